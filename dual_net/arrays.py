@@ -1,0 +1,119 @@
+"""Named NumPy arrays to record files and back, for users' own data."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dual_net import catalog, files, input_fn, records
+from dual_net.errors import UserError
+from dual_net.features import Array
+from dual_net.tf import Tensor, tf
+
+LAYOUT = "layout"  # A feature that gives the type and shape of those stored as bytes, as JSON.
+STANDARD_TYPES = {"x": "uint8", "pi": "float32", "ownership": "int8"}
+STANDARD_FLOATS = ("outcome", "score", "search_value", "weight")
+
+
+def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
+    """Writes one example for each index along the arrays' first axis, and returns their number.
+
+    A number becomes a float or int64 feature, text becomes bytes, and an array its raw bytes.
+    """
+    columns = {name: _storable(name, np.asarray(values)) for name, values in arrays.items()}
+    lengths = {name: len(column) for name, column in columns.items()}
+    if len(set(lengths.values())) != 1 or 0 in lengths.values():
+        raise UserError(f"The arrays must all have one length, above zero, not {lengths}.")
+    count = max(lengths.values())
+    layout = {n: [c.dtype.name, c.shape[1:]] for n, c in columns.items() if _is_raw(c)}
+    columns[LAYOUT] = np.broadcast_to(json.dumps(layout), count)
+    columns.setdefault("format_version", np.broadcast_to(records.FORMAT_VERSION, count))
+
+    def examples() -> Iterator[bytes]:
+        for index in range(count):
+            example = tf.train.Example()
+            for name, column in columns.items():
+                _store(example.features.feature[name], column, index)
+            yield example.SerializeToString()
+
+    records.write_examples(files.local(path), examples())
+    return count
+
+
+def _storable(name: str, column: Array) -> Array:
+    is_text = column.dtype.kind in "SU"
+    if name == LAYOUT or column.ndim == 0 or not (column.dtype.kind in "biuf" or is_text):
+        raise UserError(f"{name} cannot be stored: give an array of numbers or text, not {LAYOUT}.")
+    if is_text and column.ndim > 1:
+        raise UserError(f"{name} cannot be stored: text takes one string for each example.")
+    dtype = "float32" if name in STANDARD_FLOATS else STANDARD_TYPES.get(name, column.dtype)
+    stored: Array = column.astype(np.dtype(dtype).newbyteorder("<"), copy=False)
+    if stored.dtype.kind in "iu" and not np.array_equal(stored, column):
+        raise UserError(f"{name} is stored as {dtype}, which cannot hold these values.")
+    return stored
+
+
+def _is_raw(column: Array) -> bool:
+    """Whether no list feature holds the values exactly."""
+    return column.ndim > 1 or column.dtype.name in ("float64", "uint64")
+
+
+def _store(feature: Any, column: Array, index: int) -> None:
+    value = column[index]
+    if _is_raw(column):
+        feature.bytes_list.value.append(value.tobytes())
+    elif column.dtype.kind in "SU":
+        feature.bytes_list.value.append(value.encode() if isinstance(value, str) else bytes(value))
+    elif column.dtype.kind == "f":
+        feature.float_list.value.append(float(value))
+    else:
+        feature.int64_list.value.append(int(value))
+
+
+def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, list[int]]]:
+    """The type and shape of each feature that holds an array's bytes."""
+    layout = {}
+    if found := catalog.layout(example):
+        size, planes, _ = found
+        shapes = {"x": [size, size, planes], "pi": [size**2 + 1], "ownership": [size**2]}
+        layout = {name: (STANDARD_TYPES[name], shapes[name]) for name in shapes if name in example}
+    if "format_version" in example and LAYOUT in example:
+        layout |= {name: tuple(kind) for name, kind in json.loads(example[LAYOUT][0]).items()}
+    return layout
+
+
+def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:
+    """A streaming Dataset with a dict of the chosen features for each example, in order."""
+    paths = catalog.find(tf_records)
+    specs = [_specs(path, features) for path in paths]
+    for path, other in zip(paths, specs, strict=True):
+        if other != specs[0]:
+            raise UserError(f"{paths[0]} and {path} differ in the features' types or shapes.")
+    lists, layout = specs[0]
+
+    def parse(batch: Tensor) -> dict[str, Tensor]:
+        parsed: dict[str, Tensor] = tf.io.parse_example(batch, lists)
+        return parsed | {
+            name: tf.reshape(tf.io.decode_raw(parsed[name], dtype), [-1, *shape])
+            for name, (dtype, shape) in layout.items()
+        }
+
+    serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
+    return serialized.batch(256).map(parse).unbatch()
+
+
+def _specs(path: Path, names: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    example, _ = catalog.scan(path)
+    layout = {name: kind for name, kind in raw_layout(example).items() if name in names}
+    lists = {}
+    for name in names:
+        if name in STANDARD_FLOATS and name not in layout and catalog.layout(example):
+            lists[name] = tf.io.FixedLenFeature([], tf.float32, 1.0 if name == "weight" else np.nan)
+        elif values := example.get(name):
+            dtype = {bytes: tf.string, float: tf.float32, int: tf.int64}[type(values[0])]
+            lists[name] = tf.io.FixedLenFeature([len(values)] if len(values) > 1 else [], dtype)
+        else:
+            raise UserError(f"{path} has no feature {name!r}. It has: {', '.join(example)}.")
+    return lists, layout

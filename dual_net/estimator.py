@@ -1,0 +1,150 @@
+"""The `model_fn`: the network, its losses and its optimiser in one graph for each mode.
+
+Variables under `trained/` follow the gradient. Those under `average/` follow them, batch-norm
+statistics included, and are the only ones that EVAL, PREDICT and export know.
+"""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from dual_net import losses, optimizer, plugins
+from dual_net.errors import UserError
+from dual_net.features import side_to_move
+from dual_net.losses import Weighted
+from dual_net.network import residual_network
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.tf import Tensor, has_fast_bfloat16, tf, tf1
+
+TRAINED, AVERAGE = "trained", "average"
+SAMPLES = "samples"
+RECENT_PLANES = "recent_planes"  # Real positions, with which export calibrates int8.
+RECENT_COUNT = 128
+REPORTED = "reported"  # The collection of what a training step reports.
+
+
+def model_fn(
+    features: Mapping[str, Tensor],
+    labels: Mapping[str, Tensor] | None,
+    mode: str,
+    params: Mapping[str, Any] | None = None,
+) -> Any:
+    """The EstimatorSpec for `features["x"]`, with labels named as in the records.
+
+    `params` holds settings by name, as `make_estimator` takes them from a working directory.
+    """
+    network, settings = NetworkSettings.pick(params or {}), TrainSettings.pick(params or {})
+    planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.input_shape])
+    training = mode == tf.estimator.ModeKeys.TRAIN
+    scope = TRAINED if training else AVERAGE
+    in_bfloat16 = training and _trains_in_bfloat16(network, settings)
+    with tf1.variable_scope(scope):
+        outputs = _apply(network, tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes, training)
+    weights = variables_in(scope)
+    state_updates = _state_updates(weights) if training else []
+    side = side_to_move(planes)
+    if mode == tf.estimator.ModeKeys.PREDICT:
+        return tf.estimator.EstimatorSpec(mode, predictions=_predictions(outputs, side))
+
+    assert labels is not None
+    measures = losses.measure(outputs, labels, side, settings.outcome_share)
+    kernels = [weight for weight in weights.values() if weight.shape.rank > 1]
+    l2_cost = settings.l2_strength * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
+    measures["l2_cost"] = Weighted(l2_cost, 1.0)
+    if settings.extra_loss:
+        extra = plugins.load(settings.extra_loss)(outputs, labels, planes)
+        measures["extra_cost"] = Weighted(extra + tf.zeros_like(side), tf.ones_like(side))
+    means = {name: measure.mean() for name, measure in measures.items()}
+    loss = losses.total(means, settings)
+    if not training:
+        metrics = {n: tf1.metrics.mean(*m, name=f"metrics/{n}") for n, m in measures.items()}
+        return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
+
+    _report(means | {"loss": loss})
+    train_op = _train_op(loss, weights, state_updates, planes, settings)
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+
+def variables_in(scope: str) -> dict[str, Tensor]:
+    """The current graph's variables under `scope`, by the rest of their names."""
+    return {v.op.name.removeprefix(f"{scope}/"): v for v in tf1.global_variables(f"{scope}/")}
+
+
+def _trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bool:
+    if settings.precision == "auto":
+        return network.network is None and has_fast_bfloat16()
+    return settings.precision == "bfloat16"
+
+
+def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str, Tensor]:
+    function = plugins.load(network.network) if network.network else residual_network
+    outputs = function(planes, training, network)
+    points = network.board_size**2
+    required = {"policy_logits": [None, points + 1], "value_logit": [None]}
+    for name, shape in (required | {"score": [None], "ownership_logits": [None, points]}).items():
+        found = outputs.get(name) if isinstance(outputs, dict) else None
+        if name in required if found is None else not found.shape.is_compatible_with(shape):
+            raise UserError(f"{network.network} must return a dict with {name} of shape {shape}.")
+    return {name: tf.cast(output, tf.float32) for name, output in outputs.items()}
+
+
+def _state_updates(weights: Mapping[str, Tensor]) -> list[Any]:
+    """The assignments that the network made, such as those of batch-norm statistics.
+
+    Keras layers do not list theirs in UPDATE_OPS, so they are found in the graph.
+    """
+    return [
+        operation
+        for weight in weights.values()
+        for operation in weight.handle.consumers()
+        if operation.type.startswith("Assign") and operation is not weight.initializer
+    ]
+
+
+def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tensor]:
+    """The public outputs, which are from Black's side."""
+    predictions = {
+        "policy_output": tf.nn.softmax(outputs["policy_logits"]),
+        "value_output": side * tf.tanh(outputs["value_logit"] / 2),
+    }
+    if "score" in outputs:
+        predictions["score_output"] = side * outputs["score"]
+    if "ownership_logits" in outputs:
+        predictions["ownership_output"] = side[:, None] * tf.tanh(outputs["ownership_logits"] / 2)
+    return {name: tf.identity(value, name) for name, value in predictions.items()}
+
+
+def _report(values: Mapping[str, Tensor]) -> None:
+    for name, value in values.items():
+        tf1.add_to_collection(REPORTED, tf.identity(value, f"{REPORTED}/{name}"))
+        tf1.summary.scalar(name, value)
+
+
+def _train_op(
+    loss: Tensor,
+    weights: Mapping[str, Tensor],
+    state_updates: list[Any],
+    planes: Tensor,
+    settings: TrainSettings,
+) -> Tensor:
+    untrained = functools.partial(tf1.get_variable, trainable=False)
+    averages = {
+        name: untrained(f"{AVERAGE}/{name}", initializer=weight.initializer.inputs[1])
+        for name, weight in weights.items()
+    }
+    step = tf1.train.get_or_create_global_step()
+    samples = untrained(SAMPLES, initializer=tf.zeros([], tf.int64))
+    no_planes = tf.zeros([RECENT_COUNT, *planes.shape[1:]], tf.uint8)
+    recent = untrained(RECENT_PLANES, initializer=no_planes)
+
+    rate = optimizer.learning_rate(step, samples, settings)
+    _report({"learning_rate": rate})
+    descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings.weight_decay)
+    with tf.control_dependencies([descent, *state_updates]):
+        following = optimizer.follow(averages, weights, step, settings.average_span)
+    with tf.control_dependencies([following]):
+        return tf.group(
+            recent.assign(tf.concat([tf.cast(planes, tf.uint8), recent], 0)[:RECENT_COUNT]),
+            samples.assign_add(tf.shape(planes, tf.int64)[0]),
+            step.assign_add(1),
+        )

@@ -1,0 +1,159 @@
+"""Turns the averaged weights into a model, a SavedModel, a frozen graph or an ONNX file."""
+
+import dataclasses
+import json
+import logging
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dual_net import checkpoints, estimator, files, graphs, model, quantize, sources
+from dual_net.checkpoints import Snapshot
+from dual_net.errors import UserError
+from dual_net.features import Array
+from dual_net.inference import Evaluator
+from dual_net.model import Model, file_of
+from dual_net.settings import EXPORT_FORMATS, NetworkSettings
+from dual_net.tf import plain_errors, session_config, tf, tf1
+from dual_net.working_dir import WorkingDir, is_working_dir
+
+log = logging.getLogger("kosumi")
+
+# Means over real positions, beyond which int8 is not trusted.
+MAX_POLICY_SHIFT = 0.1  # Total variation distance.
+MAX_VALUE_SHIFT = 0.06
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportResult:
+    model: str
+    format: str
+    step: int
+
+
+class Exporter:
+    """Exports one architecture again and again, and builds its graphs only once."""
+
+    def __init__(self, network: NetworkSettings) -> None:
+        self.graph = graphs.InferenceGraph(network)
+
+    def build(self, snapshot: Snapshot, prefix: Path) -> Model:
+        """The model that `write` would store."""
+        self.graph.load(snapshot.weights, snapshot.step)
+        graph = self.graph.onnx(snapshot.weights)
+        built = Model(prefix, snapshot.network, graph, snapshot.step, snapshot.samples)
+        if snapshot.recent_planes is None or snapshot.samples < len(snapshot.recent_planes):
+            return built
+        return with_int8(built, snapshot.recent_planes)
+
+    def write(self, built: Model) -> None:
+        """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""
+        header = file_of(built.path, ".json")
+        header.unlink(missing_ok=True)
+        checkpoints.save(self.graph.saver, self.graph.session, built.path)
+        files.write(file_of(built.path, ".meta"), self.graph.meta_graph)
+        files.write(file_of(built.path, ".onnx"), built.graph)
+        files.write(header, json.dumps(built.header(), indent=1).encode())
+
+
+def with_int8(exact: Model, planes: Array) -> Model:
+    """Calibrates int8 on half of `planes`, and keeps it if it agrees with float on the rest."""
+    ranges = quantize.measure_ranges(exact.graph, planes[::2])
+    rounded = dataclasses.replace(exact, int8_ranges=ranges or None)
+    wanted, found = Evaluator(exact)(planes[1::2]), Evaluator(rounded)(planes[1::2])
+    policy_shift = np.abs(wanted.policy - found.policy).sum(axis=1).mean() / 2
+    value_shift = np.abs(wanted.value - found.value).mean()
+    if policy_shift <= MAX_POLICY_SHIFT and value_shift <= MAX_VALUE_SHIFT:
+        return rounded
+    log.warning(
+        "In int8, %s moves the policy by %.3f and the value by %.3f. It will run in float, "
+        "which is slower.",
+        *(exact.name, policy_shift, value_shift),
+    )
+    return exact
+
+
+def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> Path:
+    """Where a model may be written."""
+    path = files.local(model_path)
+    if path.is_dir() or os.fspath(model_path).endswith("/"):
+        raise UserError(f"{path} is a directory. Give a prefix within it, such as {path}/000001.")
+    prefix = Path(model.FILE_ENDING.sub("", str(path)))
+    files.output_dir(prefix.parent)
+    if prefix.name.startswith(checkpoints.PREFIX) and is_working_dir(prefix.parent):
+        raise UserError(f"{prefix} is the name of a checkpoint. Choose another.")
+    if file_of(prefix, ".json").exists() and not overwrite:
+        raise UserError(f"The model {prefix} exists already. {way_out}")
+    return prefix
+
+
+def write_model(snapshot: Snapshot, prefix: Path) -> None:
+    exporter = Exporter(snapshot.network)
+    exporter.write(exporter.build(snapshot, prefix))
+
+
+def export_model(
+    working_dir: files.PathLike,
+    model_path: files.PathLike,
+    checkpoint_name: files.PathLike | int | None = None,
+    format: str = "model",
+    overwrite: bool = False,
+) -> ExportResult:
+    """Exports the newest checkpoint, or the named one.
+
+    The formats other than `model` can also be made from an exported model.
+    """
+    if format not in EXPORT_FORMATS:
+        raise UserError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r}.")
+    if format == "model":
+        path = model_prefix(model_path, overwrite, "Choose another path, or pass --overwrite.")
+        snapshot = sources.from_working_dir(WorkingDir.open(working_dir), checkpoint_name).snapshot
+        write_model(snapshot, path)
+        return ExportResult(str(path), format, snapshot.step)
+
+    path = _serving_path(files.local(model_path), format, overwrite)
+    source = sources.read(working_dir, checkpoint_name)
+    snapshot = source.snapshot
+    if format == "saved_model":
+        _write_saved_model(source, path)
+    else:
+        graph = graphs.InferenceGraph(snapshot.network)
+        graph.load(snapshot.weights, snapshot.step)
+        files.write(path, graph.frozen() if format == "frozen" else graph.onnx(snapshot.weights))
+    return ExportResult(str(path), format, snapshot.step)
+
+
+def _serving_path(path: Path, format: str, overwrite: bool) -> Path:
+    files.output_dir(path if format == "saved_model" else path.parent)
+    if path.is_dir():
+        if format == "saved_model" and not any(path.iterdir()):
+            return path
+        if format != "saved_model" or not (path / "saved_model.pb").exists():
+            raise UserError(f"{path} is a directory with other contents. Choose another path.")
+    if model.FILE_ENDING.search(path.name) and path.with_suffix(".json").exists():
+        raise UserError(f"{path} belongs to the model {path.with_suffix('')}. Choose another path.")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists already. Choose another path, or pass --overwrite.")
+    return path
+
+
+@plain_errors()
+def _write_saved_model(source: sources.Source, path: Path) -> None:
+    network = source.snapshot.network
+
+    def serving_input_receiver_fn() -> Any:
+        planes = tf1.placeholder(tf.float32, [None, *network.input_shape], graphs.INPUT)
+        return tf.estimator.export.ServingInputReceiver({"x": planes}, {graphs.INPUT: planes})
+
+    with files.scratch_dir(path.absolute().parent) as scratch:
+        directory = str(files.plain_name(scratch))
+        config = tf.estimator.RunConfig(session_config=session_config(1))
+        exporting = tf.estimator.Estimator(estimator.model_fn, directory, config, network.as_dict())
+        written = exporting.export_saved_model(
+            directory, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
+        )
+        shutil.rmtree(path, ignore_errors=True)
+        (scratch / Path(os.fsdecode(written)).name).replace(path)

@@ -1,0 +1,26 @@
+"""What the network knows of its input: how many planes a named set has, and whose turn it is."""
+
+from typing import Any
+
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+AGZ = "agz"
+KOSUMI_1 = "kosumi1"
+PLANES = {KOSUMI_1: 18, AGZ: 17}
+
+# Both sets begin with 16 planes of zeros and ones, followed by planes that hold one number each.
+SPATIAL_PLANES = 16
+BLACK_TO_MOVE_PLANE = 16
+KOMI_PLANE = 17
+KOMI_ZERO = 128  # The komi plane holds KOMI_ZERO + 2 * komi.
+MAX_KOMI = 63.5
+
+
+def side_to_move(planes: Any) -> Any:
+    """+1 where Black is to move and -1 where White is: [B, N, N, planes] floats -> [B].
+
+    Multiplying by it turns Black's view into the mover's, and back. Takes arrays and tensors.
+    """
+    return 2 * planes[:, 0, 0, BLACK_TO_MOVE_PLANE] - 1

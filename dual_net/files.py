@@ -1,0 +1,173 @@
+"""Finding, naming, locking and safely writing files."""
+
+import atexit
+import codecs
+import contextlib
+import fcntl
+import functools
+import glob
+import os
+import secrets
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from dual_net.errors import UserError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = PathLike | Iterable["Paths"]
+
+PATH_TYPES = (str, os.PathLike)
+TEMPORARY_PREFIX = ".tmp-"
+LOCK_NAME = ".lock"
+
+
+def local(path: PathLike) -> Path:
+    text = os.fspath(path)
+    if "://" in text:
+        raise UserError(f"{text} is not a local path. Copy or mount it, and give the local path.")
+    if not text:
+        raise UserError("A path is empty. Use . for the current directory.")
+    return Path(os.path.expanduser(text))
+
+
+def output_dir(path: PathLike) -> Path:
+    """A directory that exists or could be made. It is not made yet."""
+    directory = local(path)
+    existing = next(folder for folder in (directory, *directory.parents) if folder.exists())
+    if not existing.is_dir():
+        raise UserError(f"{existing} is a file, where a directory is needed. Choose another path.")
+    return directory
+
+
+def find(sources: Paths, wanted: Callable[[Path], bool]) -> list[Path]:
+    """The files in files, globs and directories, each once. `wanted` filters a directory's."""
+    return list({path.resolve(): path for path in _expand(sources, wanted)}.values())
+
+
+def _expand(sources: Paths, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    if not isinstance(sources, PATH_TYPES):
+        for source in sources:
+            yield from _expand(source, wanted)
+        return
+    path = local(sources)
+    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    if not matches:
+        raise UserError(f"{path} does not exist and matches no file. Check the path.")
+    for match in matches:
+        yield from filter(wanted, walk(match)) if match.is_dir() else [match]
+
+
+def walk(directory: Path) -> Iterator[Path]:
+    """The visible files under a directory, in order of their names. Links are followed."""
+    visited = set()
+    for folder, subfolders, names in os.walk(directory, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b"" if path.stat().st_size > limit else file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if max(len(data), path.stat().st_size) > limit:
+        raise UserError(f"{path} is larger than the limit of {limit >> 20} MB.")
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A text file as editors save it: UTF-8 or UTF-16, with any line ending."""
+    data = read_bytes(path, limit)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def unique_name() -> str:
+    """Unique across processes and hosts, and in order of time."""
+    return f"{time.time_ns() // 1000:017d}-{secrets.token_hex(4)}"
+
+
+@contextlib.contextmanager
+def scratch_dir(parent: Path) -> Iterator[Path]:
+    """A hidden directory in which to build what is then renamed into `parent`."""
+    scratch = parent / (TEMPORARY_PREFIX + unique_name())
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(TEMPORARY_PREFIX + unique_name())
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def write(path: Path, data: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def clear_leftovers(directory: Path) -> None:
+    """Removes what a killed writer left half written. Only for the holder of the lock."""
+    for path in directory.glob(TEMPORARY_PREFIX + "*"):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+@contextlib.contextmanager
+def sole_writer(directory: Path) -> Iterator[None]:
+    """Refuses a second writer. The system drops the lock when its process dies."""
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / LOCK_NAME).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"Another process is writing to {directory}. Stop it, or use another directory."
+            ) from None
+        clear_leftovers(directory)
+        yield
+
+
+def describe(sources: Paths) -> str:
+    if isinstance(sources, PATH_TYPES):
+        return os.fspath(sources)
+    return ", ".join(map(describe, sources)) or "the paths given"
+
+
+def plain_name(directory: Path) -> Path:
+    """A name for `directory` that TensorFlow will not take for a glob, good until exit."""
+    directory = directory.absolute()
+    return _link_to(directory) if set("[]*?\\") & set(str(directory)) else directory
+
+
+@functools.cache
+def _link_to(directory: Path) -> Path:
+    link = Path(tempfile.gettempdir(), f"kosumi-{unique_name()}")
+    link.symlink_to(directory)
+    atexit.register(link.unlink, missing_ok=True)
+    return link

@@ -1,0 +1,88 @@
+"""Costs and metrics. Each has a value and a weight for every example; an absent target weighs 0."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dual_net.network import SCORE_SCALE
+from dual_net.settings import TrainSettings
+from dual_net.tf import Tensor, tf
+
+
+class Weighted(NamedTuple):
+    values: Tensor  # [B]
+    weights: Tensor  # [B]
+
+    def mean(self) -> Tensor:
+        total = tf.reduce_sum(self.values * self.weights)
+        return tf.math.divide_no_nan(total, tf.reduce_sum(self.weights))
+
+
+def measure(
+    outputs: Mapping[str, Tensor], labels: Mapping[str, Tensor], side: Tensor, outcome_share: float
+) -> dict[str, Weighted]:
+    """Compares `outputs`, which are the mover's, with `labels`, which are Black's."""
+
+    def movers(name: str, like: Tensor) -> Tensor:
+        label = labels[name] if name in labels else tf.fill(tf.shape(like), math.nan)
+        sign = side if like.shape.rank == 1 else side[:, None]
+        return sign * tf.cast(label, tf.float32)
+
+    weight = tf.cast(labels.get("weight", tf.ones_like(side)), tf.float32)
+    value_logit = outputs["value_logit"]
+    outcome, search_value = movers("outcome", value_logit), movers("search_value", value_logit)
+    blend = outcome_share * outcome + (1 - outcome_share) * search_value
+    value, has_value = _known(_or_else(blend, _or_else(outcome, search_value)))
+
+    measures = _policy_measures(outputs["policy_logits"], labels["pi"], weight)
+    measures["value_cost"] = Weighted(_cross_entropy(value, value_logit), weight * has_value)
+    if (logits := outputs.get("ownership_logits")) is not None:
+        ownership, has_ownership = _known(movers("ownership", logits))
+        cost = tf.reduce_mean(_cross_entropy(ownership, logits), axis=1)
+        measures["ownership_cost"] = Weighted(cost, weight * has_ownership[:, 0])
+    if (predicted := outputs.get("score")) is not None:
+        score, has_score = _known(movers("score", predicted))
+        cost = tf.keras.losses.huber(score[:, None] / SCORE_SCALE, predicted[:, None] / SCORE_SCALE)
+        measures["score_cost"] = Weighted(cost, weight * has_score)
+    return measures
+
+
+def _policy_measures(logits: Tensor, pi: Tensor, weight: Tensor) -> dict[str, Weighted]:
+    log_policy = tf.nn.log_softmax(logits)
+    policy_weight = weight * tf.cast(tf.reduce_sum(pi, axis=1) > 0, tf.float32)
+    # Unlike in_top_k, this gives no credit for ties, which a flat policy would always win.
+    best_three = tf.math.top_k(logits, k=3).indices
+    hits = tf.cast(tf.equal(best_three, tf.argmax(pi, 1, tf.int32)[:, None]), tf.float32)
+    return {
+        "policy_cost": Weighted(-tf.reduce_sum(pi * log_policy, axis=1), policy_weight),
+        "policy_entropy": Weighted(-tf.reduce_sum(tf.exp(log_policy) * log_policy, axis=1), weight),
+        "policy_accuracy_top_1": Weighted(hits[:, 0], policy_weight),
+        "policy_accuracy_top_3": Weighted(tf.reduce_sum(hits, axis=1), policy_weight),
+    }
+
+
+def _or_else(target: Tensor, fallback: Tensor) -> Tensor:
+    return tf.where(tf.math.is_nan(target), fallback, target)
+
+
+def _known(target: Tensor) -> tuple[Tensor, Tensor]:
+    """The target with zeros where it is absent, and ones where it is not."""
+    return _or_else(target, 0.0), tf.cast(~tf.math.is_nan(target), tf.float32)
+
+
+def _cross_entropy(target: Tensor, logit: Tensor) -> Tensor:
+    """For a target in [-1, 1] and the prediction tanh(logit / 2)."""
+    return tf.nn.sigmoid_cross_entropy_with_logits((1 + target) / 2, logit)
+
+
+def total(means: Mapping[str, Tensor], settings: TrainSettings) -> Tensor:
+    """The loss, from the mean of each cost."""
+    weights = {
+        "policy_cost": settings.policy_weight,
+        "value_cost": settings.value_weight,
+        "ownership_cost": settings.ownership_weight,
+        "score_cost": settings.score_weight,
+        "l2_cost": 1.0,
+        "extra_cost": 1.0,
+    }
+    return sum(weight * means[name] for name, weight in weights.items() if name in means)

@@ -1,0 +1,30 @@
+"""What this process may use: cores and fresh randomness."""
+
+import math
+import os
+import secrets
+from pathlib import Path
+
+from dual_net.settings import ProcessSettings
+
+CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def allowed_cores() -> int:
+    """The cores left by the affinity mask and by a container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = map(int, CONTAINER_QUOTA.read_text().split())
+    except (OSError, ValueError):  # No container, or "max".
+        return cores
+    return min(cores, math.ceil(quota / period))
+
+
+def cores_of(process: ProcessSettings) -> int:
+    return process.cores or allowed_cores()
+
+
+def seed_of(process: ProcessSettings) -> int:
+    # 48 bits survive readers that take every JSON number as a double.
+    return secrets.randbits(48) if process.seed is None else process.seed

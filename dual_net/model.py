@@ -1,0 +1,152 @@
+"""An exported model as players need it: its description and its ONNX graph. No TensorFlow."""
+
+import hashlib
+import json
+import logging
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dual_net import files, options
+from dual_net.errors import UserError
+from dual_net.settings import NetworkSettings
+
+log = logging.getLogger("kosumi")
+
+FORMAT_VERSION = 1
+MAX_HEADER_BYTES = 1 << 20
+MAX_GRAPH_BYTES = 2047 << 20  # The limit of a protocol buffer.
+FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
+MINIGO_ENDINGS = (".pb", ".minigo")
+PRETRAINED = "pretrained"
+MODELS_DIR, WORK_DIR = "models", "work"  # Within a run directory.
+WORK_SETTINGS = "estimator.toml"  # Marks a working directory.
+
+
+class DamagedModel(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    network: NetworkSettings
+    graph: bytes = field(repr=False)  # ONNX, in float32.
+    step: int = 0
+    samples: int = 0
+    int8_ranges: dict[str, tuple[float, float]] | None = field(default=None, repr=False)
+    rejected: bool = False  # It lost its gating match, and so does not play for its run.
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.graph).hexdigest()
+
+    def header(self) -> dict[str, Any]:
+        """The contents of the `.json` file."""
+        return {
+            "format_version": FORMAT_VERSION,
+            **self.network.as_dict(),
+            "step": self.step,
+            "samples": self.samples,
+            "rejected": self.rejected,
+            "onnx_sha256": self.checksum,
+            "int8_ranges": self.int8_ranges,
+        }
+
+
+def file_of(prefix: Path, ending: str) -> Path:
+    return prefix.with_name(prefix.name + ending)
+
+
+def load_model(model: files.PathLike) -> Model:
+    """Loads a prefix, any file of a model, a run directory's playing model or a Minigo model."""
+    if model == PRETRAINED:
+        raise UserError("This release has no pretrained model. Train one with `loop RUN_DIR`.")
+    path = files.local(model)
+    if path.is_file() and path.suffix.lower() in MINIGO_ENDINGS:
+        from dual_net import minigo
+
+        return minigo.load(path)
+    prefix = Path(FILE_ENDING.sub("", str(path)))
+    for candidate in (path, prefix):
+        if candidate.name and file_of(candidate, ".json").is_file():
+            return read(candidate)
+    for directory in (path / MODELS_DIR, path):
+        if directory.is_dir() and (playing := newest_playing(directory)):
+            return playing
+    raise UserError(_why_no_model(path, prefix))
+
+
+def _why_no_model(path: Path, prefix: Path) -> str:
+    export = f"export {shlex.quote(str(path))} MODEL_PATH"
+    if (path / WORK_SETTINGS).is_file():
+        return f"{path} is a working directory. Make a model of it with: {export}"
+    if (path.parent / WORK_SETTINGS).is_file() and file_of(prefix, ".index").is_file():
+        export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
+        return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
+    return (
+        f"There is no model at {path}. Give a run directory, a Minigo .pb, or the prefix of a "
+        "model's .json and .onnx files, as bootstrap and export write them."
+    )
+
+
+def prefixes_in(directory: Path) -> list[Path]:
+    """A directory's models, oldest first if their names are numbered."""
+    headers = (path for path in directory.glob("[!.]*.json"))
+    prefixes = [path.with_suffix("") for path in headers if path.with_suffix(".onnx").exists()]
+    return sorted(prefixes, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+
+
+def newest_playing(directory: Path) -> Model | None:
+    for prefix in reversed(prefixes_in(directory)):
+        try:
+            model = read(prefix)
+        except DamagedModel as damage:
+            log.warning("%s Trying the one before.", damage)
+            continue
+        if not model.rejected:
+            return model
+    return None
+
+
+def read(prefix: Path) -> Model:
+    header_path = file_of(prefix, ".json")
+    try:
+        header = json.loads(files.read_text(header_path, MAX_HEADER_BYTES))
+        version = options.checked("format_version", header["format_version"], int)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedModel(f"{header_path} is damaged or describes no model ({error}).") from None
+    options.check_version(version, FORMAT_VERSION, header_path)
+    try:
+        model = Model(
+            prefix,
+            NetworkSettings.pick(header),
+            files.read_bytes(file_of(prefix, ".onnx"), MAX_GRAPH_BYTES),
+            options.checked("step", header["step"], int),
+            options.checked("samples", header["samples"], int, (0, 2**63)),
+            _ranges(header["int8_ranges"]),
+            options.checked("rejected", header["rejected"], bool),
+        )
+        if model.checksum != header["onnx_sha256"]:
+            raise ValueError("its .onnx file is not the one that was exported")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DamagedModel(f"The model {prefix} is damaged ({error}).") from None
+    return model
+
+
+def _ranges(stored: Any) -> dict[str, tuple[float, float]] | None:
+    if stored is None:
+        return None
+    return {
+        name: (
+            options.checked(name, low, float, (-1e30, 0)),
+            options.checked(name, high, float, (1e-9, 1e30)),
+        )
+        for name, (low, high) in stored.items()
+    }

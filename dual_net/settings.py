@@ -1,0 +1,70 @@
+"""The settings of the network and of its training."""
+
+from dataclasses import dataclass
+from math import inf
+
+from dual_net.features import KOSUMI_1, PLANES
+from dual_net.options import Settings, setting
+
+BOARD_SIZES = (5, 19)
+EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
+
+
+@dataclass(frozen=True)
+class NetworkSettings(Settings):
+    """What a network is. Fixed when it is bootstrapped, and carried by its models."""
+
+    fixed = True
+
+    board_size: int = setting(9, "Points along one side of the board.", BOARD_SIZES)
+    blocks: int = setting(4, "Residual blocks in the trunk.", (1, 64))
+    channels: int = setting(32, "Channels in the trunk.", (4, 512))
+    features: str = setting(KOSUMI_1, "The input planes; agz is Minigo's.", choices=list(PLANES))
+    network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        return self.board_size, self.board_size, PLANES[self.features]
+
+
+@dataclass(frozen=True)
+class TrainSettings(Settings):
+    """How the network learns."""
+
+    batch_size: int = setting(128, "Positions in one training step.", (1, 65536))
+    learning_rate: float = setting(4e-3, "The rate before it starts to fall.", (0, 10))
+    decay_samples: int = setting(400_000, "Samples after which the rate starts to fall.", (1, inf))
+    weight_decay: float = setting(0.03, "Decay of the kernels, relative to the rate.", (0, 10))
+    l2_strength: float = setting(1e-6, "Weight of the kernels' squared norm in the loss.", (0, 1))
+    average_span: float = setting(
+        0.02, "Share of all steps so far that the playing weights average over.", (0, 1)
+    )
+    policy_weight: float = setting(1.0, "Weight of the policy cost.", (0, inf))
+    value_weight: float = setting(1.5, "Weight of the value cost.", (0, inf))
+    ownership_weight: float = setting(3.0, "Weight of the ownership cost.", (0, inf))
+    score_weight: float = setting(0.5, "Weight of the score cost.", (0, inf))
+    outcome_share: float = setting(
+        0.35, "Share of the outcome in the value target; the rest is the search's value.", (0, 1)
+    )
+    extra_loss: str | None = setting(None, "A loss of your own to add, as MODULE:FUNCTION.")
+    reuse: float = setting(2.5, "Training samples for each new position.", (0.01, 1000))
+    min_window: int = setting(
+        6000, "Recent positions that training draws from, at first.", (1, inf)
+    )
+    max_window: int = setting(1_000_000, "The window's largest size, in positions.", (1, 10**9))
+    precision: str = setting(
+        "auto",
+        "Arithmetic of the trunk in training; auto takes bfloat16 on a processor that has it.",
+        choices=["auto", "float32", "bfloat16"],
+    )
+
+
+@dataclass(frozen=True)
+class ProcessSettings(Settings):
+    """What one command may use."""
+
+    seed: int | None = setting(None, "Seed of all that is random. Default: fresh.", (0, 2**63 - 1))
+    cores: int | None = setting(None, "Cores to use. Default: all that are allowed.", (1, 4096))
+
+
+GROUPS = (NetworkSettings, TrainSettings, ProcessSettings)

@@ -1,0 +1,61 @@
+"""TensorFlow, imported quietly and with oneDNN on. Every other module takes it from here."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, and much faster.
+
+import llvmlite.binding
+import tensorflow as tf
+from tensorflow.python.util import _pywrap_util_port
+
+from dual_net.errors import RunError
+
+__all__ = [
+    "Tensor",
+    "has_fast_bfloat16",
+    "new_session",
+    "plain_errors",
+    "session_config",
+    "tf",
+    "tf1",
+]
+
+tf.get_logger().setLevel(logging.ERROR)
+logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+
+tf1 = tf.compat.v1
+Tensor: TypeAlias = Any
+
+
+def session_config(threads: int) -> Any:
+    """Keeps a session within `threads` cores."""
+    # With -1, operations are dispatched by the calling thread instead of a second pool.
+    return tf1.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=-1)
+
+
+def new_session(graph: Any, threads: int = 1) -> Any:
+    return tf1.Session(graph=graph, config=session_config(threads))
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Reports a full disk or a malformed record in a line, in place of TensorFlow's stack."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        lines = [
+            line.strip() for line in error.message.split("Original stack trace")[0].splitlines()
+        ]
+        cause = next((line for line in reversed(lines) if line and not line.startswith("[[")), "")
+        raise RunError(f"TensorFlow failed: {cause}") from error
+
+
+def has_fast_bfloat16() -> bool:
+    """False also where TensorFlow was imported before this module, without oneDNN."""
+    in_hardware = llvmlite.binding.get_host_cpu_features().get("avx512bf16")
+    return bool(in_hardware and _pywrap_util_port.IsMklEnabled())

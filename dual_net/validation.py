@@ -1,0 +1,108 @@
+"""Measures the averaged weights on records, through the `model_fn`'s EVAL graph."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from dual_net import (
+    catalog,
+    estimator,
+    files,
+    graphs,
+    input_fn,
+    losses,
+    machine,
+    options,
+    rows,
+    sources,
+)
+from dual_net.curves import Curves
+from dual_net.errors import UserError
+from dual_net.features import Array
+from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.tf import new_session, tf, tf1
+
+
+@dataclasses.dataclass(frozen=True)
+class ValidateResult:
+    """Each figure is a weighted mean over the examples that have its target, or None without any."""
+
+    step: int
+    examples: int
+    skipped_files: list[str]
+    loss: float
+    l2_cost: float
+    policy_entropy: float | None = None
+    policy_cost: float | None = None
+    policy_accuracy_top_1: float | None = None
+    policy_accuracy_top_3: float | None = None
+    value_cost: float | None = None
+    ownership_cost: float | None = None
+    score_cost: float | None = None
+    extra_cost: float | None = None
+
+
+class Validator:
+    """Builds the graph once: each `Estimator.evaluate` takes a second and leaks memory."""
+
+    def __init__(self, network: NetworkSettings, settings: TrainSettings, threads: int) -> None:
+        self._settings = settings
+        with tf.Graph().as_default() as graph:
+            self._inputs = {
+                name: tf1.placeholder(column.dtype, [None, *column.shape[1:]])
+                for name, column in rows.columns(rows.blank_rows(0, network.input_shape)).items()
+            }
+            params = network.as_dict() | settings.as_dict()
+            features, labels = input_fn.split(self._inputs)
+            spec = estimator.model_fn(features, labels, tf.estimator.ModeKeys.EVAL, params)
+            self._means = {name: mean for name, (mean, _) in spec.eval_metric_ops.items()}
+            self._add_batch = [update for _, update in spec.eval_metric_ops.values()]
+            counts = {v.op.name: v for v in tf1.local_variables()}
+            self._counts = {name: counts[f"metrics/{name}/count"] for name in self._means}
+            self._reset = tf1.local_variables_initializer()
+            self._weights = estimator.variables_in(estimator.AVERAGE)
+        self._session = new_session(graph, threads)
+
+    def measure(
+        self, weights: Mapping[str, Array], batches: Iterable[rows.Rows]
+    ) -> dict[str, float]:
+        graphs.assign(self._session, self._weights, weights)
+        self._session.run(self._reset)
+        for batch in batches:
+            self._session.run(self._add_batch, {t: batch[name] for name, t in self._inputs.items()})
+        means, counts = self._session.run([self._means, self._counts])
+        figures = {name: float(mean) for name, mean in means.items() if counts[name] > 0}
+        return {"loss": losses.total(figures, self._settings), **figures}
+
+
+def validate(
+    working_dir: files.PathLike,
+    tf_records: files.Paths,
+    checkpoint_name: files.PathLike | int | None = None,
+    name: str | None = None,
+    *,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> ValidateResult:
+    """Reads every example once. For a working directory, adds to the curves in `eval_<name>`."""
+    values = options.chosen(GROUPS, settings, flags)
+    if name is not None and not re.fullmatch(r"[\w.+ -]{1,100}", name):
+        raise UserError(f"validate_name may have letters, digits and . + - _ only, not {name!r}.")
+    paths = catalog.find(tf_records)
+    source = sources.read(working_dir, checkpoint_name)
+    snapshot, network = source.snapshot, source.snapshot.network
+    stored = source.work.params if source.work else network.as_dict()
+    training = TrainSettings.pick(options.layered([NetworkSettings], stored, values, source.prefix))
+    usable = {file.path: file.examples for file in catalog.intact(paths, network)}
+    if not usable:
+        raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
+
+    validator = Validator(network, training, machine.cores_of(ProcessSettings.pick(values)))
+    batches = input_fn.read_rows(list(usable), network.input_shape, training.batch_size)
+    figures = validator.measure(snapshot.weights, batches)
+    if source.work:
+        directory = source.work.path / (f"eval_{name}" if name else "eval")
+        Curves(directory).add(figures, snapshot.step)
+    skipped = [str(path) for path in paths if path not in usable]
+    return ValidateResult(snapshot.step, sum(usable.values()), skipped, **figures)

@@ -1,0 +1,70 @@
+"""Shows how the loop is doing: a live table on a terminal, and plain lines elsewhere."""
+
+import datetime
+import logging
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+
+log = logging.getLogger("kosumi")
+
+REFRESH_SECONDS = 0.5
+LINE_SECONDS = 15.0
+COSTS = ("policy", "value", "ownership", "score")
+
+
+class Display:
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        self._live = None
+        if sys.stderr.isatty() and not console.is_dumb_terminal:
+            self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
+        self._shown_at = -LINE_SECONDS
+        self._generation = -1
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def update(self, generation: int, status: Callable[[], Mapping[str, Any]]) -> None:
+        """Cheap to call often: `status` is asked for only when something is shown."""
+        waited = time.monotonic() - self._shown_at
+        if self._live and waited > REFRESH_SECONDS:
+            table = Table.grid(padding=(0, 2))
+            table.add_column(style="bold")
+            for row in _describe(status()).items():
+                table.add_row(*row)
+            self._live.update(table, refresh=True)
+        elif not self._live and (waited > LINE_SECONDS or generation != self._generation):
+            log.info(" | ".join(f"{name} {text}" for name, text in _describe(status()).items()))
+        else:
+            return
+        self._shown_at, self._generation = time.monotonic(), generation
+
+
+def _describe(status: Mapping[str, Any]) -> dict[str, str]:
+    lines = {
+        "generation": f"{status['generation']} (step {status['step']:,})",
+        "games": f"{status['games']:,} ({status['positions']:,} positions)",
+        "per second": (
+            f"{status['games_per_second']:.1f} games, {status['evaluations_per_second']:,.0f} "
+            f"evaluations, {status['samples_per_second']:,.0f} samples"
+        ),
+    }
+    for label, costs in (("train loss", status["train"]), ("holdout loss", status["holdout"])):
+        if costs:
+            parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
+            lines[label] = f"{costs['loss']:.2f} ({', '.join(parts)})"
+    left = status["seconds_left"]
+    lines["time left"] = "open" if left is None else str(datetime.timedelta(seconds=int(left)))
+    return lines

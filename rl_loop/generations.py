@@ -1,0 +1,212 @@
+"""The loop itself: one long training, between whose steps games arrive and models leave."""
+
+import logging
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dual_net import input_fn, machine
+from dual_net.fitting import Trainer, fit
+from dual_net.rows import Rows
+from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.working_dir import WorkingDir
+from rl_loop import metrics
+from rl_loop.display import Display
+from rl_loop.experience import Experience
+from rl_loop.pacing import Pace
+from rl_loop.publishing import Gate, Publisher
+from rl_loop.run_dir import RunDir
+from rl_loop.settings import LoopSettings
+from selfplay import games, protocol
+from selfplay.settings import PlaySettings, WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+# There is a worker for every core. They yield to the trainer, and take up what it leaves.
+WORKER_NICENESS = 15
+WAIT_SECONDS = 0.1
+
+
+class Limits(NamedTuple):
+    started: float
+    seconds: float
+    generations: float
+
+
+class Generations:
+    def __init__(
+        self,
+        run: RunDir,
+        values: Mapping[str, Any],
+        recorded: Mapping[str, Any],
+        limits: Limits,
+        interrupted: Callable[[], bool],
+    ) -> None:
+        self._run, self._limits, self._interrupted = run, limits, interrupted
+        self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
+        self._work = WorkingDir(run.work, NetworkSettings.pick(values), TrainSettings.pick(values))
+        process, self._spread = ProcessSettings.pick(values), WorkerSettings.pick(values)
+        self._seed, self._cores = machine.seed_of(process), machine.cores_of(process)
+        self._workers = self._spread.workers or self._cores
+        self._experience = Experience(run, self._work, recorded)
+        # A resumed run has stored more games than before, and so draws new ones from the same seed.
+        self._stream = games.derive(self._seed, self._experience.games)
+        gate = Gate(
+            self._settings,
+            self._play.komi,
+            self._spread.parallel_games,
+            self._workers,
+            self._stream,
+            interrupted,
+        )
+        self._publisher = Publisher(run, self._work, gate if self._settings.gate else None)
+        self._last_generation = max(self._publisher.generation, 0) + limits.generations
+        self._earlier_seconds = recorded.get("run_seconds", 0.0)
+        self._pace: Pace | None = None
+        self._playing = True
+        self._effort, self._waited = protocol.Effort(), 0.0
+        self._totals_at_last_line: dict[str, float] = {}
+        self._costs: dict[str, Any] = {"train": None, "holdout": None}
+
+    def run(self, warm_start: Any) -> dict[str, Any]:
+        """Returns where the run stands at the end."""
+        log.info("%s: workers %d, seed %d.", self._run.path, self._workers, self._seed)
+        order = games.Order(
+            self._play,
+            self._spread.parallel_games,
+            self._settings.holdout_pct,
+            self._stream,
+            range(sys.maxsize),
+        )
+        with (
+            protocol.start_workers(order, self._workers, WORKER_NICENESS) as self._pool,
+            Display() as self._display,
+        ):
+            try:
+                if self._publisher.playing:
+                    self._pool.broadcast(self._publisher.playing)
+                trainer = fit(
+                    self._work,
+                    lambda: input_fn.batches_of(self._batches, self._work.network.input_shape),
+                    self._go_on,
+                    seed=self._stream,
+                    threads=max(1, self._cores // 2),
+                    warm_start=warm_start,
+                )
+            finally:
+                self._experience.writer.flush()
+        assert self._publisher.playing
+        return {
+            "generation": self._publisher.generation,
+            "games": self._experience.games,
+            "positions": self._experience.positions,
+            "step": trainer.step,
+            "model": str(self._publisher.playing.path),
+        }
+
+    def _batches(self) -> Iterator[Rows]:
+        random = np.random.default_rng(self._stream)
+        while True:
+            yield self._experience.window.sample(self._work.training.batch_size, random)
+
+    def _go_on(self, trainer: Trainer) -> bool:
+        """Called before each training step. Returns once there are games enough for it."""
+        experience, playing = self._experience, self._publisher.playing
+        if self._pace is None:
+            self._pace = Pace(self._work.training, experience.positions, trainer.samples)
+            self._published_step = min(playing.step, trainer.step) if playing else trainer.step
+            self._first_samples = trainer.samples
+        if not playing or trainer.step >= self._settings.generation_end(self._published_step):
+            self._publish(trainer)
+        timeout = 0.0
+        while not self._interrupted() and self._publisher.generation < self._last_generation:
+            if self._elapsed() >= self._limits.seconds:
+                if trainer.step > self._published_step:
+                    self._publish(trainer)
+                break
+            self._take_games(timeout)
+            self._display.update(self._publisher.generation, lambda: self._status(trainer))
+            state = experience.positions, trainer.samples, len(experience.window)
+            if self._playing != self._pace.may_play(*state, self._playing):
+                self._playing = not self._playing
+                self._pool.broadcast(protocol.RESUME if self._playing else protocol.PAUSE)
+            if self._pace.may_train(*state):
+                return True
+            timeout = WAIT_SECONDS
+        return False
+
+    def _take_games(self, timeout: float) -> None:
+        started = time.monotonic()
+        for message in self._pool.receive(timeout):
+            if isinstance(message, games.Game):
+                self._experience.add(message)
+            else:
+                self._effort += message
+        self._waited += time.monotonic() - started
+        self._experience.writer.flush_if_due()
+
+    def _publish(self, trainer: Trainer) -> None:
+        self._experience.writer.flush()
+        snapshot, before = trainer.save(), self._publisher.playing
+        published = self._publisher.publish(snapshot)
+        if published is None:
+            return
+        self._published_step = trainer.step
+        if self._publisher.playing is not before:
+            self._pool.broadcast(self._publisher.playing)
+        costs = {
+            "train": trainer.costs.take() or None,
+            "holdout": self._publisher.validate_if_due(snapshot, self._experience.holdout.rows()),
+        }
+        self._costs |= {name: figures for name, figures in costs.items() if figures}
+        metrics.append(self._run.metrics, self._line(trainer) | published | costs)
+
+    def _line(self, trainer: Trainer) -> dict[str, Any]:
+        totals = {
+            "total": self._elapsed(),
+            "train": trainer.step_seconds,
+            "wait": self._waited,
+            "records": self._experience.writer.seconds,
+            "checkpoint": trainer.checkpoint_seconds,
+            **self._publisher.seconds,
+            "selfplay": self._effort.seconds,
+            "selfplay_network": self._effort.network_seconds,
+            "evaluations": self._effort.evaluations,
+        }
+        before, self._totals_at_last_line = self._totals_at_last_line, totals
+        seconds = {name: round(total - before.get(name, 0), 3) for name, total in totals.items()}
+        return {
+            "generation": self._publisher.generation,
+            "time": round(time.time(), 3),
+            "run_seconds": round(self._earlier_seconds + totals["total"], 3),
+            "seed": self._seed,
+            "step": trainer.step,
+            "samples": trainer.samples,
+            "readouts": self._play.readouts_after(trainer.samples),
+            **self._experience.figures(),
+            "evaluations": seconds.pop("evaluations"),
+            "seconds": seconds,
+        }
+
+    def _status(self, trainer: Trainer) -> dict[str, Any]:
+        elapsed = self._elapsed()
+        left = self._limits.seconds - elapsed
+        if (to_go := self._last_generation - self._publisher.generation) < self._limits.generations:
+            left = min(left, to_go * elapsed / (self._limits.generations - to_go))
+        return {
+            "generation": self._publisher.generation,
+            "step": trainer.step,
+            **self._experience.figures(),
+            **self._costs,
+            "games_per_second": self._experience.writer.games / elapsed,
+            "evaluations_per_second": self._effort.evaluations / elapsed,
+            "samples_per_second": (trainer.samples - self._first_samples) / elapsed,
+            "seconds_left": None if left == math.inf else max(left, 0),
+        }
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._limits.started

@@ -1,0 +1,122 @@
+"""Makes each generation's model, lets it play if it should, and validates it now and then."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dual_net import model
+from dual_net.checkpoints import Snapshot
+from dual_net.curves import Curves
+from dual_net.exporting import Exporter
+from dual_net.model import Model
+from dual_net.rows import Rows
+from dual_net.validation import Validator
+from dual_net.working_dir import WorkingDir
+from rl_loop.run_dir import RunDir
+from rl_loop.settings import LoopSettings
+from selfplay import games, match
+from selfplay.entrants import Entrant
+from selfplay.settings import MatchSettings
+
+log = logging.getLogger("kosumi")
+
+VALIDATION_SHARE = 0.02  # Of the time.
+VALIDATION_BATCH = 128
+
+
+@dataclasses.dataclass(frozen=True)
+class Gate:
+    """The match that a new model has to win, as in AlphaGo Zero."""
+
+    settings: LoopSettings
+    komi: float
+    parallel_games: int
+    workers: int
+    seed: int
+    interrupted: Callable[[], bool]
+
+    def score(self, candidate: Model, current: Model) -> float | None:
+        """The candidate's share of the games, or None if the match was cut short."""
+        first, second = (
+            Entrant(m.name, m, self.settings.gate_readouts) for m in (candidate, current)
+        )
+        tally = match.Tally(
+            match.Match(
+                (first, second),
+                current.network.board_size,
+                MatchSettings(komi=self.komi),
+                games.derive(self.seed, candidate.name),
+                range(self.settings.gate_games),
+                self.parallel_games,
+            )
+        )
+        pairs = sum(1 for _ in match.play([tally], self.workers, self.interrupted))
+        return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
+
+
+class Publisher:
+    def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None) -> None:
+        self._run, self._work, self._gate = run, work, gate
+        self._exporter = Exporter(work.network)
+        self.generation = max(run.generations(), default=-1)
+        self.playing = model.newest_playing(run.models)
+        self.seconds = dict.fromkeys(("export", "gate", "validation"), 0.0)
+        self._validate_at = 0.0
+        self._curves = Curves(work.path / "eval_holdout")
+
+    def publish(self, snapshot: Snapshot) -> dict[str, Any] | None:
+        """Stores the next generation, and returns what the metrics say of it.
+
+        Returns None, and stores nothing, if its gating match was cut short.
+        """
+        with self._timed("export"):
+            built = self._exporter.build(snapshot, self._run.model_prefix(self.generation + 1))
+        figures: dict[str, Any] = {"model": built.name, "int8": built.int8_ranges is not None}
+        if self._gate and self.playing:
+            with self._timed("gate"):
+                score = self._gate.score(built, self.playing)
+            if score is None:
+                return None
+            built = dataclasses.replace(built, rejected=score < self._gate.settings.gate_score)
+            verdict = "stays out" if built.rejected else "takes over"
+            log.info(
+                "%s scored %.0f%% against %s and %s.",
+                built.name,
+                100 * score,
+                self.playing.name,
+                verdict,
+            )
+            figures["gate_score"] = score
+        with self._timed("export"):
+            self._exporter.write(built)
+        self.generation += 1
+        if not built.rejected:
+            self.playing = built
+        return figures | {"playing": self.playing and self.playing.name}
+
+    def validate_if_due(self, snapshot: Snapshot, rows: Rows) -> dict[str, float] | None:
+        started = time.monotonic()
+        if started < self._validate_at or not len(rows):
+            return None
+        with self._timed("validation"):
+            batches = (
+                rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
+            )
+            figures = self._validator.measure(snapshot.weights, batches)
+            self._curves.add(figures, snapshot.step)
+        self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
+        return figures
+
+    @functools.cached_property
+    def _validator(self) -> Validator:
+        return Validator(self._work.network, self._work.training, threads=1)
+
+    @contextlib.contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds[phase] += time.monotonic() - started

@@ -1,0 +1,81 @@
+"""Where things are in a run directory."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from dual_net import files, model, options
+from dual_net.errors import UserError
+from rl_loop.settings import GROUPS
+from selfplay import storage
+
+GENERATION_NAME = re.compile(r"(\d{6,})(-bootstrap)?")
+
+
+class StoredFile(NamedTuple):
+    path: Path
+    games: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class RunDir:
+    path: Path
+
+    @classmethod
+    def open(cls, run_dir: files.PathLike) -> Self:
+        run = cls(files.local(run_dir))
+        if not run.exists():
+            raise UserError(f"{run.path} is not a run directory. `loop {run.path}` makes one.")
+        return run
+
+    def exists(self) -> bool:
+        return self.settings.is_file()
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "settings.toml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def rating_games(self) -> Path:
+        return self.path / "ratings.jsonl"
+
+    @property
+    def work(self) -> Path:
+        return self.path / model.WORK_DIR
+
+    @property
+    def models(self) -> Path:
+        return self.path / model.MODELS_DIR
+
+    @property
+    def games(self) -> storage.Destination:
+        data = self.path / "data"
+        return storage.Destination(data / "selfplay", data / "holdout", self.path / "sgf", True)
+
+    def stored_settings(self) -> dict[str, Any]:
+        return options.read(self.settings, GROUPS) if self.exists() else {}
+
+    def model_prefix(self, generation: int) -> Path:
+        return self.models / (f"{generation:06}" if generation else "000000-bootstrap")
+
+    def generations(self) -> dict[int, Path]:
+        """The prefix of each generation's model, oldest first."""
+        names = ((GENERATION_NAME.fullmatch(p.name), p) for p in model.prefixes_in(self.models))
+        return {int(match[1]): prefix for match, prefix in names if match}
+
+    def record_files(self, holdout: bool) -> list[StoredFile]:
+        """Oldest first. No file is opened, so this is quick in a long run."""
+        directory = self.games.holdout if holdout else self.games.records
+        assert directory is not None
+        counted = ((path, storage.counts_in_name(path)) for path in files.walk(directory))
+        return [StoredFile(path, *counts) for path, counts in counted if counts]
+
+    def clear_leftovers(self) -> None:
+        for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):
+            files.clear_leftovers(folder)

@@ -1,0 +1,55 @@
+"""The settings of the generation loop."""
+
+from dataclasses import dataclass
+from math import inf
+
+from dual_net.errors import UserError
+from dual_net.options import Settings, setting
+from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
+from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings
+from selfplay.storage import DEFAULT_HOLDOUT
+
+
+@dataclass(frozen=True)
+class LoopSettings(Settings):
+    """How generations follow each other."""
+
+    generation_steps: int = setting(100, "Training steps in a generation, at least.", (1, inf))
+    generation_growth: float = setting(
+        0.02, "A generation lasts at least this share of all steps so far.", (0, 1)
+    )
+    holdout_pct: float = setting(DEFAULT_HOLDOUT, "Fraction of the games held out.", (0, 0.9))
+    gate: bool = setting(False, "Let a generation play only once it has beaten the current one.")
+    gate_games: int = setting(100, "Games in a gating match.", (2, 100_000))
+    gate_readouts: int = setting(32, "Readouts a move in a gating match.", READOUTS)
+    gate_score: float = setting(0.55, "Share of a gating match that the new model needs.", (0, 1))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gate_games % 2:
+            raise UserError(f"gate_games come in pairs. Ask for {self.gate_games + 1}.")
+
+    def generation_end(self, first_step: int) -> int:
+        return first_step + max(self.generation_steps, int(self.generation_growth * first_step))
+
+
+GROUPS = (
+    NetworkSettings,
+    LoopSettings,
+    PlaySettings,
+    TrainSettings,
+    WorkerSettings,
+    ProcessSettings,
+)
+
+
+@dataclass(frozen=True)
+class RateSettings(MatchSettings):
+    """How the players of a rating meet."""
+
+    readouts: int = setting(
+        32, "Readouts a move for a model; each number has its own games.", READOUTS
+    )
+
+
+RATE_GROUPS = (RateSettings, WorkerSettings, ProcessSettings)

@@ -1,0 +1,68 @@
+"""The decorator of every compiled function, and random numbers for them."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+import dual_net.features
+from dual_net.features import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_dir() -> str:
+    """Named after the sources, since Numba misses a change to a function in another file."""
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(dual_net.features.__file__)]
+    digest = hashlib.sha256(str(Path(__file__).parent).encode())
+    for source in sources:
+        if b"@kernel" in (text := source.read_bytes()) or source == sources[-1]:
+            digest.update(text)
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    directory = Path(os.environ.get("NUMBA_CACHE_DIR") or home, "kosumi", digest.hexdigest()[:16])
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return tempfile.mkdtemp(prefix="kosumi-")
+    return str(directory)
+
+
+CACHE_DIR = _cache_dir()
+
+
+def kernel(function: Function, inline: str = "never") -> Function:
+    """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
+    config: Any = numba.config
+    users_cache, config.CACHE_DIR = config.CACHE_DIR, CACHE_DIR
+    # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
+    settings: Any = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
+    try:
+        return cast(Function, numba.njit(function, inline=inline, **settings))
+    finally:
+        config.CACHE_DIR = users_cache
+
+
+def macro(function: Function) -> Function:
+    """A kernel that is pasted into its callers, and so may return a tuple with a record in it."""
+    return kernel(function, inline="always")
+
+
+def record_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """A structure whose fields are attributes, in Python as in kernels."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+
+
+@kernel
+def uniform(state: Array) -> float:
+    """The next number in (0, 1) of the SplitMix64 generator whose uint64 state is `state[0]`."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    return (float(bits >> np.uint64(12)) + 0.5) / 2.0**52

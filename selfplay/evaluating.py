@@ -1,0 +1,162 @@
+"""`evaluate`: which of two players is stronger, and by how much."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dual_net import files, interrupts, machine, options
+from dual_net.errors import UserError
+from dual_net.settings import BOARD_SIZES, ProcessSettings
+from selfplay import entrants, match, statistics
+from selfplay.match import Match, MatchGame, Tally
+from selfplay.settings import GAMES, READOUTS, MatchSettings, WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+GROUPS = (MatchSettings, WorkerSettings, ProcessSettings)
+DEFAULT_GAMES = 100
+SPRT_GAMES = 20_000
+SPRT_PARALLEL_GAMES = 24  # Games under way when the test ends are wasted.
+LOG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Record:
+    wins: int
+    losses: int
+    draws: int
+
+    @classmethod
+    def of(cls, scores: Sequence[float]) -> "Record":
+        return cls(scores.count(1), scores.count(0), scores.count(0.5))
+
+
+@dataclass(frozen=True)
+class EvaluateResult:
+    """Everything is from player A's side."""
+
+    player_a: str
+    player_b: str
+    games: int
+    wins: int
+    losses: int
+    draws: int
+    as_black: Record
+    as_white: Record
+    pairs: list[int]  # Openings in which A scored 0, 0.5, 1, 1.5 and 2.
+    elo: float
+    elo_low: float
+    elo_high: float
+    sprt: str | None  # "H0" or "H1" for the Elo that was accepted, or "undecided".
+    sprt_llr: float | None
+    evaluations: int
+    seconds: float
+    seed: int
+
+
+def evaluate(
+    player_a: files.PathLike,
+    player_b: files.PathLike,
+    *,
+    games: int | None = None,
+    readouts_a: int | None = None,
+    readouts_b: int | None = None,
+    sprt: str | Sequence[float] | None = None,
+    sgf_dir: files.PathLike | None = None,
+    board_size: int | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> EvaluateResult:
+    """Plays each random opening twice, with the colours swapped."""
+    values = options.chosen(GROUPS, settings, flags)
+    bounds = None if sprt is None else _sprt_bounds(sprt)
+    if bounds:
+        values.setdefault("parallel_games", SPRT_PARALLEL_GAMES)
+    rules, spread = MatchSettings.pick(values), WorkerSettings.pick(values)
+    process = ProcessSettings.pick(values)
+    games = paired((SPRT_GAMES if bounds else DEFAULT_GAMES) if games is None else games)
+    directory = None if sgf_dir is None else files.output_dir(sgf_dir)
+    if board_size is not None:
+        options.checked("board_size", board_size, int, BOARD_SIZES)
+
+    def enter(player: files.PathLike, flag: str, readouts: int | None) -> entrants.Entrant:
+        readouts = rules.readouts if readouts is None else readouts
+        return entrants.entrant(player, options.checked(flag, readouts, int, READOUTS))
+
+    both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
+    size, seed = entrants.common_board_size(both, board_size), machine.seed_of(process)
+    tally = Tally(Match(both, size, rules, seed, range(games), spread.parallel_games))
+    started = logged_at = time.monotonic()
+    with interrupts.deferred() as interrupted:
+        pairs = match.play([tally], spread.workers or machine.cores_of(process), interrupted)
+        with contextlib.closing(pairs):
+            for _, pair in pairs:
+                if directory:
+                    _write_sgfs(directory, pair)
+                if bounds and statistics.sprt_verdict(_ratio(tally, bounds)):
+                    break
+                if time.monotonic() - logged_at > LOG_SECONDS:
+                    _log_score(tally)
+                    logged_at = time.monotonic()
+        if interrupted():
+            _log_score(tally)
+    return _result(tally, bounds, time.monotonic() - started)
+
+
+def paired(games: int) -> int:
+    if options.checked("games", games, int, GAMES) % 2:
+        raise UserError(f"Games come in pairs, one with each colour. Ask for {games + 1}.")
+    return games
+
+
+def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:
+    try:
+        elo0, elo1 = map(float, sprt.split(",") if isinstance(sprt, str) else sprt)
+        if -2000 <= elo0 < elo1 <= 2000:
+            return elo0, elo1
+    except (ValueError, TypeError):
+        pass
+    raise UserError(f"--sprt takes ELO0,ELO1 with the lower first, such as 0,50, not {sprt!r}.")
+
+
+def _write_sgfs(directory: Path, games: Sequence[MatchGame]) -> None:
+    for game in games:
+        files.write(directory / f"{game.number:05}-{files.unique_name()}.sgf", game.sgf.encode())
+
+
+def _ratio(tally: Tally, bounds: tuple[float, float]) -> float:
+    return statistics.log_likelihood_ratio(tally.pairs, *bounds)
+
+
+def _log_score(tally: Tally) -> None:
+    log.info(
+        "%s has %g of %d games.", tally.match.entrants[0].name, sum(tally.scores), len(tally.scores)
+    )
+
+
+def _result(tally: Tally, bounds: tuple[float, float] | None, seconds: float) -> EvaluateResult:
+    overall, elo = Record.of(tally.scores), statistics.elo_interval(tally.pairs)
+    ratio = _ratio(tally, bounds) if bounds else None
+    return EvaluateResult(
+        player_a=tally.match.entrants[0].name,
+        player_b=tally.match.entrants[1].name,
+        games=len(tally.scores),
+        wins=overall.wins,
+        losses=overall.losses,
+        draws=overall.draws,
+        as_black=Record.of(tally.scores[::2]),
+        as_white=Record.of(tally.scores[1::2]),
+        pairs=tally.pairs,
+        elo=elo.estimate,
+        elo_low=elo.low,
+        elo_high=elo.high,
+        sprt=None if ratio is None else statistics.sprt_verdict(ratio) or "undecided",
+        sprt_llr=ratio,
+        evaluations=tally.evaluations,
+        seconds=seconds,
+        seed=tally.match.seed,
+    )

@@ -1,0 +1,84 @@
+"""`selfplay`: a model plays itself, and the games become records."""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from dual_net import files, interrupts, machine, options
+from dual_net.model import load_model
+from dual_net.settings import ProcessSettings
+from selfplay import protocol, storage
+from selfplay.games import Game, Order
+from selfplay.settings import GAMES, PlaySettings, WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+GROUPS = (PlaySettings, WorkerSettings, ProcessSettings)
+DEFAULT_GAMES = 500
+LOG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class SelfplayResult:
+    games: int
+    holdout_games: int  # Among `games`.
+    positions: int  # Rows written, holdout included.
+    evaluations: int
+    seconds: float
+    readouts: int
+    seed: int
+
+
+def selfplay(
+    model: files.PathLike,
+    output_dir: files.PathLike,
+    *,
+    games: int = DEFAULT_GAMES,
+    holdout_dir: files.PathLike | None = None,
+    holdout_pct: float | None = None,
+    sgf_dir: files.PathLike | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> SelfplayResult:
+    """Plays `games` games. Those that have ended are kept, however the command ends."""
+    values = options.chosen(GROUPS, settings, flags)
+    play, spread = PlaySettings.pick(values), WorkerSettings.pick(values)
+    process = ProcessSettings.pick(values)
+    options.checked("games", games, int, GAMES)
+    where, holdout_pct = storage.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
+    player = load_model(model)
+    seed = machine.seed_of(process)
+    order = Order(play, spread.parallel_games, holdout_pct, seed, range(games))
+    readouts = play.readouts_after(player.samples)
+    log.info("%s plays %d games at %d readouts, with seed %d.", player.name, games, readouts, seed)
+
+    writer, effort = storage.GameWriter(where, player.network.features), protocol.Effort()
+    started = logged_at = time.monotonic()
+    workers = spread.workers or machine.cores_of(process)
+    with interrupts.deferred() as interrupted, protocol.start_workers(order, workers) as pool:
+        where.records.mkdir(parents=True, exist_ok=True)
+        pool.broadcast(player)
+        try:
+            while pool and not interrupted():
+                for message in pool.receive(timeout=0.2):
+                    if isinstance(message, Game):
+                        writer.add(message)
+                    else:
+                        effort += message
+                writer.flush_if_due()
+                if time.monotonic() - logged_at > LOG_SECONDS:
+                    log.info("%d of %d games", writer.games, games)
+                    logged_at = time.monotonic()
+        finally:
+            writer.flush()
+    seconds = time.monotonic() - started
+    return SelfplayResult(
+        writer.games,
+        writer.holdout_games,
+        writer.positions,
+        effort.evaluations,
+        seconds,
+        readouts,
+        seed,
+    )

@@ -1,0 +1,1 @@
+"""The game of Go: rules, scoring, features, SGF and the text protocol."""

@@ -1,0 +1,152 @@
+"""Players in a match. Each has several games under way, in numbered slots."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from dual_net.errors import UserError
+from dual_net.inference import Evaluator
+from dual_net.model import Model
+from selfplay.entrants import Entrant
+from selfplay.go import board as rules
+from selfplay.go.board import Board
+from selfplay.go.tactics import fills_own_eye
+from selfplay.go.vertices import COLOUR_NAMES, from_vertex, to_vertex
+from selfplay.outside import OutsideEngine, Refusal
+from selfplay.search.run import Searches
+from selfplay.settings import MATCH_CANDIDATES
+
+RESIGN = -1
+
+
+class Player(ABC):
+    slots: int
+    evaluations = 0
+
+    @abstractmethod
+    def start(self, slot: int, board: Board, seed: int) -> None:
+        """A new game begins on `board`, which the match keeps up to date."""
+
+    def observe(self, slot: int, move: int) -> None:
+        """A move of either side, or of the opening, is about to be played."""
+
+    @abstractmethod
+    def request(self, slot: int) -> None:
+        """It is this player's turn."""
+
+    @abstractmethod
+    def think(self) -> Iterator[tuple[int, int]]:
+        """Works a little, and yields (slot, move) for each move that is ready."""
+
+    def close(self) -> None:
+        """The match is over."""
+
+
+def player_for(entrant: Entrant, slots: int, move_timeout: float) -> Player:
+    if entrant.model:
+        return NetworkPlayer(entrant.model, entrant.readouts, slots)
+    if entrant.command:
+        return EnginePlayer(OutsideEngine(entrant.command, move_timeout))
+    return RandomPlayer(slots)
+
+
+class NetworkPlayer(Player):
+    def __init__(self, model: Model, readouts: int, slots: int) -> None:
+        self._evaluator, self._readouts = Evaluator(model), readouts
+        self._searches = Searches(model.network, slots, readouts)
+        self.slots = self._searches.slots
+        self._requested = np.zeros(self.slots, np.bool_)
+
+    def start(self, slot: int, board: Board, seed: int) -> None:
+        self._searches.set_board(slot, board, seed)
+
+    def observe(self, slot: int, move: int) -> None:
+        self._searches.play(slot, move)
+
+    def request(self, slot: int) -> None:
+        self._searches.begin(slot, self._readouts, MATCH_CANDIDATES)
+        self._requested[slot] = True
+
+    def think(self) -> Iterator[tuple[int, int]]:
+        self._searches.step(self._evaluator)
+        self.evaluations = self._searches.evaluations
+        for slot in np.flatnonzero(self._requested & self._searches.finished()).tolist():
+            self._requested[slot] = False
+            yield slot, self._searches.chosen_move(slot)
+
+
+class RandomPlayer(Player):
+    """Plays any legal move that fills no eye of its own, and passes when there is none."""
+
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
+        self._games: dict[int, tuple[Board, random.Random]] = {}
+        self._requested: list[int] = []
+
+    def start(self, slot: int, board: Board, seed: int) -> None:
+        self._games[slot] = board, random.Random(seed)
+
+    def request(self, slot: int) -> None:
+        self._requested.append(slot)
+
+    def think(self) -> Iterator[tuple[int, int]]:
+        while self._requested:
+            board, draw = self._games[slot := self._requested.pop()]
+            points = np.flatnonzero(board.stones[: board.size**2] == rules.EMPTY).tolist()
+            draw.shuffle(points)
+            sensible = (
+                p for p in points if rules.is_legal(board, p) and not fills_own_eye(board, p)
+            )
+            yield slot, next(sensible, int(board.size**2))
+
+
+class EnginePlayer(Player):
+    def __init__(self, engine: OutsideEngine) -> None:
+        self.slots = 1
+        self._engine = engine
+        self._requested = self._has_played = False
+
+    def start(self, slot: int, board: Board, seed: int) -> None:
+        self._board = board
+        try:
+            self._engine.ask(f"boardsize {board.size}")
+        except Refusal as refusal:
+            raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
+        self._engine.ask("clear_board")
+        self._engine.ask(f"komi {board.komi:g}")
+
+    def observe(self, slot: int, move: int) -> None:
+        if not self._has_played:
+            colour, vertex = COLOUR_NAMES[self._board.to_play], to_vertex(move, self._board.size)
+            self._engine.ask(f"play {colour} {vertex}")
+        self._has_played = False
+
+    def request(self, slot: int) -> None:
+        self._requested = True
+
+    def think(self) -> Iterator[tuple[int, int]]:
+        if self._requested:
+            self._requested = False
+            move = self._move(self._engine.ask(f"genmove {COLOUR_NAMES[self._board.to_play]}"))
+            self._has_played = move != RESIGN
+            yield 0, move
+
+    def _move(self, reply: str) -> int:
+        if reply.lower() == "resign":
+            return RESIGN
+        try:
+            move = from_vertex(reply, int(self._board.size))
+        except ValueError:
+            raise self._engine.failure(
+                f"played {reply!r}, which is no point of the board"
+            ) from None
+        if not rules.is_legal(self._board, move):
+            raise self._engine.failure(
+                f"played the illegal move {reply} at move {self._board.moves + 1}"
+            )
+        return move
+
+    def close(self) -> None:
+        self._engine.close()

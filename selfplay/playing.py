@@ -1,0 +1,141 @@
+"""Self-play: a model in, games out."""
+
+import random
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.features import MAX_KOMI, Array
+from dual_net.inference import Evaluation, Evaluator
+from dual_net.model import Model
+from selfplay import games, targets
+from selfplay.compiled import kernel, record_type, uniform
+from selfplay.games import Game, Order
+from selfplay.go import board as rules
+from selfplay.go import sgf
+from selfplay.go.scoring import result_text
+from selfplay.search import qtransforms, run, selection
+from selfplay.search.run import Searches, Table
+from selfplay.search.tree import Tree, tree_at
+from selfplay.targets import Notes
+
+DECIDED_VALUE = 0.9
+DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.
+KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
+
+FREE, STARTING, PLAYING, OVER = range(4)
+SLOT = record_type(("state", np.int32), ("holdout", np.bool_), ("id", np.int64))
+
+
+class Plan(NamedTuple):
+    readouts: int
+    candidates: int
+    decided_share: float
+
+
+class SelfPlay:
+    def __init__(self, order: Order, model: Model) -> None:
+        self._order, self._numbers = order, iter(order.numbers)
+        slots = min(order.parallel_games, len(order.numbers))
+        self.searches = Searches(model.network, slots, order.settings.most_readouts)
+        self._slots = np.zeros(self.searches.slots, SLOT)
+        self._notes = targets.new_notes(self.searches.slots, model.network.board_size)
+        self.use(model)
+        self.unfinished = len(order.numbers)
+        self.network_seconds = 0.0
+        for slot in range(self.searches.slots):
+            self._start_game(slot)
+
+    def use(self, model: Model) -> None:
+        """Games under way go on with the new model."""
+        settings = self._order.settings
+        self._evaluator = Evaluator(model)
+        readouts = settings.readouts_after(model.samples)
+        self._plan = Plan(readouts, settings.candidates, settings.decided_share)
+
+    def step(self) -> Iterator[Game]:
+        """Evaluates one batch, and yields the games that have ended."""
+        if _play_finished_searches(self.searches.table, self._slots, self._notes, self._plan):
+            for slot in np.flatnonzero(self._slots["state"] == OVER).tolist():
+                yield self._finished_game(slot)
+                self.unfinished -= 1
+                self._start_game(slot)
+        self.searches.step(self._timed_evaluation)
+
+    def _timed_evaluation(self, planes: Array) -> Evaluation:
+        started = time.thread_time()
+        answers = self._evaluator(planes)
+        self.network_seconds += time.thread_time() - started
+        return answers
+
+    def _start_game(self, slot: int) -> None:
+        number = next(self._numbers, None)
+        if number is None:
+            self._slots[slot].state = FREE
+            return
+        game_id = games.derive(self._order.seed, number)
+        size, settings = self._evaluator.model.network.board_size, self._order.settings
+        draw, komi = random.Random(game_id), settings.komi
+        if draw.random() < settings.komi_share:
+            komi = max(
+                -MAX_KOMI, min(round(2 * draw.gauss(komi, KOMI_SPREAD * size)) / 2, MAX_KOMI)
+            )
+        self._slots[slot] = STARTING, games.is_holdout(game_id, self._order.holdout_pct), game_id
+        self.searches.set_board(slot, rules.new_board(size, komi), game_id, passes_early=False)
+
+    def _finished_game(self, slot: int) -> Game:
+        model, board = self._evaluator.model, self.searches.table.boards[slot]
+        game_id, holdout, komi = int(self._slots[slot].id), self._slots[slot].holdout, board.komi
+        notes = Notes(*(array[slot, : board.moves] for array in self._notes))
+        rows, lead = targets.training_rows(notes, float(komi), model.network)
+        about = {"GN": str(game_id), "PB": model.name, "PW": model.name, "RE": result_text(lead)}
+        text = sgf.write(
+            model.network.board_size, komi, sgf.alternating(notes.moves.tolist()), about
+        )
+        return Game(game_id, model.name, bool(holdout), len(notes.moves), np.sign(lead), rows, text)
+
+
+@kernel
+def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan) -> bool:
+    """Notes and plays each move that has been chosen, and starts on the next. True if a game ended."""
+    any_over = False
+    for index, slot in enumerate(slots):
+        board, tree = table.boards[index], tree_at(table.trees, index)
+        if slot.state == PLAYING and selection.is_finished(tree):
+            number, move = board.moves, selection.chosen_move(tree)
+            notes.moves[index, number] = move
+            notes.values[index, number] = board.to_play * qtransforms.search_value(tree)
+            for other, weight in enumerate(tree.weights):
+                notes.policies[index, number, other] = weight
+            run.play(table, index, move)
+            over = board.passes >= 2 or board.moves == rules.move_limit(board.size)
+            slot.state = OVER if over else STARTING
+            any_over |= over
+        if slot.state == STARTING:
+            decided = _is_decided(notes.values[index, : board.moves])
+            notes.weights[index, board.moves] = _begin_search(tree, plan, decided, slot.holdout)
+            slot.state = PLAYING
+    return any_over
+
+
+@kernel
+def _is_decided(values: Array) -> bool:
+    if len(values) < DECIDED_MOVES:
+        return False
+    recent = values[-DECIDED_MOVES:]
+    return bool(min(recent) > DECIDED_VALUE or max(recent) < -DECIDED_VALUE)
+
+
+@kernel
+def _begin_search(tree: Tree, plan: Plan, decided: bool, holdout: bool) -> float:
+    """Returns the position's weight. Most of a decided game is played from the policy alone.
+
+    A holdout game has every position, weighted as training would meet it.
+    """
+    if decided and not holdout and uniform(tree.search.random) >= plan.decided_share:
+        selection.begin(tree, 1, 1, False)
+        return 0.0
+    selection.begin(tree, plan.readouts, plan.candidates, True)
+    return max(plan.decided_share, 1e-3) if decided and holdout else 1.0

@@ -1,0 +1,194 @@
+"""Searches many games in step, with one leaf from each in a batch of evaluations."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net import symmetries
+from dual_net.features import Array
+from dual_net.inference import Evaluation
+from dual_net.settings import NetworkSettings
+from selfplay.compiled import kernel, uniform
+from selfplay.go import board as rules
+from selfplay.go.board import BOARD, Board
+from selfplay.go.features import encode
+from selfplay.go.scoring import area_score
+from selfplay.go.tactics import fills_own_eye
+from selfplay.search import selection
+from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
+
+SCORE_SHARE = 0.25  # Of the utility; the rest is winning.
+SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
+EARLIEST_PASS = 0.37  # In moves for each point of the board.
+TREE_BYTES = 256 << 20
+SYMMETRIES = symmetries.COUNT
+
+
+class Table(NamedTuple):
+    """The games of a batch, by slot."""
+
+    boards: Array
+    trees: Tree
+    pass_from: Array  # The first move number at which a player may be the first to pass.
+
+
+class Leaves(NamedTuple):
+    """The positions that wait for the network."""
+
+    slots: Array  # [B]
+    symmetries: Array  # [B]
+    planes: Array  # [B, N*N, P]
+    allowed: Array  # [B, N*N + 1]
+    permutations: Array  # [8, N*N + 1]
+    board: Array  # [1]: where a leaf's moves are replayed.
+    path: Array
+
+
+class Searches:
+    """Up to `slots` games with their trees; fewer where the trees would be too large."""
+
+    def __init__(self, network: NetworkSettings, slots: int, readouts: int) -> None:
+        size, _, planes = self._shape = network.input_shape
+        moves, capacity = size**2 + 1, 3 * readouts + 2
+        self.slots = slots = max(1, min(slots, TREE_BYTES // (8 * moves * capacity)))
+        self.table = Table(
+            np.zeros(slots, BOARD), new_trees(slots, capacity, moves), np.zeros(slots, np.int64)
+        )
+        self._leaves = Leaves(
+            np.zeros(slots, np.int64),
+            np.zeros(slots, np.int64),
+            np.zeros((slots, size**2, planes), np.uint8),
+            np.zeros((slots, moves), np.bool_),
+            symmetries.permutations(size),
+            np.zeros(1, BOARD),
+            np.zeros(capacity, np.int64),
+        )
+        self.evaluations = 0
+
+    def set_board(self, slot: int, board: Board, seed: int, passes_early: bool = True) -> None:
+        self.table.boards[slot] = board
+        self.table.pass_from[slot] = 0 if passes_early else EARLIEST_PASS * board.size**2
+        self.table.trees.search[slot].random[0] = seed
+        _forget(self.table, slot)
+
+    def play(self, slot: int, move: int) -> None:
+        play(self.table, slot, move)
+
+    def begin(self, slot: int, readouts: int, candidates: int) -> None:
+        """Starts a search without noise."""
+        _begin(self.table, slot, readouts, candidates)
+
+    def finished(self) -> Array:
+        """[slots] bool; idle slots count too."""
+        search = self.table.trees.search
+        return np.greater_equal(search["done"], search["readouts"])
+
+    def chosen_move(self, slot: int) -> int:
+        return _chosen_move(self.table, slot)
+
+    def tree(self, slot: int) -> Tree:
+        return Tree(*(array[slot] for array in self.table.trees))
+
+    def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
+        """One evaluation for each search under way."""
+        if count := _gather_leaves(self.table, self._leaves):
+            answers = evaluate(self._leaves.planes[:count].reshape(count, *self._shape))
+            _back_up_leaves(self.table, self._leaves, answers.policy, answers.value, answers.score)
+            self.evaluations += count
+
+
+@kernel
+def play(table: Table, slot: int, move: int) -> None:
+    """Plays a move, keeps the tree below it, and leaves the slot idle."""
+    board, tree = table.boards[slot], tree_at(table.trees, slot)
+    rules.play(board, move)
+    if board.passes >= 2:  # The tree took this for the end, but a controller may play on.
+        reset(tree)
+    else:
+        descend(tree, move)
+    tree.search.readouts = tree.search.done = 0
+
+
+@kernel
+def _forget(table: Table, slot: int) -> None:
+    tree = tree_at(table.trees, slot)
+    reset(tree)
+    tree.search.readouts = tree.search.done = 0
+
+
+@kernel
+def _begin(table: Table, slot: int, readouts: int, candidates: int) -> None:
+    selection.begin(tree_at(table.trees, slot), readouts, candidates, False)
+
+
+@kernel
+def _chosen_move(table: Table, slot: int) -> int:
+    return selection.chosen_move(tree_at(table.trees, slot))
+
+
+@kernel
+def _gather_leaves(table: Table, leaves: Leaves) -> int:
+    count = 0
+    for slot in range(len(table.boards)):
+        tree, board = tree_at(table.trees, slot), leaves.board[0]
+        while not selection.is_finished(tree):
+            tree.search.leaf = leaf = selection.select_leaf(tree)
+            if leaf == selection.FINISHED:
+                break
+            leaves.board[0] = table.boards[slot]
+            _replay(tree, leaf, board, leaves.path)
+            if leaf != ROOT and board.passes >= 2:
+                lead = board.to_play * area_score(board)
+                _back_up(tree, leaf, float(np.sign(lead)), lead, board.size)
+                continue
+            symmetry = int(SYMMETRIES * uniform(tree.search.random))
+            leaves.slots[count], leaves.symmetries[count] = slot, symmetry
+            encode(
+                board, leaves.permutations[symmetry], leaves.planes[count], leaves.allowed[count]
+            )
+            _drop_pointless_moves(board, table.pass_from[slot], leaves.allowed[count])
+            count += 1
+            break
+    return count
+
+
+@kernel
+def _replay(tree: Tree, leaf: int, board: Board, path: Array) -> None:
+    depth = 0
+    while leaf != ROOT:
+        path[depth], leaf = tree.nodes[leaf].move, tree.nodes[leaf].parent
+        depth += 1
+    for index in range(depth - 1, -1, -1):
+        rules.play(board, path[index])
+
+
+@kernel
+def _drop_pointless_moves(board: Board, pass_from: int, allowed: Array) -> None:
+    """Without this, an untrained network fills its own eyes or ends its games at once."""
+    any_point = False
+    for point in range(board.size**2):
+        if allowed[point] and fills_own_eye(board, point):
+            allowed[point] = False
+        any_point |= allowed[point]
+    allowed[board.size**2] = board.moves >= pass_from or board.passes > 0 or not any_point
+
+
+@kernel
+def _back_up_leaves(
+    table: Table, leaves: Leaves, policy: Array, value: Array, score: Array
+) -> None:
+    for row in range(len(value)):
+        slot, order = leaves.slots[row], leaves.permutations[leaves.symmetries[row]]
+        tree = tree_at(table.trees, slot)
+        expand(tree, tree.search.leaf, policy[row], order, leaves.allowed[row])
+        _back_up(
+            tree, tree.search.leaf, float(value[row]), float(score[row]), table.boards[slot].size
+        )
+
+
+@kernel
+def _back_up(tree: Tree, leaf: int, value: float, lead: float, size: int) -> None:
+    utility = (1 - SCORE_SHARE) * value + SCORE_SHARE * math.tanh(lead / (SCORE_SCALE * size))
+    back_up(tree, leaf, value, utility)

@@ -1,0 +1,75 @@
+"""The settings of self-play and of matches."""
+
+from dataclasses import dataclass
+
+from dual_net.errors import UserError
+from dual_net.features import MAX_KOMI
+from dual_net.options import Settings, setting
+
+READOUTS = (1, 100_000)
+GAMES = (1, 10**9)
+MATCH_READOUTS = 400
+MATCH_CANDIDATES = 16
+# Self-play's readouts, by the samples that the model has been trained on.
+READOUT_SCHEDULE = ((0, 16), (150_000, 32))
+
+
+@dataclass(frozen=True)
+class RuleSettings(Settings):
+    """The one rule that can be chosen."""
+
+    komi: float = setting(7.5, "Points added to White's area.", (-MAX_KOMI, MAX_KOMI))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.komi % 0.5:
+            raise UserError(f"komi must be a multiple of 0.5, not {self.komi}.")
+
+
+@dataclass(frozen=True)
+class WorkerSettings(Settings):
+    """How games are spread over the machine."""
+
+    workers: int | None = setting(None, "Processes that play. Default: one a core.", (1, 4096))
+    parallel_games: int = setting(64, "Games that a worker evaluates in one batch.", (1, 4096))
+
+
+@dataclass(frozen=True)
+class PlaySettings(RuleSettings):
+    """How self-play searches, and what it records."""
+
+    readouts: int | None = setting(
+        None, "Readouts a move. Default: more, the longer the model has trained.", READOUTS
+    )
+    candidates: int = setting(8, "Moves that a search compares.", (1, 362))
+    komi_share: float = setting(0.25, "Share of games with a komi drawn at random.", (0, 1))
+    decided_share: float = setting(
+        0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)
+    )
+
+    def readouts_after(self, samples: int) -> int:
+        return self.readouts or max(count for start, count in READOUT_SCHEDULE if samples >= start)
+
+    @property
+    def most_readouts(self) -> int:
+        return self.readouts or READOUT_SCHEDULE[-1][1]
+
+
+@dataclass(frozen=True)
+class MatchSettings(RuleSettings):
+    """How players meet."""
+
+    readouts: int = setting(MATCH_READOUTS, "Readouts a move for a model.", READOUTS)
+    move_timeout: float = setting(
+        120.0, "Seconds that an outside engine may take to answer.", (0.1, 86400)
+    )
+
+
+@dataclass(frozen=True)
+class EngineSettings(Settings):
+    """How the engine plays."""
+
+    readouts: int = setting(MATCH_READOUTS, "Readouts a move; fewer if time is short.", READOUTS)
+    resign_threshold: float = setting(
+        -0.95, "Resign below this value, from -1 (lost) to 1 (won). -1 never resigns.", (-1, 0)
+    )
