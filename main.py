@@ -2,8 +2,11 @@
 
 import sys
 
-from rl_loop import *  # noqa: F403
+import rl_loop
 from rl_loop import cli
+
+__all__ = rl_loop.__all__
+__getattr__ = rl_loop.__getattr__
 
 if __name__ == "__main__":
     sys.exit(cli.main())

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from dual_net.training import train
     from dual_net.validation import validate
 
+VERSION = "0.1.0"
+
 __all__ = [
     "RunError",
     "UserError",
@@ -35,14 +37,14 @@ __all__ = [
 __getattr__ = lazy.attributes(
     __name__,
     {
-        "bootstrap": "bootstrapping",
-        "export_model": "exporting",
-        "make_estimator": "fitting",
-        "make_input_fn": "input_fn",
-        "model_fn": "estimator",
-        "read_records": "arrays",
-        "train": "training",
-        "validate": "validation",
-        "write_records": "arrays",
+        "bootstrap": "dual_net.bootstrapping",
+        "export_model": "dual_net.exporting",
+        "make_estimator": "dual_net.fitting",
+        "make_input_fn": "dual_net.input_fn",
+        "model_fn": "dual_net.estimator",
+        "read_records": "dual_net.arrays",
+        "train": "dual_net.training",
+        "validate": "dual_net.validation",
+        "write_records": "dual_net.arrays",
     },
 )

@@ -26,7 +26,7 @@ class RecordFile:
 
 
 def find(sources: files.Paths) -> list[Path]:
-    paths = files.find(sources, lambda path: ".tfrecord" in path.name or path.suffix == ".zz")
+    paths = files.find(sources, tfrecord.is_record_name)
     if not paths:
         raise UserError(
             f"There are no record files (*.tfrecord.zz) in {files.describe(sources)}. "
@@ -35,15 +35,18 @@ def find(sources: files.Paths) -> list[Path]:
     return paths
 
 
-def feature_values(record: bytes, path: Path) -> dict[str, Any]:
-    """An example's features as lists of bytes, floats or integers."""
+def features_of(record: bytes, path: Path) -> Any:
     try:
-        example = tf.train.Example.FromString(record)
+        return tf.train.Example.FromString(record).features.feature
     except DecodeError:
         raise DamagedFile(path, "its records are not tf.train.Example") from None
+
+
+def feature_values(record: bytes, path: Path) -> dict[str, Any]:
+    """An example's features as lists of bytes, floats or integers."""
     return {
         name: list(getattr(feature, feature.WhichOneof("kind") or "bytes_list").value)
-        for name, feature in sorted(example.features.feature.items())
+        for name, feature in sorted(features_of(record, path).items())
     }
 
 

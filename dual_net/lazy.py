@@ -11,6 +11,6 @@ def attributes(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]
     def load(name: str) -> Any:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
+        return getattr(importlib.import_module(modules[name]), name)
 
     return load

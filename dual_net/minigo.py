@@ -35,7 +35,7 @@ def load(path: Path) -> Model:
         graph = graphs.to_onnx(graph_def, [graphs.INPUT], OUTPUTS)
     except Exception as error:  # tf2onnx has no error type of its own.
         raise UserError(f"The graph in {path} cannot run on a CPU here: {error}") from None
-    return Model(path, network, graph.SerializeToString(), samples=SAMPLES)
+    return Model(path, network, graph.SerializeToString(), step=-1, samples=SAMPLES)
 
 
 def _unwrap(data: bytes, path: Path) -> bytes:

@@ -34,7 +34,7 @@ class Model:
     path: Path
     network: NetworkSettings
     graph: bytes = field(repr=False)  # ONNX, in float32.
-    step: int = 0
+    step: int = 0  # -1 for a Minigo model, of which only the board and the planes are known.
     samples: int = 0
     int8_ranges: dict[str, tuple[float, float]] | None = field(default=None, repr=False)
     rejected: bool = False  # It lost its gating match, and so does not play for its run.
@@ -42,6 +42,10 @@ class Model:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def is_minigo(self) -> bool:
+        return self.step < 0
 
     @property
     def checksum(self) -> str:
@@ -128,7 +132,7 @@ def read(prefix: Path) -> Model:
             prefix,
             NetworkSettings.pick(header),
             files.read_bytes(file_of(prefix, ".onnx"), MAX_GRAPH_BYTES),
-            options.checked("step", header["step"], int),
+            options.checked("step", header["step"], int, (0, 2**63)),
             options.checked("samples", header["samples"], int, (0, 2**63)),
             _ranges(header["int8_ranges"]),
             options.checked("rejected", header["rejected"], bool),

@@ -23,7 +23,7 @@ def read(name: files.PathLike, checkpoint_name: files.PathLike | int | None = No
     if checkpoint_name is not None or is_working_dir(path):
         return from_working_dir(WorkingDir.open(path), checkpoint_name)
     exported = model.load_model(name)
-    if exported.path.suffix.lower() in model.MINIGO_ENDINGS and exported.path.is_file():
+    if exported.is_minigo:
         raise UserError(f"{name} is a Minigo model, which can play but has no weights of ours.")
     snapshot = Snapshot.of(checkpoints.read(exported.path), exported.network)
     return Source(exported.path, dataclasses.replace(snapshot, samples=exported.samples), None)

@@ -23,6 +23,10 @@ class DamagedFile(UserError):
         super().__init__(f"{path} is damaged or is no record file: {reason}.")
 
 
+def is_record_name(path: Path) -> bool:
+    return ".tfrec" in path.name.lower() or path.suffix.lower() == ".zz"
+
+
 def compression_of(path: Path) -> str:
     """ZLIB, GZIP, or nothing for a plain file, as TensorFlow names them."""
     with path.open("rb") as file:

@@ -1,7 +1,37 @@
 """The generation loop, and every command as a function with the same parameters."""
 
-from rl_loop.looping import loop
-from rl_loop.steps import bootstrap, export, train, validate
-from selfplay import evaluate, selfplay
+from typing import TYPE_CHECKING
 
-__all__ = ["bootstrap", "evaluate", "export", "loop", "selfplay", "train", "validate"]
+from dual_net import lazy
+
+if TYPE_CHECKING:
+    from rl_loop.inspecting import inspect
+    from rl_loop.looping import loop
+    from rl_loop.rating import rate
+    from rl_loop.steps import bootstrap, export, train, validate
+    from selfplay import convert, evaluate, gtp, selfplay
+
+__all__ = [
+    "bootstrap",
+    "convert",
+    "evaluate",
+    "export",
+    "gtp",
+    "inspect",
+    "loop",
+    "rate",
+    "selfplay",
+    "train",
+    "validate",
+]
+
+__getattr__ = lazy.attributes(
+    __name__,
+    {
+        "inspect": "rl_loop.inspecting",
+        "loop": "rl_loop.looping",
+        "rate": "rl_loop.rating",
+        **dict.fromkeys(("bootstrap", "export", "train", "validate"), "rl_loop.steps"),
+        **dict.fromkeys(("convert", "evaluate", "gtp", "selfplay"), "selfplay"),
+    },
+)

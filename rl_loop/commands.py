@@ -7,7 +7,7 @@ import dual_net.settings
 import rl_loop.settings
 from dual_net.options import Groups
 from selfplay import evaluating, generating
-from selfplay.settings import EngineSettings
+from selfplay.settings import ENGINE_GROUPS
 
 
 class Argument(NamedTuple):
@@ -160,7 +160,7 @@ COMMANDS = (
         "Be a Go engine for Sabaki, GoGui, Lizzie and the like.",
         "gtp runs/9x9 --readouts 1600",
         (MODEL,),
-        settings=(EngineSettings, dual_net.settings.ProcessSettings),
+        settings=ENGINE_GROUPS,
     ),
     Command(
         "convert",

@@ -46,9 +46,7 @@ def loop(
     _refuse_foreign(run)
     stored = run.stored_settings()
     values = options.layered(GROUPS, stored, values, run.path) if stored else values
-    recorded: dict[str, Any] = {}
-    for recorded in metrics.read(run.metrics):  # noqa: B007 - only the last line is wanted
-        pass
+    recorded = metrics.last(run.metrics)
     if extra_loss := values.get("extra_loss"):
         plugins.load(extra_loss)
     network, warm_start = _network(run, values, warm_start_from)

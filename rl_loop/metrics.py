@@ -1,5 +1,6 @@
 """`metrics.jsonl` and other files with one JSON object to a line, which only ever grow."""
 
+import collections
 import json
 import logging
 import os
@@ -37,3 +38,8 @@ def read(path: Path) -> Iterator[dict[str, Any]]:
                 continue
             options.check_version(version, FORMAT_VERSION, path)
             yield entry
+
+
+def last(path: Path) -> dict[str, Any]:
+    """The last line that is whole, or nothing."""
+    return next(iter(collections.deque(read(path), maxlen=1)), {})

@@ -1,6 +1,25 @@
-"""Go, search, self-play and matches."""
+"""Go, search, self-play and matches. Numba is imported when a name that needs it is first used."""
 
-from selfplay.evaluating import evaluate
-from selfplay.generating import selfplay
+from typing import TYPE_CHECKING
 
-__all__ = ["evaluate", "selfplay"]
+from dual_net import lazy
+
+if TYPE_CHECKING:
+    from selfplay.converting import convert
+    from selfplay.evaluating import evaluate
+    from selfplay.generating import selfplay
+    from selfplay.gtp_server import gtp
+    from selfplay.predicting import Predictor
+
+__all__ = ["Predictor", "convert", "evaluate", "gtp", "selfplay"]
+
+__getattr__ = lazy.attributes(
+    __name__,
+    {
+        "Predictor": "selfplay.predicting",
+        "convert": "selfplay.converting",
+        "evaluate": "selfplay.evaluating",
+        "gtp": "selfplay.gtp_server",
+        "selfplay": "selfplay.generating",
+    },
+)

@@ -94,12 +94,12 @@ class RandomPlayer(Player):
     def think(self) -> Iterator[tuple[int, int]]:
         while self._requested:
             board, draw = self._games[slot := self._requested.pop()]
-            points = np.flatnonzero(board.stones[: board.size**2] == rules.EMPTY).tolist()
+            points = np.flatnonzero(board.stones[: board.width**2] == rules.EMPTY).tolist()
             draw.shuffle(points)
             sensible = (
                 p for p in points if rules.is_legal(board, p) and not fills_own_eye(board, p)
             )
-            yield slot, next(sensible, int(board.size**2))
+            yield slot, next(sensible, int(board.width**2))
 
 
 class EnginePlayer(Player):
@@ -111,7 +111,7 @@ class EnginePlayer(Player):
     def start(self, slot: int, board: Board, seed: int) -> None:
         self._board = board
         try:
-            self._engine.ask(f"boardsize {board.size}")
+            self._engine.ask(f"boardsize {board.width}")
         except Refusal as refusal:
             raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
         self._engine.ask("clear_board")
@@ -119,7 +119,7 @@ class EnginePlayer(Player):
 
     def observe(self, slot: int, move: int) -> None:
         if not self._has_played:
-            colour, vertex = COLOUR_NAMES[self._board.to_play], to_vertex(move, self._board.size)
+            colour, vertex = COLOUR_NAMES[self._board.to_play], to_vertex(move, self._board.width)
             self._engine.ask(f"play {colour} {vertex}")
         self._has_played = False
 
@@ -137,7 +137,7 @@ class EnginePlayer(Player):
         if reply.lower() == "resign":
             return RESIGN
         try:
-            move = from_vertex(reply, int(self._board.size))
+            move = from_vertex(reply, int(self._board.width))
         except ValueError:
             raise self._engine.failure(
                 f"played {reply!r}, which is no point of the board"

@@ -106,11 +106,11 @@ def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan
         if slot.state == PLAYING and selection.is_finished(tree):
             number, move = board.moves, selection.chosen_move(tree)
             notes.moves[index, number] = move
-            notes.values[index, number] = board.to_play * qtransforms.search_value(tree)
-            for other, weight in enumerate(tree.weights):
+            notes.values[index, number] = board.to_play * qtransforms.improve_policy(tree)
+            for other, weight in enumerate(tree.policy):
                 notes.policies[index, number, other] = weight
             run.play(table, index, move)
-            over = board.passes >= 2 or board.moves == rules.move_limit(board.size)
+            over = board.passes >= 2 or board.moves == rules.move_limit(board.width)
             slot.state = OVER if over else STARTING
             any_over |= over
         if slot.state == STARTING:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from dual_net.errors import UserError
 from dual_net.features import MAX_KOMI
 from dual_net.options import Settings, setting
+from dual_net.settings import ProcessSettings
 
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
@@ -73,3 +74,6 @@ class EngineSettings(Settings):
     resign_threshold: float = setting(
         -0.95, "Resign below this value, from -1 (lost) to 1 (won). -1 never resigns.", (-1, 0)
     )
+
+
+ENGINE_GROUPS = (EngineSettings, ProcessSettings)

@@ -22,7 +22,7 @@ NO_MOVE = -1
 REMEMBERED = 1024  # Positions that superko looks back on.
 
 BOARD = record_type(
-    ("size", np.int32),
+    ("width", np.int32),  # Not `size`, which NumPy has taken.
     ("komi", np.float32),
     ("to_play", np.int32),
     ("moves", np.int32),
@@ -40,8 +40,9 @@ BOARD = record_type(
     ("owner", np.int8, POINTS),  # Written by scoring.
     ("hash", np.uint64),
     ("positions", np.int64),  # How many hashes have gone into `seen`.
-    ("seen", np.uint64, REMEMBERED),
+    ("seen", np.uint64, REMEMBERED),  # Last, so that a copy can stop where it ends.
 )
+WORDS_BEFORE_SEEN = BOARD.itemsize // 8 - REMEMBERED
 Board: TypeAlias = Any  # One record of BOARD.
 
 
@@ -69,11 +70,19 @@ def new_board(size: int, komi: float) -> Board:
 
 @kernel
 def clear(board: Board, size: int, komi: float) -> None:
-    board.size, board.komi, board.to_play = size, komi, BLACK
+    board.width, board.komi, board.to_play = size, komi, BLACK
     board.moves = board.positions = 0
     board.ever_occupied[:] = False
     board.stones[:] = EMPTY
     set_up(board, board.stones)
+
+
+@kernel
+def copy(boards: Array, index: int, target: Array) -> None:
+    """`target[0] = boards[index]`, without the unused part of `seen`, which is most of a board."""
+    source, destination = boards[index : index + 1].view(np.uint64), target.view(np.uint64)
+    for word in range(WORDS_BEFORE_SEEN + min(boards[index].positions, REMEMBERED)):
+        destination[word] = source[word]
 
 
 @kernel
@@ -82,16 +91,16 @@ def set_up(board: Board, stones: Array) -> bool:
     board.hash = board.passes = 0
     board.last_move = board.move_before = NO_MOVE
     board.chain[:] = NOWHERE
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         board.owner[point] = stones[point]
     board.stones[:] = EMPTY
     board.stones[NOWHERE] = EDGE
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         if board.owner[point] != EMPTY:
             _add_stone(board, point, np.int64(board.owner[point]))
     _remember(board)
     breathes = True
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         board.was_black[point] = 0xFF * (board.stones[point] == BLACK)
         board.was_white[point] = 0xFF * (board.stones[point] == WHITE)
         breathes &= board.stones[point] == EMPTY or liberties_at(board, point) > 0
@@ -100,7 +109,7 @@ def set_up(board: Board, stones: Array) -> bool:
 
 @kernel
 def neighbours(board: Board, point: int) -> tuple[int, int, int, int]:
-    around = ADJACENT[board.size, point]
+    around = ADJACENT[board.width, point]
     return around[0], around[1], around[2], around[3]
 
 
@@ -152,7 +161,7 @@ def judge(board: Board, point: int) -> int:
 
 @kernel
 def is_legal(board: Board, move: int) -> bool:
-    return bool(move == board.size**2 or judge(board, move) <= CAPTURE)
+    return bool(move == board.width**2 or judge(board, move) <= CAPTURE)
 
 
 @kernel
@@ -170,7 +179,7 @@ def hash_after(board: Board, point: int) -> Any:
 @kernel
 def play(board: Board, move: int) -> None:
     """Plays a move that is neither on a stone nor suicide."""
-    if move == board.size**2:
+    if move == board.width**2:
         board.passes += 1
     else:
         board.passes = 0
@@ -179,7 +188,7 @@ def play(board: Board, move: int) -> None:
             if board.stones[head] == -board.to_play and board.liberties[head] == 0:
                 _remove_chain(board, head)
         _remember(board)
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         board.was_black[point] = board.was_black[point] << 1 | (board.stones[point] == BLACK)
         board.was_white[point] = board.was_white[point] << 1 | (board.stones[point] == WHITE)
     board.move_before, board.last_move = board.last_move, move

@@ -3,7 +3,15 @@
 import numpy as np
 
 from dual_net import symmetries
-from dual_net.features import AGZ, BLACK_TO_MOVE_PLANE, KOMI_PLANE, KOMI_ZERO, PLANES, Array
+from dual_net.features import (
+    AGZ,
+    BLACK_TO_MOVE_PLANE,
+    KOMI_PLANE,
+    KOMI_ZERO,
+    MAX_KOMI,
+    PLANES,
+    Array,
+)
 from dual_net.settings import NetworkSettings
 from selfplay.compiled import kernel
 from selfplay.go.board import BLACK, CAPTURE, EMPTY, REPETITION, Board, judge, liberties_at
@@ -33,7 +41,7 @@ def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
     The number of planes tells which set is meant.
     """
     planes[:] = 0
-    for row in range(board.size**2):
+    for row in range(board.width**2):
         point = order[row]
         verdict = judge(board, point)
         legal[point] = verdict <= CAPTURE
@@ -42,7 +50,7 @@ def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
             _encode_agz(board, point, planes[row])
         else:
             _encode_kosumi1(board, point, verdict, planes[row])
-    legal[board.size**2] = True
+    legal[board.width**2] = True
 
 
 @kernel
@@ -69,4 +77,4 @@ def _encode_kosumi1(board: Board, point: int, verdict: int, planes: Array) -> No
     planes[MOVE_BEFORE] = point == board.move_before
     planes[OPPONENT_PASSED] = board.passes > 0
     planes[ONES] = 1
-    planes[KOMI_PLANE] = KOMI_ZERO + int(2 * board.komi)
+    planes[KOMI_PLANE] = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))

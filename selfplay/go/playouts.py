@@ -20,16 +20,16 @@ LARGEST_NAKADE = 6
 
 def ownership(board: Board) -> Array:
     """[N*N]: each point's mean owner after the playouts, from +1 for Black to -1 for White."""
-    total = np.zeros(board.size**2)
+    total = np.zeros(board.width**2)
     scratch = np.zeros(1, BOARD)
-    _play_out(board, scratch, np.zeros(1, np.uint64), np.zeros(board.size**2, np.int64), total)
+    _play_out(board, scratch, np.zeros(1, np.uint64), np.zeros(board.width**2, np.int64), total)
     return total / PLAYOUTS
 
 
 def dead_stones(board: Board, owners: Array | None = None) -> Array:
     """[N*N] bool."""
     owners = ownership(board) if owners is None else owners
-    stones, chains = board.stones[: board.size**2], board.chain[: board.size**2]
+    stones, chains = board.stones[: board.width**2], board.chain[: board.width**2]
     kept = np.bincount(chains, stones * owners) / np.maximum(np.bincount(chains), 1)
     dead: Array = kept[chains] < -DEAD_OWNERSHIP
     return dead
@@ -38,8 +38,8 @@ def dead_stones(board: Board, owners: Array | None = None) -> Array:
 def final_score(board: Board, dead: Array | None = None) -> float:
     """Black's lead in area once the dead stones are off the board."""
     dead = dead_stones(board) if dead is None else dead
-    cleared = rules.new_board(board.size, board.komi)
-    rules.set_up(cleared, np.where(dead, EMPTY, board.stones[: board.size**2]).astype(np.int8))
+    cleared = rules.new_board(board.width, board.komi)
+    rules.set_up(cleared, np.where(dead, EMPTY, board.stones[: board.width**2]).astype(np.int8))
     return area_score(cleared)
 
 
@@ -50,7 +50,7 @@ def _play_out(start: Board, scratch: Array, random: Array, points: Array, total:
         scratch[0] = start
         board.passes, board.to_play = 0, rules.BLACK if playout % 2 else rules.WHITE
         board.last_move = rules.NO_MOVE
-        for _ in range(2 * rules.move_limit(board.size)):
+        for _ in range(2 * rules.move_limit(board.width)):
             move = _answer(board)
             rules.play(board, _random_move(board, random, points) if move == NOWHERE else move)
             if board.passes >= 2:
@@ -63,7 +63,7 @@ def _play_out(start: Board, scratch: Array, random: Array, points: Array, total:
 @kernel
 def _answer(board: Board) -> int:
     """A capture of the last stone played, or a rescue of a chain that it put in atari."""
-    if not 0 <= board.last_move < board.size**2:
+    if not 0 <= board.last_move < board.width**2:
         return NOWHERE
     if rules.liberties_at(board, board.last_move) == 1:
         move = liberty_besides(board, board.chain[board.last_move], NOWHERE)
@@ -96,7 +96,7 @@ def _capture_beside(board: Board, head: int) -> int:
 @kernel
 def _random_move(board: Board, random: Array, points: Array) -> int:
     count = 0
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         points[count] = point
         count += board.stones[point] == EMPTY
     while count:
@@ -106,7 +106,7 @@ def _random_move(board: Board, random: Array, points: Array) -> int:
             return int(point)
         count -= 1
         points[index] = points[count]
-    return int(board.size**2)
+    return int(board.width**2)
 
 
 @kernel
@@ -126,7 +126,7 @@ def _is_eye(board: Board, point: int) -> bool:
         if board.stones[neighbour] != board.to_play and board.stones[neighbour] != EDGE:
             return False
     opposing, on_edge = 0, False
-    for diagonal in DIAGONAL[board.size, point]:
+    for diagonal in DIAGONAL[board.width, point]:
         opposing += board.stones[diagonal] == -board.to_play
         on_edge |= board.stones[diagonal] == EDGE
     return opposing + on_edge < 2

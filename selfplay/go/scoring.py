@@ -9,7 +9,7 @@ REACHES_BLACK, REACHES_WHITE = 1, 2
 @kernel
 def area_score(board: Board) -> float:
     """Black's lead after komi. Leaves each point's owner in `board.owner`: +1, -1 or 0."""
-    points, reach = board.size**2, board.owner
+    points, reach = board.width**2, board.owner
     reach[NOWHERE] = 0
     for point in range(points):
         stone = board.stones[point]

@@ -1,10 +1,13 @@
 """Points and colours as GTP writes them, and the board as text."""
 
+import re
+
 from sgfmill import common
 
 from dual_net.features import Array
 from selfplay.go.board import BLACK, EMPTY, WHITE
 
+VERTEX = re.compile(r"pass|[a-hj-z][0-9]{1,2}", re.IGNORECASE | re.ASCII)
 COLOUR_NAMES = {BLACK: "black", WHITE: "white"}
 COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
 
@@ -17,7 +20,7 @@ def to_vertex(move: int, size: int) -> str:
 
 def from_vertex(vertex: str, size: int) -> int:
     """Raises ValueError for anything but `pass` or a point of this board."""
-    if not (vertex.isascii() and vertex.isalnum()):
+    if not VERTEX.fullmatch(vertex):
         raise ValueError(f"invalid vertex: {vertex!r}")
     return from_coordinates(common.move_from_vertex(vertex, size), size)
 

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 from selfplay.compiled import kernel
-from selfplay.search.tree import NO_CHILD, ROOT, Tree
+from selfplay.search.tree import NONE, ROOT, Node, Tree
 
 VISIT_OFFSET = 50.0  # The paper's c_visit.
 VALUE_SCALE = 0.1  # The paper's c_scale.
 SMALLEST_SPREAD = 0.1  # Keeps noise between equal moves from being stretched into a preference.
+LARGEST_BONUS = 600.0  # Its exponential fits a float64.
 
 
 class Completion(NamedTuple):
@@ -19,9 +20,9 @@ class Completion(NamedTuple):
 
 
 @kernel
-def q_value(tree: Tree, child: int) -> float:
+def q_value(child: Node) -> float:
     """A visited child's mean utility, for the player who moves to it."""
-    return float(-tree.nodes[child].utility_sum / tree.nodes[child].visits)
+    return float(-child.utility_sum / child.visits)
 
 
 @kernel
@@ -30,50 +31,68 @@ def complete(tree: Tree, node: int) -> Completion:
     visits = most_visits = 0
     prior_sum = weighted_q = 0.0
     low, high = math.inf, -math.inf
-    for move, child in enumerate(tree.children[node]):
-        if child != NO_CHILD:
-            q, prior = q_value(tree, child), tree.priors[node, move]
-            visits += tree.nodes[child].visits
-            most_visits = max(most_visits, tree.nodes[child].visits)
-            prior_sum += prior
-            weighted_q += prior * q
+    index = tree.nodes[node].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        if child.visits:
+            q = q_value(child)
+            visits, most_visits = visits + child.visits, max(most_visits, child.visits)
+            prior_sum, weighted_q = prior_sum + child.prior, weighted_q + child.prior * q
             low, high = min(low, q), max(high, q)
+        index = child.sibling
     mixed = (tree.nodes[node].utility + visits * weighted_q / max(prior_sum, 1e-30)) / (1 + visits)
     spread = max(max(high, mixed) - min(low, mixed), SMALLEST_SPREAD)
-    return Completion(mixed, (VISIT_OFFSET + most_visits) * VALUE_SCALE / spread)
+    return Completion(
+        mixed, min((VISIT_OFFSET + most_visits) * VALUE_SCALE, LARGEST_BONUS) / spread
+    )
 
 
 @kernel
-def bonus(tree: Tree, child: int, completion: Completion) -> float:
+def bonus(child: Node, completion: Completion) -> float:
     """Sigma of the completed Q, less that of an unvisited move, whose bonus is thus zero."""
-    if child == NO_CHILD:
-        return 0.0
-    return completion.scale * (q_value(tree, child) - completion.mixed_value)
+    return completion.scale * (q_value(child) - completion.mixed_value) if child.visits else 0.0
 
 
 @kernel
-def improve_policy(tree: Tree, node: int) -> None:
-    """Writes softmax(logits + bonus) to `tree.weights`, with an exponential only for each child."""
-    completion, weights = complete(tree, node), tree.weights
-    total = 0.0
-    for move, child in enumerate(tree.children[node]):
-        weights[move] = tree.priors[node, move]
-        if child != NO_CHILD:
-            # Bounded, so that float32 holds it after any number of visits.
-            weights[move] *= math.exp(max(-50.0, min(bonus(tree, child, completion), 80.0)))
-        total += weights[move]
-    for move in range(len(weights)):
-        weights[move] /= total
+def weight(child: Node, completion: Completion) -> float:
+    """The improved policy before it is normalised. An untried move's weight is its prior."""
+    return float(child.prior * math.exp(bonus(child, completion)))
 
 
 @kernel
-def search_value(tree: Tree) -> float:
-    """The root's chance of winning, from -1 to 1, under the improved policy left in `weights`."""
-    improve_policy(tree, ROOT)
-    total = weight_sum = 0.0
-    for move, child in enumerate(tree.children[ROOT]):
-        if child != NO_CHILD:
-            total -= tree.weights[move] * tree.nodes[child].value_sum / tree.nodes[child].visits
-            weight_sum += tree.weights[move]
-    root = tree.nodes[ROOT]
-    return float(total / weight_sum if weight_sum > 0 else root.value_sum / root.visits)
+def total_weight(tree: Tree, node: int, completion: Completion) -> float:
+    total, untried = 0.0, 1.0
+    index = tree.nodes[node].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        total, untried = total + weight(child, completion), untried - child.prior
+        index = child.sibling
+    return total + max(untried, 0.0)
+
+
+@kernel
+def improve_policy(tree: Tree) -> float:
+    """Writes the root's softmax(logits + bonus) to `tree.policy`.
+
+    Returns the root's value, from -1 to 1: the visited moves' values, weighted by that policy.
+    """
+    completion, total = complete(tree, ROOT), 0.0
+    for prior in tree.untried[ROOT]:
+        total += prior
+    visited_weight = visited_value = 0.0
+    index = tree.nodes[ROOT].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        total += weight(child, completion)
+        if child.visits:
+            visited_weight += weight(child, completion)
+            visited_value -= weight(child, completion) * child.value_sum / child.visits
+        index = child.sibling
+    for move, prior in enumerate(tree.untried[ROOT]):
+        tree.policy[move] = prior / total
+    index = tree.nodes[ROOT].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        tree.policy[child.move] = weight(child, completion) / total
+        index = child.sibling
+    return visited_value / visited_weight

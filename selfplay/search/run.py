@@ -69,7 +69,7 @@ class Searches:
 
     def set_board(self, slot: int, board: Board, seed: int, passes_early: bool = True) -> None:
         self.table.boards[slot] = board
-        self.table.pass_from[slot] = 0 if passes_early else EARLIEST_PASS * board.size**2
+        self.table.pass_from[slot] = 0 if passes_early else EARLIEST_PASS * board.width**2
         self.table.trees.search[slot].random[0] = seed
         _forget(self.table, slot)
 
@@ -137,11 +137,12 @@ def _gather_leaves(table: Table, leaves: Leaves) -> int:
             tree.search.leaf = leaf = selection.select_leaf(tree)
             if leaf == selection.FINISHED:
                 break
-            leaves.board[0] = table.boards[slot]
+            rules.copy(table.boards, slot, leaves.board)
             _replay(tree, leaf, board, leaves.path)
             if leaf != ROOT and board.passes >= 2:
                 lead = board.to_play * area_score(board)
-                _back_up(tree, leaf, float(np.sign(lead)), lead, board.size)
+                tree.untried[leaf, :] = 0
+                _back_up(tree, leaf, float(np.sign(lead)), lead, board.width)
                 continue
             symmetry = int(SYMMETRIES * uniform(tree.search.random))
             leaves.slots[count], leaves.symmetries[count] = slot, symmetry
@@ -168,11 +169,11 @@ def _replay(tree: Tree, leaf: int, board: Board, path: Array) -> None:
 def _drop_pointless_moves(board: Board, pass_from: int, allowed: Array) -> None:
     """Without this, an untrained network fills its own eyes or ends its games at once."""
     any_point = False
-    for point in range(board.size**2):
+    for point in range(board.width**2):
         if allowed[point] and fills_own_eye(board, point):
             allowed[point] = False
         any_point |= allowed[point]
-    allowed[board.size**2] = board.moves >= pass_from or board.passes > 0 or not any_point
+    allowed[board.width**2] = board.moves >= pass_from or board.passes > 0 or not any_point
 
 
 @kernel
@@ -184,7 +185,7 @@ def _back_up_leaves(
         tree = tree_at(table.trees, slot)
         expand(tree, tree.search.leaf, policy[row], order, leaves.allowed[row])
         _back_up(
-            tree, tree.search.leaf, float(value[row]), float(score[row]), table.boards[slot].size
+            tree, tree.search.leaf, float(value[row]), float(score[row]), table.boards[slot].width
         )
 
 

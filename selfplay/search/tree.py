@@ -1,6 +1,6 @@
 """The search tree, as arrays. Every value is for the player to move at its node."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,23 +8,30 @@ from dual_net.features import Array
 from selfplay.compiled import kernel, macro, record_type
 
 ROOT = 0
-NO_CHILD = 0  # The root is nobody's child.
+NONE = 0  # Ends a list of children; the root is nobody's child.
 SMALLEST_PRIOR = 1e-12
 
 NODE = record_type(
     ("parent", np.int32),
-    ("move", np.int32),  # From the parent to here.
+    ("first_child", np.int32),
+    ("sibling", np.int32),
+    ("move", np.int32),  # From the parent to here,
+    ("prior", np.float32),  # and the parent's probability for that move.
     ("visits", np.int32),
-    ("new_index", np.int32),  # Used while the tree is cut down.
     ("utility", np.float32),  # As evaluated. Utility guides the search: winning, and some score.
     ("utility_sum", np.float64),
     ("value_sum", np.float64),  # Winning alone.
+    ("logit", np.float32),  # For a candidate at the root: log prior, plus Gumbel noise,
+    ("readouts", np.int32),  # and its visits in this search. Other children of the root have -1.
+    ("new_index", np.int32),  # Used while the tree is cut down.
 )
+Node: TypeAlias = Any  # One record of NODE.
+
 SEARCH = record_type(
     ("nodes", np.int32),
     ("leaf", np.int32),  # The node that waits for its evaluation.
     ("readouts", np.int32),
-    ("done", np.int32),  # Readouts so far; -1 until the root has been opened.
+    ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
     ("candidates", np.int32),
     ("noisy", np.bool_),
     ("random", np.uint64, (1,)),
@@ -36,11 +43,8 @@ class Tree(NamedTuple):
 
     search: Any  # A SEARCH record.
     nodes: Any  # [capacity] NODE records. A child comes after its parent.
-    priors: Array  # [capacity, moves]; zero where a move is not allowed.
-    children: Array  # [capacity, moves]
-    root_logits: Array  # [moves]: log prior, plus Gumbel noise.
-    root_visits: Array  # [moves]: this search's readouts, without those of earlier searches.
-    weights: Array  # [moves]: the improved policy, as last computed.
+    untried: Array  # [capacity, moves]: the priors of the allowed moves that have no child yet.
+    policy: Array  # [moves]: a policy at the root, as last computed.
 
 
 def new_trees(count: int, capacity: int, moves: int) -> Tree:
@@ -48,56 +52,63 @@ def new_trees(count: int, capacity: int, moves: int) -> Tree:
         np.zeros(count, SEARCH),
         np.zeros((count, capacity), NODE),
         np.zeros((count, capacity, moves), np.float32),
-        np.zeros((count, capacity, moves), np.int32),
-        np.zeros((count, moves), np.float32),
-        np.zeros((count, moves), np.int32),
         np.zeros((count, moves), np.float32),
     )
 
 
 @macro
 def tree_at(trees: Tree, slot: int) -> Tree:
-    return Tree(
-        trees.search[slot],
-        trees.nodes[slot],
-        trees.priors[slot],
-        trees.children[slot],
-        trees.root_logits[slot],
-        trees.root_visits[slot],
-        trees.weights[slot],
-    )
+    return Tree(trees.search[slot], trees.nodes[slot], trees.untried[slot], trees.policy[slot])
 
 
 @kernel
 def reset(tree: Tree) -> None:
-    tree.search.nodes = 0
-    add_node(tree, ROOT, 0)
+    tree.search.nodes = 1
+    _clear(tree.nodes[ROOT])
 
 
 @kernel
-def add_node(tree: Tree, parent: int, move: int) -> int:
+def _clear(node: Node) -> None:
+    node.first_child = NONE
+    node.visits = node.utility_sum = node.value_sum = 0
+
+
+@kernel
+def add_child(tree: Tree, parent: int, move: int) -> int:
     index: int = tree.search.nodes
     tree.search.nodes += 1
-    node = tree.nodes[index]
-    node.parent, node.move = parent, move
-    node.visits = node.utility_sum = node.value_sum = 0
-    tree.children[parent, move] = index
-    tree.children[index, :] = NO_CHILD
-    tree.priors[index, :] = 0
+    child = tree.nodes[index]
+    _clear(child)
+    child.move, child.prior = move, tree.untried[parent, move]
+    tree.untried[parent, move] = 0
+    _link(tree, parent, index)
     return index
+
+
+@kernel
+def _link(tree: Tree, parent: int, child: int) -> None:
+    tree.nodes[child].parent, tree.nodes[child].sibling = parent, tree.nodes[parent].first_child
+    tree.nodes[parent].first_child = child
+
+
+@kernel
+def find_child(tree: Tree, parent: int, move: int) -> int:
+    child: int = tree.nodes[parent].first_child
+    while child != NONE and tree.nodes[child].move != move:
+        child = tree.nodes[child].sibling
+    return child
 
 
 @kernel
 def expand(tree: Tree, node: int, policy: Array, order: Array, allowed: Array) -> None:
     """Sets the priors of the `allowed` moves. `policy[i]` is the probability of move `order[i]`."""
-    priors, total = tree.priors[node], 0.0
-    for index, move in enumerate(order):
-        prior = policy[index] if policy[index] > SMALLEST_PRIOR else SMALLEST_PRIOR
-        priors[move] = prior * allowed[move]
-        total += priors[move]
-    scale = np.float32(1 / total)
+    priors, total = tree.untried[node], np.float32(0)
+    for index in range(len(order)):
+        prior = policy[index] if policy[index] > SMALLEST_PRIOR else np.float32(SMALLEST_PRIOR)
+        priors[order[index]] = prior = prior * allowed[order[index]]
+        total += prior
     for move in range(len(priors)):
-        priors[move] *= scale
+        priors[move] /= total
 
 
 @kernel
@@ -117,8 +128,8 @@ def back_up(tree: Tree, leaf: int, value: float, utility: float) -> None:
 @kernel
 def descend(tree: Tree, move: int) -> None:
     """Makes the child at `move` the root, and keeps what is known below it."""
-    child = tree.children[ROOT, move]
-    if child == NO_CHILD or tree.nodes[child].visits == 0:
+    child = find_child(tree, ROOT, move)
+    if child == NONE or tree.nodes[child].visits == 0:
         reset(tree)
         return
     kept = 0
@@ -126,8 +137,7 @@ def descend(tree: Tree, move: int) -> None:
         node = tree.nodes[index]
         new_parent = tree.nodes[node.parent].new_index
         stays = index == child or (index > child and new_parent >= 0)
-        node.new_index = kept if stays else -1
-        node.parent = max(new_parent, ROOT)
+        node.new_index, node.parent = kept if stays else -1, max(new_parent, ROOT)
         kept += stays
     for index in range(child, tree.search.nodes):
         if tree.nodes[index].new_index >= 0:
@@ -138,10 +148,9 @@ def descend(tree: Tree, move: int) -> None:
 @kernel
 def _move_node(tree: Tree, old: int) -> None:
     node = tree.nodes[old]
-    new = node.new_index
+    node.first_child, new = NONE, node.new_index
     tree.nodes[new] = node
-    for move in range(tree.priors.shape[1]):
-        tree.priors[new, move] = tree.priors[old, move]
-    tree.children[new, :] = NO_CHILD
+    for move in range(tree.untried.shape[1]):
+        tree.untried[new, move] = tree.untried[old, move]
     if new != ROOT:
-        tree.children[node.parent, node.move] = new
+        _link(tree, node.parent, new)

@@ -1,0 +1,74 @@
+"""Fits one rating to each player, from games between pairs of them, and picks the next pairs."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.features import Array
+from selfplay.statistics import ELO_PER_LOGIT, Z_95, Elo
+
+PRIOR_SPREAD = 3000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
+VIRTUAL_GAMES = 0.5  # Drawn, between any two who have met, so that a sweep stays finite.
+SAMPLES = 4000
+
+
+class Fit(NamedTuple):
+    """A normal approximation to the ratings, in logits."""
+
+    mean: Array
+    covariance: Array
+
+    def variance(self, a: int, b: int) -> float:
+        """Of the difference between two players."""
+        return max(0.0, self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b])
+
+    def elo(self, player: int, zero: int) -> Elo:
+        elo = float(self.mean[player] - self.mean[zero]) * ELO_PER_LOGIT
+        margin = Z_95 * self.variance(player, zero) ** 0.5 * ELO_PER_LOGIT
+        return Elo(elo, elo - margin, elo + margin)
+
+    def chances_of_being_best(self, players: list[int]) -> Array:
+        random = np.random.default_rng(0)
+        draws = random.multivariate_normal(
+            self.mean, self.covariance, SAMPLES, check_valid="ignore"
+        )
+        return np.bincount(draws[:, players].argmax(axis=1), minlength=len(players)) / SAMPLES
+
+
+def _expected_scores(ratings: Array) -> Array:
+    return np.reciprocal(1 + np.exp(ratings[None, :] - ratings[:, None]))
+
+
+def fit(points: Array) -> Fit:
+    """`points[a, b]` is what a scored against b, with half a point for a draw. Newton's method."""
+    points = points + VIRTUAL_GAMES / 2 * (points + points.T > 0)
+    games, mean = points + points.T, np.zeros(len(points))
+    for _ in range(200):
+        expected = _expected_scores(mean)
+        gradient = (points - games * expected).sum(axis=1) - mean / PRIOR_SPREAD**2
+        weights = games * expected * (1 - expected)
+        information = np.diag(weights.sum(axis=1) + PRIOR_SPREAD**-2) - weights
+        step = np.linalg.solve(information, gradient)
+        mean += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-8:
+            break
+    return Fit(mean, np.linalg.inv(information))
+
+
+def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
+    """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
+    expected = _expected_scores(current.mean)
+    information = games * expected * (1 - expected)
+    pairs = []
+    for _ in range(count):
+        gains = {
+            p: information[p] * current.variance(*p) for p in itertools.combinations(players, 2)
+        }
+        a, b = pair = max(gains, key=gains.__getitem__)
+        pairs.append(pair)
+        # What this match will have told, so that the next one asks something else.
+        shift = current.covariance[a] - current.covariance[b]
+        learned = np.outer(shift, shift) * information[pair] / (1 + gains[pair])
+        current = Fit(current.mean, current.covariance - learned)
+    return pairs

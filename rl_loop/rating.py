@@ -1,0 +1,196 @@
+"""`rate`: puts the generations of one or more runs, and any anchors, on one Elo scale."""
+
+import itertools
+import logging
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dual_net import files, interrupts, machine, model, options
+from dual_net.errors import UserError
+from dual_net.settings import ProcessSettings
+from rl_loop import bradley_terry, rating_games
+from rl_loop.rating_games import Result, identity
+from rl_loop.run_dir import RunDir
+from rl_loop.settings import RATE_GROUPS, RateSettings
+from selfplay import entrants, match
+from selfplay.entrants import Entrant
+from selfplay.games import derive
+from selfplay.settings import WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+DEFAULT_MODELS = 12
+GAMES_PER_PLAYER = 40
+MATCH_GAMES = 20
+
+
+@dataclass(frozen=True)
+class Rating:
+    player: str
+    elo: float  # With its 95% interval, all against the player who is 0.
+    elo_low: float
+    elo_high: float
+    games: int
+    chance_best: float | None  # Among the runs' models.
+
+
+@dataclass(frozen=True)
+class RateResult:
+    ratings: list[Rating]  # The strongest first.
+    best: str
+    games: int
+    new_games: int
+    seed: int
+
+
+def rate(
+    *run_dirs: files.PathLike,
+    anchors: str | Sequence[files.PathLike] = (),
+    games: int | None = None,
+    models: int = DEFAULT_MODELS,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> RateResult:
+    """Adds `games` games to those that the runs have kept, and fits the ratings to all of them."""
+    values = options.chosen(RATE_GROUPS, settings, flags)
+    options.checked("models", models, int, (1, 200))
+    if games is not None and options.checked("games", games, int, (0, 10**9)) % 2:
+        raise UserError(f"Games come in pairs, one with each colour. Ask for {games + 1}.")
+    if not run_dirs:
+        raise UserError("rate needs a run directory.")
+    if isinstance(anchors, str):  # A command may have commas of its own, if it comes last.
+        plain, *commands = re.split(r"(?:^|,)(?=gtp:)", anchors)
+        anchors = [name.strip() for name in plain.split(",") if name.strip()] + commands
+    league = League([RunDir.open(path) for path in run_dirs], anchors, models, values)
+    before = league.games
+    with interrupts.deferred() as interrupted:
+        league.play(GAMES_PER_PLAYER * len(league.present) if games is None else games, interrupted)
+    return league.standings(league.games - before)
+
+
+class League:
+    def __init__(
+        self,
+        runs: Sequence[RunDir],
+        anchors: Sequence[files.PathLike],
+        models: int,
+        values: dict[str, Any],
+    ) -> None:
+        self._rules, self._spread = RateSettings.pick(values), WorkerSettings.pick(values)
+        process = ProcessSettings.pick(values)
+        self._seed = machine.seed_of(process)
+        self._workers = self._spread.workers or machine.cores_of(process)
+        self._runs, self._homes = runs, dict[str, RunDir]()
+        outsiders = [entrants.entrant(anchor, self._rules.readouts) for anchor in anchors]
+        self.present = {identity(entrant): entrant for entrant in outsiders}
+        for run in runs:
+            for entrant in self._entrants_of(run, models):
+                self.present.setdefault(identity(entrant), entrant)
+                self._homes.setdefault(identity(entrant), run)
+        self._size = entrants.common_board_size(list(self.present.values()), None)
+        if len(self.present) < 2:
+            raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
+        stored = {result.seed: result for run in runs for result in rating_games.stored(run)}
+        conditions = self._rules.readouts, self._rules.komi
+        self._results = [r for r in stored.values() if (r.readouts, r.komi) == conditions]
+        self._stored_before = len(stored)
+
+    def _entrants_of(self, run: RunDir, count: int) -> list[Entrant]:
+        """Those rated before, the newest, and others spread over the run up to `count`."""
+        prefixes, rated = list(run.generations().values()), rating_games.rated_names(run)
+        if not prefixes:
+            raise UserError(f"{run.path} has no model yet.")
+        chosen = {i for i, prefix in enumerate(prefixes) if prefix.name in rated} | {
+            len(prefixes) - 1
+        }
+        while len(chosen) < min(count, len(prefixes)):
+            # Strength changes fastest at the start, so distance is measured in square roots.
+            chosen.add(
+                max(range(len(prefixes)), key=lambda i: min(abs(i**0.5 - c**0.5) for c in chosen))
+            )
+        found = []
+        for index in sorted(chosen):
+            try:
+                loaded = model.read(prefixes[index])
+                found.append(Entrant(str(loaded.path), loaded, self._rules.readouts))
+            except model.DamagedModel as damage:
+                log.warning("%s Skipped.", damage)
+        return found
+
+    @property
+    def games(self) -> int:
+        return sum(result.games for result in self._results)
+
+    def _table(self) -> tuple[list[str], Any]:
+        """Everyone who is present or has played, and what each has scored against each."""
+        players = list(
+            dict.fromkeys([*self.present, *(p for r in self._results for p in r.players)])
+        )
+        points = np.zeros((len(players), len(players)))
+        for result in self._results:
+            a, b = map(players.index, result.players)
+            points[a, b] += result.points
+            points[b, a] += result.games - result.points
+        return players, points
+
+    def play(self, games: int, interrupted: Callable[[], bool]) -> None:
+        target = self.games + games
+        while (left := target - self.games) > 0 and not interrupted():
+            pairs = self._next_pairs(left)[: left // 2]
+            size = min(MATCH_GAMES, left // len(pairs) // 2 * 2)
+            tallies = [match.Tally(self._match(n, *pair, size)) for n, pair in enumerate(pairs)]
+            try:
+                for _ in match.play(tallies, self._workers, interrupted):
+                    pass
+            finally:
+                for tally in tallies:
+                    self._keep(rating_games.result_of(tally))
+            log.info("%d of %d games", games - target + self.games, games)
+
+    def _next_pairs(self, games_left: int) -> list[tuple[str, str]]:
+        players, points = self._table()
+        played = dict(zip(players, (points + points.T).any(axis=1), strict=True))
+        # A newcomer meets its neighbour in its run; anchors follow the last run's newest model.
+        order = [*self._homes, *(player for player in self.present if player not in self._homes)]
+        if chain := [(a, b) for a, b in itertools.pairwise(order) if not (played[a] and played[b])]:
+            return chain
+        count = min(math.ceil(games_left / MATCH_GAMES), max(len(order) // 2, 2 * self._workers))
+        present = list(range(len(self.present)))
+        pairs = bradley_terry.best_pairs(bradley_terry.fit(points), present, count, MATCH_GAMES)
+        return [(players[a], players[b]) for a, b in pairs]
+
+    def _match(self, number: int, a: str, b: str, games: int) -> match.Match:
+        seed = derive(self._seed, self._stored_before, self.games, number, a, b) >> 15
+        both = self.present[a], self.present[b]
+        return match.Match(
+            both, self._size, self._rules, seed, range(games), self._spread.parallel_games
+        )
+
+    def _keep(self, result: Result) -> None:
+        if result.games:
+            homes = {self._homes[player] for player in result.players if player in self._homes}
+            rating_games.store(result, list(homes) or self._runs[:1])
+            self._results.append(result)
+
+    def standings(self, new_games: int) -> RateResult:
+        players, points = self._table()
+        games, fit = (points + points.T).sum(axis=1), bradley_terry.fit(points)
+        names = {p: n for r in self._results for p, n in zip(r.players, r.names, strict=True)}
+        names |= {player: entrant.name for player, entrant in self.present.items()}
+        rated = sorted(np.flatnonzero(games).tolist(), key=lambda index: -fit.mean[index])
+        models = [index for index in rated if players[index] in self._homes]
+        if not models:
+            raise UserError(
+                "No model has games at these readouts yet. Leave --games out to play some."
+            )
+        chances = dict(zip(models, fit.chances_of_being_best(models).tolist(), strict=True))
+        ratings = [
+            Rating(names[players[i]], *fit.elo(i, min(rated)), round(games[i]), chances.get(i))
+            for i in rated
+        ]
+        return RateResult(ratings, names[players[models[0]]], self.games, new_games, self._seed)

@@ -1,0 +1,64 @@
+"""The games that `rate` has played, kept in each run's `ratings.jsonl` with a line for each match."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dual_net import options
+from rl_loop import metrics
+from rl_loop.run_dir import RunDir
+from selfplay.entrants import Entrant
+from selfplay.match import Tally
+
+log = logging.getLogger("kosumi")
+
+
+class Result(NamedTuple):
+    seed: int  # Tells the copies of a match apart, which is stored in both players' runs.
+    players: list[str]
+    names: list[str]
+    readouts: int
+    komi: float
+    games: int
+    points: float  # The first player's.
+
+
+def identity(entrant: Entrant) -> str:
+    """A model is known by its contents, so its games stay with it wherever it moves."""
+    return entrant.model.checksum[:20] if entrant.model else entrant.name
+
+
+def result_of(tally: Tally) -> Result:
+    match = tally.match
+    return Result(
+        match.seed,
+        [identity(entrant) for entrant in match.entrants],
+        [entrant.name for entrant in match.entrants],
+        match.settings.readouts,
+        match.settings.komi,
+        len(tally.scores),
+        sum(tally.scores),
+    )
+
+
+def store(result: Result, runs: Sequence[RunDir]) -> None:
+    for run in runs:
+        metrics.append(run.rating_games, result._asdict())
+
+
+def stored(run: RunDir) -> Iterator[Result]:
+    for entry in metrics.read(run.rating_games):
+        try:
+            result = Result(*(entry[name] for name in Result._fields))
+            options.checked("points", result.points, float, (0, result.games))
+            if [len(result.players), len(result.names)] != [2, 2]:
+                raise ValueError
+        except (KeyError, ValueError, TypeError):
+            log.warning("A match in %s is damaged. Skipped.", run.rating_games)
+            continue
+        yield result
+
+
+def rated_names(run: RunDir) -> set[str]:
+    return {Path(name).name for result in stored(run) for name in result.names}

@@ -1,0 +1,147 @@
+"""One game against a person or a program: the position, the search, and when to stop playing."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from dual_net.inference import Evaluator
+from dual_net.model import Model
+from selfplay.go import handicap
+from selfplay.go.board import BLACK, EMPTY, WHITE, Board
+from selfplay.go.ending import Ending
+from selfplay.go.history import History
+from selfplay.go.sgf_games import Move, SgfGame
+from selfplay.players import RESIGN
+from selfplay.search.run import Searches
+from selfplay.search.tree import ROOT
+from selfplay.search.variations import Variation, variations
+from selfplay.settings import MATCH_CANDIDATES, EngineSettings, RuleSettings
+
+ANALYSIS_READOUTS = 32_768
+FIRST_ROUND = 4  # Readouts; each further round of an open-ended search has twice as many.
+EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
+SURE_VALUE = 0.5
+
+
+class Engine:
+    def __init__(self, model: Model, settings: EngineSettings, seed: int) -> None:
+        self.size, self._settings, self._seed = model.network.board_size, settings, seed
+        self._evaluator = Evaluator(model)
+        self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
+        self.searches = Searches(model.network, 1, self._most_readouts)
+        self._history = History(self.size, RuleSettings().komi)
+        self._searched: Board = None  # The board that the tree belongs to.
+
+    @property
+    def board(self) -> Board:
+        return self._history.board
+
+    @property
+    def stones(self) -> int:
+        return int(np.count_nonzero(self.board.stones[: self.size**2]))
+
+    def clear(self) -> None:
+        self._history = History(self.size, float(self.board.komi))
+
+    def set_komi(self, komi: float) -> None:
+        self.board.komi, self._searched = komi, None
+
+    def play(self, colour: int, move: int) -> None:
+        """Raises IllegalMove, and then changes nothing."""
+        before = self.board
+        self._history.play(colour, move)
+        if self._searched is before and self.searches.table.boards[0].to_play == colour:
+            self.searches.play(0, move)
+            self._searched = self.board
+
+    def undo(self) -> bool:
+        return self._history.undo()
+
+    def load(self, game: SgfGame, moves: float = math.inf) -> None:
+        """The position after so many of the game's moves. Raises IllegalMove like `play`."""
+        history = History(self.size, game.komi)
+        for step in game.steps:
+            if not isinstance(step, Move):
+                history.set_up(step.applied_to(history.board), history.board.to_play)
+            elif history.board.moves < moves:
+                history.play(*step, superko=False)
+            else:
+                history.board.to_play = step.colour
+                break
+        self._history = history
+
+    def set_handicap(self, points: list[int]) -> None:
+        stones = np.full(self.size**2, EMPTY)
+        stones[points] = BLACK
+        history = History(self.size, float(self.board.komi))
+        history.set_up(stones, WHITE)
+        self._history = history
+
+    def place_handicap(self, stones: int) -> list[int]:
+        """The fixed points as far as they go, and then the network's own choice."""
+        points = handicap.fixed_points(self.size, min(stones, handicap.most_stones(self.size)))
+        self.set_handicap(points)
+        while len(points) < stones:
+            self._search(BLACK, min(self._settings.readouts, 32), math.inf)
+            if (point := self._best_point()) == self.size**2:
+                break
+            points.append(point)
+            self.set_handicap(points)
+        return points
+
+    def choose(self, colour: int, seconds: float = math.inf) -> int:
+        """A move or RESIGN. It is not played yet."""
+        move = self._search(colour, self._settings.readouts, time.monotonic() + seconds)
+        value = next(line.value for line in self.variations() if line.moves[0] == move)
+        board, passing = self.searches.table.boards[0], self.size**2
+        ending = Ending(board)
+        if ending.is_won():
+            return passing if board.passes or ending.is_settled() else move
+        is_early = self.stones < EARLIEST_RESIGNATION * self.size**2
+        if max(value, -1.0) < self._settings.resign_threshold and not is_early:
+            return RESIGN
+        if ending.is_settled() and value < SURE_VALUE:
+            return passing
+        # The search counts every stone as alive, so it is not trusted to end an open game.
+        return self._best_point() if move == passing and not ending.is_settled() else move
+
+    def analyze(self, colour: int) -> Iterator[None]:
+        """Searches ever deeper, and yields after each evaluation."""
+        for readouts in _rounds(self._most_readouts):
+            yield from self._steps(colour, readouts)
+
+    def variations(self) -> list[Variation]:
+        return variations(self.searches.tree(0))
+
+    def _search(self, colour: int, readouts: int, deadline: float) -> int:
+        """Against the clock, the last round that was finished decides."""
+        move = None
+        for budget in [readouts] if deadline == math.inf else _rounds(readouts):
+            for _ in self._steps(colour, budget):
+                if move is not None and time.monotonic() > deadline:
+                    return move
+            move = self.searches.chosen_move(0)
+        assert move is not None
+        return move
+
+    def _steps(self, colour: int, readouts: int) -> Iterator[None]:
+        if self._searched is not self.board or self.searches.table.boards[0].to_play != colour:
+            self.searches.set_board(0, self.board, self._seed)
+            self.searches.table.boards[0].to_play, self._searched = colour, self.board
+        self.searches.begin(0, readouts, MATCH_CANDIDATES)
+        while not self.searches.finished()[0]:
+            self.searches.step(self._evaluator)
+            yield
+
+    def _best_point(self) -> int:
+        """The last search's best move other than a pass, if it had any."""
+        passing, untried = self.size**2, self.searches.tree(0).untried[ROOT, :-1]
+        searched = (line.moves[0] for line in self.variations() if line.moves[0] != passing)
+        return next(searched, int(untried.argmax()) if untried.any() else passing)
+
+
+def _rounds(readouts: int) -> list[int]:
+    """Budgets that double up to `readouts`. Each round builds on the visits of those before."""
+    return [readouts] if readouts <= FIRST_ROUND else [*_rounds(readouts // 2), readouts]
