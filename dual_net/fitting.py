@@ -37,6 +37,7 @@ class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
     def __init__(self, work: WorkingDir, go_on: Callable[["Trainer"], bool]) -> None:
         self.step = self.samples = 0
         self.costs = Means()
+        self._saved_step: int | None = None
         self.step_seconds = self.checkpoint_seconds = 0.0
         self._work, self._go_on = work, go_on
         self._curves, self._curve_means = Curves(work.path), Means()

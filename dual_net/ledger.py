@@ -29,7 +29,7 @@ class Ledger:
         self._examples = _read(work.path / NAME)  # By file, in the order in which they came.
 
     def select(self, paths: Sequence[Path], windowed: bool) -> Selection:
-        """The files to train on: all that are usable, or the new ones and the window's share of old."""
+        """All the usable files, or just the new ones and as many old as fill the window."""
         keys = {path: _key(path) for path in paths}
         age = {key: index for index, key in enumerate(self._examples)}
         old = sorted((p for p in paths if keys[p] in age), key=lambda p: -age[keys[p]])

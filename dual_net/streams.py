@@ -76,4 +76,4 @@ class ExampleStream:
             example = {name: np.asarray(value)[None] for name, value in example.items()}
         held_out = np.asarray(example.get("holdout", 0)) != 0
         batch = rows.from_columns(example, self._shape)
-        return batch[~np.broadcast_to(held_out, len(batch))]
+        return batch.compress(~np.broadcast_to(held_out, len(batch)))

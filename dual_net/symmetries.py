@@ -11,7 +11,7 @@ COUNT = 8
 
 @functools.cache
 def permutations(board_size: int) -> Array:
-    """[8, N*N + 1]: under symmetry s, index i shows move `[s, i]`. 0 is the identity; pass stays."""
+    """[8, N*N + 1]: under symmetry s, index i shows move `[s, i]`. 0 is the identity."""
     points = np.arange(board_size**2).reshape(board_size, board_size)
     images = [np.rot90(board, turns) for board in (points, points.T) for turns in range(4)]
     return np.array([[*image.flat, board_size**2] for image in images], np.int32)

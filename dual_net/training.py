@@ -78,7 +78,7 @@ def train(
         progress = _Progress(max_steps or first.step + (steps or math.inf), interrupted)
         if _names_files(tf_records):
             ledger, windowed = Ledger(work), steps is None and max_steps is None
-            paths, new = ledger.select(catalog.find(tf_records), windowed)  # type: ignore[arg-type]
+            paths, new = ledger.select(catalog.find(tf_records), windowed)
             if windowed:
                 progress.last_step = first.step + math.ceil(work.training.reuse * new / batch_size)
                 if not new:

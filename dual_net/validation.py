@@ -26,7 +26,7 @@ from dual_net.tf import new_session, tf, tf1
 
 @dataclasses.dataclass(frozen=True)
 class ValidateResult:
-    """Each figure is a weighted mean over the examples that have its target, or None without any."""
+    """Each figure is a weighted mean over the examples with its target; None if there are none."""
 
     step: int
     examples: int

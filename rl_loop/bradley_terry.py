@@ -37,7 +37,8 @@ class Fit(NamedTuple):
 
 
 def _expected_scores(ratings: Array) -> Array:
-    return np.reciprocal(1 + np.exp(ratings[None, :] - ratings[:, None]))
+    scores: Array = 1 / (1 + np.exp(ratings[None, :] - ratings[:, None]))
+    return scores
 
 
 def fit(points: Array) -> Fit:

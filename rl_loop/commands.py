@@ -11,11 +11,11 @@ from selfplay.settings import ENGINE_GROUPS
 
 
 class Argument(NamedTuple):
-    """A positional argument. `count` is argparse's `nargs`."""
+    """A positional argument."""
 
     name: str
     doc: str
-    count: str | None = None
+    nargs: str | None = None
 
 
 class Flag(NamedTuple):

@@ -14,7 +14,7 @@ from dual_net.fitting import Trainer, fit
 from dual_net.rows import Rows
 from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.working_dir import WorkingDir
-from rl_loop import metrics
+from rl_loop import metrics, thinning
 from rl_loop.display import Display
 from rl_loop.experience import Experience
 from rl_loop.pacing import Pace
@@ -158,6 +158,8 @@ class Generations:
         self._published_step = trainer.step
         if self._publisher.playing is not before:
             self._pool.broadcast(self._publisher.playing)
+        if self._settings.thin_models and self._publisher.playing:
+            thinning.thin(self._run, self._publisher.playing.path)
         costs = {
             "train": trainer.costs.take() or None,
             "holdout": self._publisher.validate_if_due(snapshot, self._experience.holdout.rows()),

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +69,7 @@ def loop(
     return LoopResult(**ended, seconds=time.monotonic() - started)
 
 
-def _is_complete(stored: dict[str, Any], groups: list[options.Settings]) -> bool:
+def _is_complete(stored: dict[str, Any], groups: Sequence[options.Settings]) -> bool:
     """A file that says it all is left as it is, with the user's comments."""
     return all(name in stored for group in groups for name in group.as_dict())
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from dual_net import options
 from dual_net.errors import UserError
-from rl_loop.commands import COMMANDS, Command, Flag
+from rl_loop.commands import COMMANDS, Argument, Command, Flag
 
 BY_NAME = {command.name: command for command in COMMANDS}
 SETTINGS_FILE = Flag("settings", str, "A TOML file of settings. A flag beats it.")
@@ -42,6 +42,10 @@ def _describe(field: dataclasses.Field[Any]) -> str:
     return " ".join(parts)
 
 
+def form_of(argument: Argument) -> str:
+    return {None: "{}", "?": "[{}]", "+": "{}..."}[argument.nargs].format(argument.name)
+
+
 def overview(program: str) -> str:
     lines = [f"usage: {program} COMMAND ...", "", "Kosumi teaches a network to play Go.", ""]
     lines += [f"  {command.name:10} {command.summary}" for command in COMMANDS]
@@ -68,8 +72,7 @@ def parse(program: str, words: Sequence[str]) -> tuple[Command, list[str], dict[
 def _parser(
     title: str, program: str, command: Command, sections: dict[str, list[Flag]]
 ) -> argparse.ArgumentParser:
-    forms = {None: "{}", "?": "[{}]", "+": "{}..."}
-    usage = " ".join(forms[argument.count].format(argument.name) for argument in command.arguments)
+    usage = " ".join(map(form_of, command.arguments))
     parser = _Parser(
         prog=title,
         usage=f"%(prog)s {usage} [flags]",
@@ -78,8 +81,8 @@ def _parser(
         allow_abbrev=False,
     )
     for argument in command.arguments:
-        count: Any = argument.count
-        parser.add_argument(argument.name, nargs=count, help=argument.doc)
+        nargs: Any = argument.nargs
+        parser.add_argument(argument.name, nargs=nargs, help=argument.doc)
     for heading, flags in sections.items():
         section = parser.add_argument_group(heading)
         for name, kind, doc in flags:

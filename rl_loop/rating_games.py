@@ -1,4 +1,4 @@
-"""The games that `rate` has played, kept in each run's `ratings.jsonl` with a line for each match."""
+"""The games that `rate` has played, kept in each run's `ratings.jsonl` a line to a match."""
 
 import logging
 from collections.abc import Iterator, Sequence

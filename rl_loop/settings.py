@@ -19,6 +19,7 @@ class LoopSettings(Settings):
         0.02, "A generation lasts at least this share of all steps so far.", (0, 1)
     )
     holdout_pct: float = setting(DEFAULT_HOLDOUT, "Fraction of the games held out.", (0, 0.9))
+    thin_models: bool = setting(True, "Of models over 100 generations old, keep every tenth.")
     gate: bool = setting(False, "Let a generation play only once it has beaten the current one.")
     gate_games: int = setting(100, "Games in a gating match.", (2, 100_000))
     gate_readouts: int = setting(32, "Readouts a move in a gating match.", READOUTS)

@@ -37,7 +37,7 @@ def _match(result: Mapping[str, Any]) -> Iterator[str]:
         ("as Black", result["as_black"]),
         ("as White", result["as_white"]),
     ):
-        yield f"  {label:9} {record['wins']} wins, {record['losses']} losses, {record['draws']} draws"
+        yield f"  {label:9} " + ", ".join(f"{record[n]} {n}" for n in ("wins", "losses", "draws"))
     interval = f"{result['elo_low']:+.0f} to {result['elo_high']:+.0f}"
     yield f"Elo {result['elo']:+.0f} (95% interval {interval}), seed {result['seed']}"
     if verdict := result["sprt"]:
@@ -50,4 +50,4 @@ def _ratings(result: Mapping[str, Any]) -> Iterator[str]:
     for rating in result["ratings"]:
         interval = f"{rating['elo_low']:.0f} to {rating['elo_high']:.0f}"
         yield f"{rating['elo']:6.0f} {interval:>15} {rating['games']:6}  {rating['player']}"
-    yield f"Best model: {result['best']} ({result['games']} games, {result['new_games']} of them new)"
+    yield f"Best model: {result['best']} ({result['games']} games, {result['new_games']} new)"

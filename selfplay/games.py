@@ -30,7 +30,7 @@ class Game:
 
 
 def derive(*parts: object) -> int:
-    """A 63-bit number that depends only on `parts`: a game's id, or the seed of a stream of them."""
+    """A 63-bit number that depends only on `parts`: a game's id, or a seed."""
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest()) >> 1
 
 

@@ -10,7 +10,7 @@ TRIES = 50  # So many repeats in a row, and the openings grow by two moves.
 
 
 def openings(size: int, seed: int) -> Iterator[tuple[int, ...]]:
-    """An endless series that depends on the seed alone. None is a mirror image of an earlier one."""
+    """An endless series that depends on the seed alone. None mirrors an earlier one."""
     draw, images = random.Random(seed), symmetries.permutations(size).tolist()
     inner = [row * size + column for row in range(1, size - 1) for column in range(1, size - 1)]
     length = 2 if size < 9 else 4

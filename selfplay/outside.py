@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from dual_net.errors import RunError
 
@@ -29,9 +30,9 @@ class OutsideEngine:
             )
         except OSError as error:
             raise RunError(f"The engine {self.name} cannot be started: {error.strerror}.") from None
-        assert self._process.stdin and self._process.stdout and self._process.stderr
-        self._stdin, self._stdout = self._process.stdin, self._process.stdout
-        self._open = [self._process.stderr, self._stdout]
+        self._stdin: Any = self._process.stdin
+        self._stdout: Any = self._process.stdout
+        self._open: list[Any] = [self._process.stderr, self._stdout]
 
     def ask(self, command: str) -> str:
         with contextlib.suppress(BrokenPipeError):  # Reading tells more about its end.

@@ -99,7 +99,7 @@ class SelfPlay:
 
 @kernel
 def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan) -> bool:
-    """Notes and plays each move that has been chosen, and starts on the next. True if a game ended."""
+    """Notes and plays each chosen move, and starts on the next. True if a game has ended."""
     any_over = False
     for index, slot in enumerate(slots):
         board, tree = table.boards[index], tree_at(table.trees, index)

@@ -97,7 +97,7 @@ def set_up(board: Board, stones: Array) -> bool:
     board.stones[NOWHERE] = EDGE
     for point in range(board.width**2):
         if board.owner[point] != EMPTY:
-            _add_stone(board, point, np.int64(board.owner[point]))
+            _add_stone(board, point, board.owner[point])
     _remember(board)
     breathes = True
     for point in range(board.width**2):
@@ -143,7 +143,7 @@ def empty_neighbours(board: Board, point: int) -> int:
 
 @kernel
 def judge(board: Board, point: int) -> int:
-    """What a stone of the player to move would be at `point`: QUIET, CAPTURE or why it is illegal."""
+    """What the mover's stone would be at `point`: QUIET, CAPTURE, or why it is illegal."""
     if board.stones[point] != EMPTY:
         return OCCUPIED
     breathes = captures = False
@@ -183,7 +183,7 @@ def play(board: Board, move: int) -> None:
         board.passes += 1
     else:
         board.passes = 0
-        _add_stone(board, move, np.int64(board.to_play))
+        _add_stone(board, move, board.to_play)
         for head in chains_around(board, move):
             if board.stones[head] == -board.to_play and board.liberties[head] == 0:
                 _remove_chain(board, head)

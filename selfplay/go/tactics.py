@@ -16,7 +16,7 @@ from selfplay.go.board import (
 
 @kernel
 def fills_own_eye(board: Board, point: int) -> bool:
-    """Whether one chain of the mover's is all that borders `point`. Playing there connects nothing."""
+    """Whether a single chain of the mover's surrounds `point`, so that it connects nothing."""
     head = NOWHERE
     for neighbour in neighbours(board, point):
         if board.stones[neighbour] == EDGE:

@@ -83,7 +83,7 @@ class Searches:
     def finished(self) -> Array:
         """[slots] bool; idle slots count too."""
         search = self.table.trees.search
-        return np.greater_equal(search["done"], search["readouts"])
+        return np.asarray(search["done"] >= search["readouts"])
 
     def chosen_move(self, slot: int) -> int:
         return _chosen_move(self.table, slot)

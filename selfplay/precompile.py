@@ -1,0 +1,60 @@
+"""`python -m selfplay.precompile` compiles the kernels now, so that no later command waits."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from onnx import parser
+
+from dual_net.model import Model
+from dual_net.settings import NetworkSettings
+from selfplay.engine import Engine
+from selfplay.games import Order
+from selfplay.go.board import BLACK
+from selfplay.go.ending import Ending
+from selfplay.go.features import planes_of
+from selfplay.go.tactics import fills_own_eye
+from selfplay.playing import SelfPlay
+from selfplay.settings import EngineSettings, PlaySettings
+
+FLAT_NETWORK = """
+<ir_version: 8, opset_import: ["": 17]>
+flat (float[B, {size}, {size}, P] pos_tensor)
+  => (float[B, M] policy_output, float[B] value_output) {{
+    zero = Constant <value = float {{0}}> ()
+    zeros = Mul(pos_tensor, zero)
+    value_output = ReduceMax <axes = [1, 2, 3], keepdims = 0> (zeros)
+    column = Flatten <axis = 1> (value_output)
+    row = Constant <value = float[{moves}] {{{priors}}}> ()
+    policy_output = Add(column, row)
+}}
+"""
+
+
+def flat_model(network: NetworkSettings) -> Model:
+    """A model with no opinion, made without TensorFlow."""
+    moves = network.board_size**2 + 1
+    priors = ", ".join(map(str, np.full(moves, 1 / moves)))
+    text = FLAT_NETWORK.format(size=network.board_size, moves=moves, priors=priors)
+    return Model(Path("flat"), network, parser.parse_model(text).SerializeToString())
+
+
+def precompile() -> None:
+    """Plays a little in every way that the commands do. The board size does not matter."""
+    model = flat_model(NetworkSettings(board_size=5))
+    games = SelfPlay(Order(PlaySettings(readouts=2), 1, 0.0, 0, range(1)), model)
+    while games.unfinished:
+        list(games.step())
+    engine = Engine(model, EngineSettings(readouts=2), seed=0)
+    engine.play(BLACK, engine.choose(BLACK))
+    Ending(engine.board).seki()
+    planes_of(engine.board, model.network)
+    fills_own_eye(engine.board, 0)
+
+
+if __name__ == "__main__":
+    print("Compiling the kernels, unless that has been done.", file=sys.stderr)
+    started = time.monotonic()
+    precompile()
+    print(f"Ready after {time.monotonic() - started:.0f} s.", file=sys.stderr)

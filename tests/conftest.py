@@ -1,0 +1,88 @@
+"""Small networks and runs, built once and shared by the test processes. Tests only read them."""
+
+import fcntl
+import os
+import shutil
+from types import SimpleNamespace
+
+import hypothesis
+import pytest
+
+import dual_net.tf  # noqa: F401 - before any test imports TensorFlow itself
+import main
+from tests.helpers import TINY
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def build_once(tmp_path_factory):
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root
+
+    def build(name, make):
+        with (root / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (root / f"{name}.done").exists():
+                shutil.rmtree(root / name, ignore_errors=True)
+                make(root / name)
+                (root / f"{name}.done").touch()
+        return root / name
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def tiny(build_once):
+    """One generation on 5x5, made by the step commands."""
+
+    def paths(root):
+        names = ("work", "first", "second", "games", "holdout", "sgf")
+        return SimpleNamespace(**{name: root / name for name in names})
+
+    def make(root):
+        p = paths(root)
+        main.bootstrap(p.work, p.first, seed=1, **TINY)
+        main.selfplay(
+            p.first,
+            p.games,
+            games=40,
+            readouts=8,
+            holdout_dir=p.holdout,
+            holdout_pct=0.2,
+            sgf_dir=p.sgf,
+            seed=1,
+            workers=1,
+        )
+        main.train(p.work, p.games, steps=60, model_save_path=p.second, seed=1, cores=1)
+
+    return paths(build_once("tiny", make))
+
+
+@pytest.fixture
+def work(tiny, tmp_path):
+    """A working directory that the test may change."""
+    return shutil.copytree(tiny.work, tmp_path / "work")
+
+
+@pytest.fixture(scope="session")
+def agz(build_once):
+    """An untrained 5x5 network with Minigo's planes."""
+
+    def make(root):
+        main.bootstrap(root / "work", root / "model", seed=1, features="agz", **TINY)
+
+    root = build_once("agz", make)
+    return SimpleNamespace(work=root / "work", model=root / "model")
+
+
+@pytest.fixture(scope="session")
+def learned(build_once):
+    """A 5x5 run that has learned to play."""
+
+    def make(root):
+        settings = TINY | {"channels": 16, "batch_size": 64, "min_window": 2000}
+        main.loop(root, generations=6, readouts=16, holdout_pct=0.1, seed=1, **settings)
+
+    return build_once("learned", make)

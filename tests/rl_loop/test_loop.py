@@ -1,0 +1,164 @@
+import logging
+import os
+import pty
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+
+import main
+from dual_net import UserError
+from dual_net.model import load_model, read
+from dual_net.settings import TrainSettings
+from rl_loop import metrics, thinning
+from rl_loop.pacing import Pace
+from rl_loop.run_dir import RunDir
+from rl_loop.settings import LoopSettings
+from tests.helpers import MAIN, QUICK_LOOP, ROOT, contents, flags, metrics_of, plain_examples
+
+
+def test_a_seeded_loop_learns_to_beat_random(learned):
+    def wins(model):
+        return main.evaluate(model, "random", games=100, readouts=1, seed=1, workers=1).wins
+
+    assert wins(learned) >= 85
+    assert wins(learned / "models" / "000000-bootstrap") < 70
+
+
+def test_a_run_keeps_every_game_and_holds_whole_games_out(learned):
+    training, holdout = (
+        plain_examples(learned / "data" / kind) for kind in ("selfplay", "holdout")
+    )
+    ids = [{e["game"].int64_list.value[0] for e in part} for part in (training, holdout)]
+    sgfs = "".join(path.read_text() for path in learned.glob("sgf/*/*.sgf"))
+    last = metrics_of(learned)[-1]
+    assert not ids[0] & ids[1]
+    assert len(ids[0] | ids[1]) == sgfs.count("(;") == last["games"]
+    assert last["positions"] == len(training)
+    assert last["samples"] <= TrainSettings().reuse * last["positions"]
+    assert any(line["holdout"] for line in metrics_of(learned))
+    assert len(list((learned / "data" / "selfplay").iterdir())) > 1
+
+
+def test_every_key_of_the_metrics_is_documented(learned):
+    page = (ROOT / "docs" / "formats.md").read_text()
+    last = metrics_of(learned)[-1]
+    assert [
+        key for key in [*last, *last["seconds"], *last["train"]] if f"`{key}`" not in page
+    ] == []
+
+
+def test_a_copy_resumes_with_edited_settings_and_leaves_the_original(learned, tmp_path, caplog):
+    before = contents(learned)
+    copy = shutil.copytree(learned, tmp_path / "围棋 run [1]")
+    text = (copy / "settings.toml").read_text().replace("steps = 100", "steps = 3") + "# Mine.\n"
+    (copy / "settings.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert main.loop(copy, generations=1, generation_growth=0.0).step == 603
+    (tmp_path / "more.toml").write_text("generation_steps = 4\nreuse = 9\nreadouts = 3")
+    with caplog.at_level(logging.INFO, "kosumi"):
+        result = main.loop(copy, generations=1, settings=tmp_path / "more.toml", readouts=2)
+    assert (result.generation, result.step, result.model) == (8, 607, str(copy / "models/000008"))
+    assert "readouts changes from 16 to 2" in caplog.text
+    assert tomllib.loads((copy / "settings.toml").read_text())["reuse"] == 9
+    old, new = metrics_of(copy)[6:8]
+    assert new["window"] >= old["window"]
+    assert new["run_seconds"] > old["run_seconds"]
+    assert main.validate(copy / "work", copy / "data" / "holdout").step == 607
+    assert contents(learned) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("board_size = 5", "board_size = 7", "board_size 5, which cannot change to 7"),
+        ("reuse =", "resue =", "Unknown setting 'resue'"),
+        ("format_version = 1", "format_version = 2", "format version 2"),
+    ],
+)
+def test_stored_settings_that_do_not_fit_are_refused(learned, tmp_path, old, new, complaint):
+    copy = shutil.copytree(learned, tmp_path / "run")
+    (copy / "settings.toml").write_text((copy / "settings.toml").read_text().replace(old, new))
+    before = contents(copy)
+    with pytest.raises(UserError, match=complaint):
+        main.loop(copy, generations=1)
+    assert contents(copy) == before
+
+
+def test_a_run_of_format_1_opens_and_continues(tmp_path):
+    run = shutil.copytree(ROOT / "tests" / "fixtures" / "run_format_1", tmp_path / "run")
+    assert main.inspect(run)["generation"] == 1
+    assert main.validate(run, run / "data" / "holdout").examples > 0
+    assert main.rate(run, games=0).games == 2
+    assert main.loop(run, generations=1).step == 10
+
+
+def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
+    gate = {"gate": True, "gate_games": 20, "gate_readouts": 1, "seed": 1}
+    result = main.loop(tmp_path, generations=1, gate_score=1.0, **gate, **QUICK_LOOP)
+    assert (result.generation, load_model(tmp_path).name) == (1, "000000-bootstrap")
+    assert read(tmp_path / "models" / "000001").rejected
+    result = main.loop(tmp_path, generations=1, gate_score=0.0)
+    assert result.model == str(load_model(tmp_path).path) == str(tmp_path / "models" / "000002")
+    assert not (tmp_path / "sgf" / "000001").exists()
+    assert all(0 < line["gate_score"] < 1 for line in metrics_of(tmp_path)[1:])
+
+
+def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
+    ours, theirs = pty.openpty()
+    settings = QUICK_LOOP | {"blocks": 2, "generations": 2, "warm_start_from": tiny.second}
+    command = [*MAIN, "loop", tmp_path, *flags(settings)]
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stderr=theirs, stdout=subprocess.DEVNULL, env=env) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:
+            os.close(ours)
+    assert process.returncode == 0
+    for part in (b"\x1b[", b"generation", b"games", b"evaluations", b"train loss", b"time left"):
+        assert part in shown
+    first, source = (
+        main.validate(m, tiny.holdout) for m in (tmp_path / "models/000000-bootstrap", tiny.second)
+    )
+    assert first.loss == pytest.approx(source.loss)
+
+
+def test_minutes_end_a_run_with_its_newest_weights(tmp_path):
+    result = main.loop(tmp_path, minutes=0.15, **QUICK_LOOP | {"generation_steps": 10**6})
+    assert load_model(tmp_path).step == result.step
+    assert result.generation == (result.step > 0)
+
+
+def test_the_pace_holds_back_whichever_side_is_ahead():
+    pace = Pace(TrainSettings(reuse=2, batch_size=100, min_window=400), 0, 0)
+    assert not pace.may_train(99, 0, 99)
+    assert pace.may_train(1000, 1900, 500)
+    assert not pace.may_train(1000, 1901, 500)
+    assert pace.may_play(1000, 0, 500, playing=True)
+    assert not pace.may_play(100_000, 0, 500, playing=True)
+    after_a_lower_ratio = Pace(TrainSettings(reuse=1, batch_size=100, min_window=400), 1000, 9000)
+    assert after_a_lower_ratio.may_train(1100, 9000, 500)
+
+
+def test_a_night_leaves_hundreds_of_generations():
+    step = generations = 0
+    while step < 2_000_000:
+        step, generations = LoopSettings().generation_end(step), generations + 1
+    assert 100 < generations < 500
+
+
+def test_thinning_spares_the_new_the_tenth_the_playing_and_the_rated(tmp_path):
+    run = RunDir(tmp_path)
+    run.models.mkdir()
+    for generation in range(131):
+        for ending in ("json", "onnx", "index"):
+            run.model_prefix(generation).with_suffix(f".{ending}").touch()
+    names = ["elsewhere/models/000007", "gnugo"]
+    match = {"seed": 1, "players": ["a", "b"], "readouts": 1, "komi": 0, "games": 2, "points": 1}
+    metrics.append(run.rating_games, match | {"names": names})
+    thinning.thin(run, playing=run.model_prefix(13))
+    assert list(run.generations()) == [0, 7, 10, 13, 20, *range(30, 131)]
+    assert len(list(run.models.iterdir())) == 3 * 106

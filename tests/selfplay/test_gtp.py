@@ -1,0 +1,282 @@
+import io
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dual_net.model import load_model
+from dual_net.settings import NetworkSettings
+from selfplay.engine import Engine
+from selfplay.entrants import gnugo_command
+from selfplay.go import handicap
+from selfplay.go.clock import Clock
+from selfplay.go.gtp import MAX_LINE_BYTES, Requests
+from selfplay.go.vertices import to_vertex
+from selfplay.gtp_server import Server
+from selfplay.outside import OutsideEngine
+from selfplay.precompile import flat_model
+from selfplay.settings import EngineSettings
+from tests.helpers import MAIN, needs_gnugo, run, stones_of
+
+
+class Client:
+    def __init__(self, size=9, model=None, **settings):
+        model = model or flat_model(NetworkSettings(board_size=size))
+        self.engine = Engine(model, EngineSettings(**{"readouts": 32} | settings), seed=0)
+
+    def raw(self, text):
+        output = io.BytesIO()
+        Server(self.engine, Requests(io.BytesIO(text)), output).serve()
+        return output.getvalue().decode()
+
+    def __call__(self, *commands):
+        """The last reply. Those before it must be successes."""
+        *earlier, last, _ = self.raw("\n".join(commands).encode()).split("\n\n")
+        assert all(reply.startswith("=") for reply in earlier), earlier
+        return last.removeprefix("= ")
+
+    def set_up(self, diagram):
+        for point, stone in enumerate(stones_of(diagram)):
+            if stone:
+                assert (
+                    self(f"play {'bw'[int(stone < 0)]} {to_vertex(point, self.engine.size)}") == ""
+                )
+        return self
+
+    @property
+    def stones(self):
+        return self.engine.board.stones[: self.engine.size**2].tolist()
+
+
+KO = ".XO.. XO.O. .XO.. ..... ....."
+DEAD_STONE = """
+    ...XO.... ...XO.... .O.XO.... ...XO.... ...XO.... XXXXO.... ...XOOOOO ...XO.... ...XO....
+"""
+# The four stones at the top left and the white chain around them share two liberties.
+SEKI = """
+    .XXXX.OX. OOOOOOOX. XXXXXXXX. ......... XXXXXXXXX OOOOOOOOO .O.O.O.O. OOOOOOOOO .O.O.O.O.
+"""
+
+
+def test_the_required_commands_are_known():
+    client = Client()
+    listed = client("list_commands").split()
+    required = """protocol_version name version known_command list_commands quit boardsize komi play
+        clear_board genmove undo loadsgf fixed_handicap place_free_handicap set_free_handicap
+        showboard final_score final_status_list time_settings time_left lz-analyze"""
+    assert set(required.split()) <= set(listed)
+    assert {client(f"known_command {name}") for name in listed} == {"true"}
+    assert [client(c) for c in ("known_command run", "protocol_version")] == ["false", "2"]
+
+
+def test_framing_follows_the_specification():
+    text = b"# hello\r\n\r\n \t \n7 NAME # why\r\n\t08\tPlay\tB\te5\r\n9 what\n10\nna\x01me\nquit\nname\n"
+    wanted = "=7 Kosumi|=08 |?9 unknown command|?10 unknown command|= Kosumi|= |"
+    assert Client().raw(text) == wanted.replace("|", "\n\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("play", "play b", "play red e5", "play b i5", "play b e5 e6", "play b e-1", "genmove"),
+        *("komi", "komi x", "komi nan", "komi inf", "boardsize nine", "boardsize 9.0", "loadsgf"),
+        *("final_status_list asleep", "time_settings 1 2", "time_left b x 0", "lz-analyze b c"),
+    ],
+)
+def test_bad_syntax(command):
+    assert Client()(command) == "? syntax error"
+
+
+def test_a_line_past_the_limit_is_refused_and_the_next_is_read():
+    reply = Client().raw(b"1 name " + b"x" * 5 * MAX_LINE_BYTES + b"\n2 name\n")
+    assert re.fullmatch(r"\?1 line longer than .*\n\n=2 Kosumi\n\n", reply)
+
+
+WORDS = """play genmove undo komi boardsize clear_board fixed_handicap set_free_handicap time_left
+    place_free_handicap final_score time_settings loadsgf b w pass a1 b2 c3 z9 0 1 2 5 24 -3 1e9 ²"""
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=4).map(" ".join)
+        | st.text(max_size=20),
+        max_size=25,
+    )
+)
+def test_any_input_gets_well_formed_answers(lines):
+    reply = Client(5, readouts=2).raw("\n".join([*lines, "99 name"]).encode(errors="replace"))
+    assert re.fullmatch(r"([=?]\d* [^\n]*\n\n)*=99 Kosumi\n\n", reply)
+
+
+def test_a_colour_may_move_twice():
+    client = Client()
+    client("play b c3", "play B g7", "genmove black", "genmove b", "play w a1", "genmove WHITE")
+    assert (client.stones.count(1), client.stones.count(-1)) == (4, 2)
+
+
+def test_an_illegal_move_changes_nothing():
+    client = Client(5).set_up(KO)
+    client("play b c4")
+    before = client.engine.board.tobytes()
+    for move in ("w c4", "b c4", "w b4", "w a5", "b f1", "b a6", "b a0"):
+        assert client(f"play {move}") == "? illegal move"
+        assert client.engine.board.tobytes() == before
+
+
+def test_undo_restores_captures_and_ko():
+    client = Client(5).set_up(KO)
+    before = client.stones
+    client("play b c4", "play w a1", "play b e1", "play w b4", "undo", "undo", "undo")
+    assert client("play w b4") == "? illegal move"
+    assert client("undo") == ""
+    assert client.stones == before
+    assert client("play b c4") == ""
+    assert client("clear_board", "undo") == "? cannot undo"
+
+
+def test_superko_counts_a_position_made_by_setup_stones(tmp_path):
+    path = tmp_path / "a ko.sgf"
+    path.write_text("(;SZ[5]KM[2]AB[ba][ab][bc]AW[ca][bb][db][cc];B[cb];W[ee])")
+    client = Client(5)
+    assert client(f"loadsgf {path} 2", "play w b4") == "? illegal move"
+    assert client(f"loadsgf {path} 1") == ""
+    assert (client.stones, client.engine.board.komi) == (stones_of(KO).tolist(), 2)
+    assert client(f"loadsgf {path}", "play w e1") == "? illegal move"
+    before = client.stones
+    assert client(f"loadsgf {tmp_path}/none.sgf") == client("loadsgf /") == "? cannot load file"
+    assert Client(9)(f"loadsgf {path}") == "? cannot load file"
+    assert client.stones == before
+
+
+def test_komi_changes_score_and_play_and_survives_clear_board():
+    client = Client(5, readouts=100)
+    client("komi 0.5", "boardsize 5", "clear_board")
+    client.set_up(".X.O. XX.OO .XXO. XXXOO .XXO.")
+    assert client("final_score") == "B+2.5"
+    assert client("play w pass", "genmove b") == "pass"
+    assert client("undo", "komi 3.5", "final_score") == "W+0.5"
+    assert client("genmove b") in ("C4", "C5")
+
+
+def test_komi_reaches_the_network(learned):
+    client = Client(model=load_model(learned))
+    values = []
+    for komi in (-10, 20):
+        client("clear_board", f"komi {komi}", "play b b2", "play w d4")
+        client.engine.choose(1)
+        values.append(client.engine.variations()[0].value)
+    assert values[0] > values[1]
+
+
+def test_final_score_removes_dead_stones():
+    client = Client().set_up(DEAD_STONE)
+    assert client("final_status_list dead") == "B7"
+    assert client("komi 0", "final_score") == "W+9"
+    assert len(client("final_status_list alive").split()) == np.count_nonzero(client.stones) - 1
+
+
+def test_final_score_leaves_seki_alone():
+    client = Client().set_up(SEKI)
+    assert client("final_status_list dead") == ""
+    assert len(client("final_status_list seki").split()) == 4 + 8
+    assert client("komi 0", "final_score") == "W+9"
+
+
+def test_it_passes_once_the_game_is_settled():
+    for colour in "bw":
+        assert Client(resign_threshold=-1).set_up(SEKI)(f"genmove {colour}") == "pass"
+
+
+def test_it_never_passes_into_a_loss_that_playing_on_avoids():
+    """Counted as it stands, the dead stone costs Black the game."""
+    client = Client().set_up(DEAD_STONE)
+    assert client("komi -9.5", "final_score") == "B+0.5"
+    assert client("play w pass", "genmove b") not in ("pass", "resign")
+    assert Client()("play b e5", "play w pass", "genmove b") != "pass"
+
+
+def test_it_resigns_a_lost_game_unless_told_not_to(learned):
+    lost = "XXXXX X.X.X XXXXX X.X.X XXXXX"
+    assert Client(model=load_model(learned)).set_up(lost)("genmove w") == "resign"
+    assert (
+        Client(model=load_model(learned), resign_threshold=-1).set_up(lost)("genmove w") == "pass"
+    )
+
+
+def test_other_board_sizes_are_unacceptable():
+    client = Client()
+    assert {client(f"boardsize {size}") for size in (19, 0, -9, 500)} == {"? unacceptable size"}
+    assert client("play b e5", "boardsize 9") == ""
+    assert not any(client.stones)
+
+
+def test_handicaps():
+    client = Client()
+    assert client("fixed_handicap 10") == client("fixed_handicap 1") == "? invalid number of stones"
+    for bad in ("a1", "a1 a1", "a1 pass", "a1 z9"):
+        assert client(f"set_free_handicap {bad}") == "? bad vertex list"
+    assert client("set_free_handicap a1 b2", "fixed_handicap 2") == "? board not empty"
+    assert client("undo") == "? cannot undo"
+    assert len(set(client("clear_board", "place_free_handicap 12").split())) == 12
+    assert (client.stones.count(1), client.engine.board.to_play) == (12, -1)
+    assert len(Client(5)("place_free_handicap 2").split()) == 2
+
+
+@needs_gnugo
+def test_fixed_handicaps_are_gnu_gos():
+    gnugo = OutsideEngine(gnugo_command("1"), 60)
+    for size in (8, 9, 13, 14, 19):
+        for stones in range(2, handicap.most_stones(size) + 1):
+            gnugo.ask(f"boardsize {size}")
+            ours = {to_vertex(point, size) for point in handicap.fixed_points(size, stones)}
+            assert ours == set(gnugo.ask(f"fixed_handicap {stones}").split())
+    gnugo.close()
+
+
+def test_the_tree_is_reused(learned):
+    client = Client(model=load_model(learned), readouts=200)
+    client("genmove b")
+    reply = client.engine.variations()[0]
+    client(f"play w {to_vertex(reply.moves[0], 5)}")
+    assert client.engine.searches.tree(0).nodes[0].visits == reply.visits > 1
+
+
+def test_a_short_clock_cuts_the_search():
+    client = Client(readouts=20_000)
+    assert re.fullmatch(r"[A-J]\d", client("time_settings 60 0 0", "time_left b 0 0", "genmove b"))
+    assert client.engine.searches.evaluations < 20
+
+
+def test_the_clock_follows_canadian_byo_yomi():
+    assert Clock().allowance(30) == Clock(300, 10, 0).allowance(30) == np.inf
+    clock = Clock(10, 60, 2)
+    clock.spend(20)
+    assert 15 < clock.allowance(30) < 25
+    clock.spend(45)
+    assert clock.allowance(30) < 5
+    clock.spend(1)
+    assert 20 < clock.allowance(30) < 30
+
+
+def test_analysis_streams_until_the_next_command(tiny):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [*MAIN, "gtp", tiny.second], stdin=pipe, stdout=pipe, text=True
+    ) as engine:
+        print("3 lz-analyze b interval 2", file=engine.stdin, flush=True)
+        assert engine.stdout.readline() == "=3\n"
+        info = r"info move (\w+) visits \d+ winrate \d+ prior \d+ lcb \d+ order \d+ pv \1[ \w]*\n"
+        for _ in range(3):
+            assert re.fullmatch(info, engine.stdout.readline())
+        rest, _ = engine.communicate("4 lz-genmove_analyze b 10\n5 name\n")
+    assert re.fullmatch(r"(info .*\n)*\n=4\nplay \w+\n\n=5 Kosumi\n\n", rest)
+    assert engine.returncode == 0
+
+
+def test_stdout_is_protocol_alone(tiny):
+    done = run("gtp", tiny.second, "--readouts=4", input="play b c3\nshowboard\nquit\n")
+    rows = [" 5 . . . . .", " 4 . . . . .", " 3 . . X . .", " 2 . . . . .", " 1 . . . . ."]
+    assert done.stdout == "\n".join(["= \n\n= ", "   A B C D E", *rows, "\n= \n\n"])
