@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.errors import UserError
 from dual_net.features import Array, side_to_move
 from dual_net.model import Model
 from dual_net.runtime import open_session
 
+SEARCH_OUTPUTS = ("policy_output", "value_output", "score_output")
 INPUT_TYPES = {"tensor(bool)": np.bool_, "tensor(uint8)": np.uint8}
 
 
@@ -18,7 +18,6 @@ class Evaluation(NamedTuple):
     policy: Array  # [B, N*N + 1], probabilities
     value: Array  # [B], from -1 for a loss to +1 for a win
     score: Array  # [B], the lead in points
-    ownership: Array  # [B, N*N], from -1 to +1
 
 
 class Evaluator:
@@ -34,20 +33,22 @@ class Evaluator:
         self.session = open_session(graph)
         self._input = self.session.get_inputs()[0].name
         self._input_type = INPUT_TYPES.get(self.session.get_inputs()[0].type, np.float32)
-        self._outputs = [output.name for output in self.session.get_outputs()]
+        self._outputs = {output.name for output in self.session.get_outputs()}
+        self._searched = [name for name in SEARCH_OUTPUTS if name in self._outputs]
         self._shape = model.network.input_shape
 
     def __call__(self, planes: Array) -> Evaluation:
-        if planes.shape[1:] != self._shape:
-            raise UserError(f"The model takes a batch of {self._shape}, not {planes.shape}.")
+        side, (policy, value, *score) = self._run(self._searched, planes)
+        return Evaluation(policy, side * value.ravel(), side * (score[0] if score else 0))
+
+    def ownership(self, planes: Array) -> Array:
+        """[B, N*N], from -1 to +1. It stands apart because the search has no use for it."""
+        if "ownership_output" not in self._outputs:
+            return np.zeros((len(planes), self._shape[0] ** 2), np.float32)
+        side, (ownership,) = self._run(["ownership_output"], planes)
+        return np.asarray(side[:, None] * ownership)
+
+    def _run(self, outputs: list[str], planes: Array) -> tuple[Array, list[Array]]:
         planes = planes.astype(np.float32, copy=False)
         feed = {self._input: planes.astype(self._input_type, copy=False)}
-        outputs = dict(zip(self._outputs, self.session.run(self._outputs, feed), strict=True))
-        policy, side = outputs["policy_output"], side_to_move(planes)
-        ownership = outputs.get("ownership_output")
-        return Evaluation(
-            policy,
-            side * outputs["value_output"].ravel(),
-            side * outputs.get("score_output", 0),
-            np.zeros_like(policy[:, 1:]) if ownership is None else side[:, None] * ownership,
-        )
+        return side_to_move(planes), self.session.run(outputs, feed)

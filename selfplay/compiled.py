@@ -35,16 +35,21 @@ def _cache_dir() -> str:
 CACHE_DIR = _cache_dir()
 
 
-def kernel(function: Function, inline: str = "never") -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
     config: Any = numba.config
     users_cache, config.CACHE_DIR = config.CACHE_DIR, CACHE_DIR
     # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
     settings: Any = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
     try:
-        return cast(Function, numba.njit(function, inline=inline, **settings))
+        return cast(Function, numba.njit(function, **settings, **options))
     finally:
         config.CACHE_DIR = users_cache
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that runs for every point of a board, where a call would cost more than its work."""
+    return kernel(function, forceinline=True)
 
 
 def macro(function: Function) -> Function:

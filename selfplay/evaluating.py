@@ -20,7 +20,7 @@ log = logging.getLogger("kosumi")
 GROUPS = (MatchSettings, WorkerSettings, ProcessSettings)
 DEFAULT_GAMES = 100
 SPRT_GAMES = 20_000
-SPRT_PARALLEL_GAMES = 24  # Games under way when the test ends are wasted.
+SPRT_PARALLEL_GAMES = 12  # Games under way when the test ends are wasted.
 LOG_SECONDS = 10
 
 

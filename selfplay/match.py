@@ -22,6 +22,10 @@ class Match:
     numbers: range
     parallel_games: int
 
+    @property
+    def has_outsider(self) -> bool:
+        return any(entrant.command for entrant in self.entrants)
+
 
 class MatchGame(NamedTuple):
     number: int

@@ -62,9 +62,9 @@ class SelfPlay:
                 yield self._finished_game(slot)
                 self.unfinished -= 1
                 self._start_game(slot)
-        self.searches.step(self._timed_evaluation)
+        self.searches.step(self.evaluate)
 
-    def _timed_evaluation(self, planes: Array) -> Evaluation:
+    def evaluate(self, planes: Array) -> Evaluation:
         started = time.thread_time()
         answers = self._evaluator(planes)
         self.network_seconds += time.thread_time() - started

@@ -45,9 +45,8 @@ class Predictor:
                 raise UserError(f"Move {number}, {vertex}, cannot be played: {error}.") from None
             rules.play(board, move)
         planes = planes_of(board, network)
-        policy, value, score, ownership = (output[0] for output in self._evaluator(planes[None]))
+        policy, value, score = (output[0] for output in self._evaluator(planes[None]))
+        ownership = self._evaluator.ownership(planes[None]).reshape(size, size)
         legal = (move for move in range(size**2 + 1) if rules.is_legal(board, move))
         best = to_vertex(max(legal, key=policy.__getitem__), size)
-        return Prediction(
-            policy, best, float(value), float(score), ownership.reshape(size, size), planes
-        )
+        return Prediction(policy, best, float(value), float(score), ownership, planes)

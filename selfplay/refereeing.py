@@ -89,8 +89,7 @@ class Referee:
                 self._request(slot)
                 return
             # Our players capture what is dead, as they were trained to; other engines may not.
-            has_outsider = any(entrant.command for entrant in self._match.entrants)
-            lead = playouts.final_score(board) if has_outsider else area_score(board)
+            lead = playouts.final_score(board) if self._match.has_outsider else area_score(board)
             yield self._result(game, int(np.sign(lead)), result_text(lead))
         self._start(slot)
 
@@ -103,7 +102,8 @@ class Referee:
 
 
 def referee(match: Match, numbers: range) -> Iterator[MatchGame | int]:
-    slots = 1 if any(e.command for e in match.entrants) else min(match.parallel_games, len(numbers))
+    # Half of the games wait for each side, and an outside engine takes one at a time.
+    slots = 1 if match.has_outsider else min(2 * match.parallel_games, len(numbers))
     with contextlib.ExitStack() as stack:
         sides = [
             stack.enter_context(

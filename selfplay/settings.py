@@ -32,7 +32,7 @@ class WorkerSettings(Settings):
     """How games are spread over the machine."""
 
     workers: int | None = setting(None, "Processes that play. Default: one a core.", (1, 4096))
-    parallel_games: int = setting(64, "Games that a worker evaluates in one batch.", (1, 4096))
+    parallel_games: int = setting(32, "Games that a worker evaluates in one batch.", (1, 4096))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from selfplay.go.features import encode
 from selfplay.go.scoring import area_score
 
 RETURN_LAMBDA = 0.92
+POLICY_STEPS = 1 << 14
 
 
 class Notes(NamedTuple):
@@ -41,7 +42,7 @@ def training_rows(notes: Notes, komi: float, network: NetworkSettings) -> tuple[
     size, _, plane_count = network.input_shape
     recorded = notes.weights > 0
     rows = blank_rows(np.count_nonzero(recorded), network.input_shape)
-    planes = np.empty((len(rows), size**2, plane_count), np.uint8)
+    planes = np.empty((len(rows), size**2, plane_count), np.float32)
     board = rules.new_board(size, komi)
     identity, legal = symmetries.permutations(size)[0], np.empty(size**2 + 1, np.bool_)
     _replay(board, notes.moves, recorded, identity, planes, legal)
@@ -50,10 +51,17 @@ def training_rows(notes: Notes, komi: float, network: NetworkSettings) -> tuple[
     lambda_returns(returns, float(np.sign(lead)))
 
     rows["x"] = planes.reshape(rows["x"].shape)
-    rows["pi"], rows["weight"] = notes.policies[recorded], notes.weights[recorded]
+    rows["pi"], rows["weight"] = _rounded(notes.policies[recorded]), notes.weights[recorded]
     rows["outcome"], rows["score"], rows["search_value"] = np.sign(lead), lead, returns[recorded]
     rows["ownership"] = board.owner[: size**2].astype(np.float16)
     return rows, lead
+
+
+def _rounded(policies: Array) -> Array:
+    """Still summing to one. Full precision in negligible moves would double the records' size."""
+    rounded: Array = np.rint(policies * POLICY_STEPS) / POLICY_STEPS
+    rounded[np.arange(len(rounded)), rounded.argmax(axis=1)] += 1 - rounded.sum(axis=1)
+    return rounded
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from dual_net.features import Array
 from dual_net.settings import BOARD_SIZES
-from selfplay.compiled import kernel, record_type
+from selfplay.compiled import inlined, kernel, record_type
 
 EMPTY, BLACK, WHITE, EDGE = 0, 1, -1, 2
 # What a move would be. The first two are legal.
@@ -107,7 +107,7 @@ def set_up(board: Board, stones: Array) -> bool:
     return breathes
 
 
-@kernel
+@inlined
 def neighbours(board: Board, point: int) -> tuple[int, int, int, int]:
     around = ADJACENT[board.width, point]
     return around[0], around[1], around[2], around[3]
@@ -118,7 +118,7 @@ def liberties_at(board: Board, point: int) -> int:
     return int(board.liberties[board.chain[point]])
 
 
-@kernel
+@inlined
 def chains_around(board: Board, point: int) -> tuple[int, int, int, int]:
     """The heads of the adjacent chains, each once, with NOWHERE in the other places."""
     up, left, right, down = neighbours(board, point)
@@ -133,7 +133,7 @@ def touches(board: Board, point: int, head: int) -> bool:
     return head in (board.chain[up], board.chain[left], board.chain[right], board.chain[down])
 
 
-@kernel
+@inlined
 def empty_neighbours(board: Board, point: int) -> int:
     count = 0
     for neighbour in neighbours(board, point):
@@ -141,7 +141,7 @@ def empty_neighbours(board: Board, point: int) -> int:
     return count
 
 
-@kernel
+@inlined
 def judge(board: Board, point: int) -> int:
     """What the mover's stone would be at `point`: QUIET, CAPTURE, or why it is illegal."""
     if board.stones[point] != EMPTY:

@@ -10,11 +10,21 @@ from dual_net.features import (
     KOMI_ZERO,
     MAX_KOMI,
     PLANES,
+    SPATIAL_PLANES,
     Array,
 )
 from dual_net.settings import NetworkSettings
-from selfplay.compiled import kernel
-from selfplay.go.board import BLACK, CAPTURE, EMPTY, REPETITION, Board, judge, liberties_at
+from selfplay.compiled import inlined, kernel
+from selfplay.go.board import (
+    BLACK,
+    CAPTURE,
+    OCCUPIED,
+    QUIET,
+    REPETITION,
+    Board,
+    judge,
+    liberties_at,
+)
 from selfplay.go.tactics import is_self_atari
 
 # The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
@@ -23,58 +33,60 @@ LEGAL, CAPTURING, SELF_ATARI, KO, LAST_MOVE, MOVE_BEFORE, OPPONENT_PASSED, ONES 
 
 AGZ_PLANES = PLANES[AGZ]
 AGZ_HISTORY = 8
+# Copying from this table compiles to two moves a point, where shifting takes sixty instructions.
+BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 
 def planes_of(board: Board, network: NetworkSettings, symmetry: int = 0) -> Array:
     """[N, N, P] uint8."""
     points = network.board_size**2
-    planes = np.empty((points, PLANES[network.features]), np.uint8)
+    planes = np.empty((points, PLANES[network.features]), np.float32)
     order = symmetries.permutations(network.board_size)[symmetry]
     encode(board, order, planes, np.empty(points + 1, np.bool_))
-    return planes.reshape(network.input_shape)
+    return planes.reshape(network.input_shape).astype(np.uint8)
 
 
 @kernel
 def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
     """Fills `planes` [N*N, P], whose row i shows point `order[i]`, and `legal` [N*N + 1] by move.
 
-    The number of planes tells which set is meant.
+    The planes are float32, as the network takes them. Their number tells which set is meant.
     """
-    planes[:] = 0
+    is_agz, black_to_move = planes.shape[1] == AGZ_PLANES, board.to_play == BLACK
+    komi = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))
     for row in range(board.width**2):
         point = order[row]
         verdict = judge(board, point)
         legal[point] = verdict <= CAPTURE
-        planes[row, BLACK_TO_MOVE_PLANE] = board.to_play == BLACK
-        if planes.shape[1] == AGZ_PLANES:
-            _encode_agz(board, point, planes[row])
-        else:
-            _encode_kosumi1(board, point, verdict, planes[row])
+        bits = _agz_bits(board, point) if is_agz else _kosumi1_bits(board, point, verdict)
+        for plane in range(SPATIAL_PLANES):
+            planes[row, plane] = BITS_OF_BYTE[bits >> (plane & 8) & 0xFF, plane & 7]
+        planes[row, BLACK_TO_MOVE_PLANE] = black_to_move
+        if not is_agz:
+            planes[row, KOMI_PLANE] = komi
     legal[board.width**2] = True
 
 
 @kernel
-def _encode_agz(board: Board, point: int, planes: Array) -> None:
+def _agz_bits(board: Board, point: int) -> int:
+    """One bit for each of the point's spatial planes, as in `_kosumi1_bits`."""
     own, opposing = board.was_black[point], board.was_white[point]
     if board.to_play != BLACK:
         own, opposing = opposing, own
+    bits = 0
     for age in range(AGZ_HISTORY):
-        planes[2 * age], planes[2 * age + 1] = own >> age & 1, opposing >> age & 1
+        bits |= (own >> age & 1) << 2 * age | (opposing >> age & 1) << 2 * age + 1
+    return bits
 
 
-@kernel
-def _encode_kosumi1(board: Board, point: int, verdict: int, planes: Array) -> None:
-    if board.stones[point] != EMPTY:
+@inlined
+def _kosumi1_bits(board: Board, point: int, verdict: int) -> int:
+    if verdict == OCCUPIED:
         side = OWN if board.stones[point] == board.to_play else OPPOSING
-        liberties = liberties_at(board, point)
-        planes[side] = planes[side + (liberties if liberties <= 3 else 0)] = 1
+        bits = (1 | (1 << min(liberties_at(board, point), 4) & 0b1110)) << side
     else:
-        planes[LEGAL] = verdict <= CAPTURE
-        planes[CAPTURING] = verdict == CAPTURE
-        planes[SELF_ATARI] = verdict < CAPTURE and is_self_atari(board, point)
-        planes[KO] = verdict == REPETITION
-    planes[LAST_MOVE] = point == board.last_move
-    planes[MOVE_BEFORE] = point == board.move_before
-    planes[OPPONENT_PASSED] = board.passes > 0
-    planes[ONES] = 1
-    planes[KOMI_PLANE] = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))
+        bits = (verdict <= CAPTURE) << LEGAL | (verdict == CAPTURE) << CAPTURING
+        bits |= (verdict == QUIET and is_self_atari(board, point)) << SELF_ATARI
+        bits |= (verdict == REPETITION) << KO
+    bits |= (point == board.last_move) << LAST_MOVE | (point == board.move_before) << MOVE_BEFORE
+    return int(bits | (board.passes > 0) << OPPONENT_PASSED | 1 << ONES)

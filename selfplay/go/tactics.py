@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selfplay.compiled import kernel
+from selfplay.compiled import inlined, kernel
 from selfplay.go.board import (
     EDGE,
     EMPTY,
@@ -28,7 +28,7 @@ def fills_own_eye(board: Board, point: int) -> bool:
     return True
 
 
-@kernel
+@inlined
 def is_self_atari(board: Board, point: int) -> bool:
     """Whether a legal move that captures nothing leaves its own chain a single liberty."""
     if empty_neighbours(board, point) > 1:

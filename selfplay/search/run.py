@@ -59,7 +59,7 @@ class Searches:
         self._leaves = Leaves(
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
-            np.zeros((slots, size**2, planes), np.uint8),
+            np.zeros((slots, size**2, planes), np.float32),
             np.zeros((slots, moves), np.bool_),
             symmetries.permutations(size),
             np.zeros(1, BOARD),
@@ -170,7 +170,9 @@ def _drop_pointless_moves(board: Board, pass_from: int, allowed: Array) -> None:
     """Without this, an untrained network fills its own eyes or ends its games at once."""
     any_point = False
     for point in range(board.width**2):
-        if allowed[point] and fills_own_eye(board, point):
+        # One rarely taken branch is much cheaper than three that cannot be predicted.
+        is_enclosed = allowed[point] & (rules.empty_neighbours(board, point) == 0)
+        if is_enclosed and fills_own_eye(board, point):
             allowed[point] = False
         any_point |= allowed[point]
     allowed[board.width**2] = board.moves >= pass_from or board.passes > 0 or not any_point

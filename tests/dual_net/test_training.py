@@ -39,7 +39,7 @@ def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
         answer = evaluator(planes_of(board, network)[None])
         assert answer.value[0] * board.to_play > 0.8
         assert 5 < answer.score[0] * board.to_play < 15
-        assert answer.ownership.mean() * board.to_play > 0.3
+        assert evaluator.ownership(planes_of(board, network)[None]).mean() * board.to_play > 0.3
         searches = Searches(network, 1, 8)
         searches.set_board(0, board, 0, passes_early=False)
         searches.begin(0, 8, 4)

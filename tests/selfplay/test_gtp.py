@@ -73,7 +73,8 @@ def test_the_required_commands_are_known():
 
 
 def test_framing_follows_the_specification():
-    text = b"# hello\r\n\r\n \t \n7 NAME # why\r\n\t08\tPlay\tB\te5\r\n9 what\n10\nna\x01me\nquit\nname\n"
+    text = b"# hello\r\n\r\n \t \n7 NAME # why\r\n\t08\tPlay\tB\te5\r\n"
+    text += b"9 what\n10\nna\x01me\nquit\nname\n"
     wanted = "=7 Kosumi|=08 |?9 unknown command|?10 unknown command|= Kosumi|= |"
     assert Client().raw(text) == wanted.replace("|", "\n\n")
 
@@ -96,7 +97,8 @@ def test_a_line_past_the_limit_is_refused_and_the_next_is_read():
 
 
 WORDS = """play genmove undo komi boardsize clear_board fixed_handicap set_free_handicap time_left
-    place_free_handicap final_score time_settings loadsgf b w pass a1 b2 c3 z9 0 1 2 5 24 -3 1e9 ²"""
+    place_free_handicap final_score time_settings loadsgf b w pass a1 b2 c3 z9 0 1 2 5 24 -3
+    1e9 ²"""
 
 
 @given(

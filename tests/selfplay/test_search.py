@@ -17,7 +17,7 @@ both_colours = pytest.mark.parametrize("colour", [BLACK, WHITE])
 
 def indifferent(planes, probability=1 / 26):
     zeros = np.zeros(len(planes), np.float32)
-    return Evaluation(np.full((len(planes), 26), probability, np.float32), zeros, zeros, None)
+    return Evaluation(np.full((len(planes), 26), probability, np.float32), zeros, zeros)
 
 
 def counting_stones(planes):

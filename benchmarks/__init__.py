@@ -1,0 +1,1 @@
+"""Measurements. Run each from the repository root as `python -m benchmarks.NAME`."""

@@ -1,0 +1,44 @@
+"""Running commands as a user would, and watching what they take."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+MAIN = [sys.executable, str(Path(__file__).parent.parent / "main.py")]
+
+
+def command(*words: object) -> dict:
+    """A command's JSON result, with `wall_seconds` and `peak_mb` of all its processes added."""
+    started, peak = time.monotonic(), 0
+    with psutil.Popen([*MAIN, *map(str, words), "--json"], stdout=subprocess.PIPE) as process:
+        while True:
+            peak = max(peak, resident_mb(process))
+            try:
+                output, _ = process.communicate(timeout=1)
+                break
+            except subprocess.TimeoutExpired:
+                continue
+    if process.returncode:
+        sys.exit(f"{words[0]} exited with {process.returncode}")
+    return json.loads(output) | {"wall_seconds": time.monotonic() - started, "peak_mb": peak}
+
+
+def resident_mb(process: psutil.Process) -> int:
+    """Summed over a process and its descendants, so shared libraries count once for each."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            total += member.memory_info().rss
+    return total // 10**6
+
+
+def score(match: dict) -> str:
+    return (
+        f"{match['wins']} wins, {match['losses']} losses, {match['draws']} draws; "
+        f"Elo {match['elo']:+.0f} ({match['elo_low']:+.0f} to {match['elo_high']:+.0f})"
+    )

@@ -1,0 +1,53 @@
+"""Compares `final_score` with GNU Go's, on games that GNU Go ends with the dead stones left on."""
+
+import argparse
+import contextlib
+import shlex
+from pathlib import Path
+
+from sgfmill import sgf
+
+import selfplay
+from selfplay.entrants import gnugo_command
+from selfplay.go import board as rules
+from selfplay.go import playouts, sgf_games
+from selfplay.go.scoring import result_text
+from selfplay.outside import OutsideEngine
+
+
+def gnugo_score(path: Path) -> str:
+    with contextlib.closing(OutsideEngine(gnugo_command("10"), 120)) as gnugo:
+        gnugo.ask(f"loadsgf {path}")
+        return gnugo.ask("final_score")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sgf_dir", type=Path, help="the games are played, unless this exists")
+    parser.add_argument("--games", type=int, default=200)
+    options = parser.parse_args()
+    if not options.sgf_dir.exists():
+        words = [word for word in gnugo_command("1") if word != "--capture-all-dead"]
+        player = "gtp:" + shlex.join([*words, "--never-resign"])
+        selfplay.evaluate(player, player, games=options.games, sgf_dir=options.sgf_dir, seed=1)
+
+    games = with_dead = same_winner = same_score = 0
+    for path in sorted(options.sgf_dir.iterdir()):
+        size = sgf.Sgf_game.from_bytes(path.read_bytes()).get_size()
+        game = next(sgf_games.read(path, size))
+        board = rules.new_board(size, game.komi)
+        for _, move in game.steps:
+            rules.play(board, move)
+        ours, theirs = result_text(playouts.final_score(board)), gnugo_score(path)
+        games += 1
+        with_dead += playouts.dead_stones(board).any()
+        same_winner += ours[0] == theirs[0]
+        same_score += ours == theirs
+        if ours != theirs:
+            print(f"{path.name}: ours {ours}, GNU Go's {theirs}")
+    print(f"{games} games, {with_dead} with dead stones on the board")
+    print(f"same winner: {same_winner}; same score: {same_score}")
+
+
+if __name__ == "__main__":
+    main()
