@@ -10,7 +10,8 @@ from sgfmill import sgf
 import selfplay
 from selfplay.entrants import gnugo_command
 from selfplay.go import board as rules
-from selfplay.go import playouts, sgf_games
+from selfplay.go import sgf_games
+from selfplay.go.ending import Ending
 from selfplay.go.scoring import result_text
 from selfplay.outside import OutsideEngine
 
@@ -38,9 +39,9 @@ def main() -> None:
         board = rules.new_board(size, game.komi)
         for _, move in game.steps:
             rules.play(board, move)
-        ours, theirs = result_text(playouts.final_score(board)), gnugo_score(path)
+        ours, theirs = result_text(Ending(board).lead), gnugo_score(path)
         games += 1
-        with_dead += playouts.dead_stones(board).any()
+        with_dead += Ending(board).dead.any()
         same_winner += ours[0] == theirs[0]
         same_score += ours == theirs
         if ours != theirs:

@@ -21,7 +21,7 @@ from rl_loop.run_dir import RunDir
 
 SMALL = ["--board_size=5", "--blocks=1", "--channels=8", "--batch_size=32", "--readouts=4"]
 SMALL += ["--generation_steps=5", "--generation_growth=0", "--min_window=500", "--max_window=2000"]
-SMALL += ["--parallel_games=8", "--workers=1", "--seed=1"]
+SMALL += ["--parallel_games=8", "--workers=1", "--seed=1", "--report=false"]
 
 
 def published(run: RunDir) -> dict[Path, int]:

@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from rl_loop.inspecting import inspect
     from rl_loop.looping import loop
     from rl_loop.rating import rate
+    from rl_loop.reporting.page import report
     from rl_loop.steps import bootstrap, export, train, validate
+    from rl_loop.web.server import play
     from selfplay import convert, evaluate, gtp, selfplay
 
 __all__ = [
@@ -19,7 +21,9 @@ __all__ = [
     "gtp",
     "inspect",
     "loop",
+    "play",
     "rate",
+    "report",
     "selfplay",
     "train",
     "validate",
@@ -30,7 +34,9 @@ __getattr__ = lazy.attributes(
     {
         "inspect": "rl_loop.inspecting",
         "loop": "rl_loop.looping",
+        "play": "rl_loop.web.server",
         "rate": "rl_loop.rating",
+        "report": "rl_loop.reporting.page",
         **dict.fromkeys(("bootstrap", "export", "train", "validate"), "rl_loop.steps"),
         **dict.fromkeys(("convert", "evaluate", "gtp", "selfplay"), "selfplay"),
     },

@@ -57,6 +57,14 @@ def fit(points: Array) -> Fit:
     return Fit(mean, np.linalg.inv(information))
 
 
+def linked(points: Array) -> Array:
+    """[a, b]: whether a chain of games joins the two, without which they cannot be compared."""
+    reach: Array = (points + points.T + np.eye(len(points))) > 0
+    for _ in range(len(points).bit_length()):
+        reach = reach @ reach
+    return reach
+
+
 def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
     """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
     expected = _expected_scores(current.mean)

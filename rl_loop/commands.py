@@ -163,6 +163,23 @@ COMMANDS = (
         settings=ENGINE_GROUPS,
     ),
     Command(
+        "play",
+        "Play against a model in the browser.",
+        "play runs/9x9",
+        (MODEL,),
+        (
+            Flag("port", int, f"On this machine alone. Default: {rl_loop.settings.DEFAULT_PORT}."),
+            Flag("seed", int, "Seed of the engine. Default: fresh."),
+        ),
+    ),
+    Command(
+        "report",
+        "Write a page on how a run is going, or on several side by side.",
+        "report runs/9x9",
+        (Argument("RUN_DIR", "One or more runs.", "+"),),
+        (Flag("output", str, "Default: report.html in the run; for several, comparison.html."),),
+    ),
+    Command(
         "convert",
         "Turn SGF games into records that fit a model.",
         "convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout",

@@ -19,6 +19,7 @@ from rl_loop.display import Display
 from rl_loop.experience import Experience
 from rl_loop.pacing import Pace
 from rl_loop.publishing import Gate, Publisher
+from rl_loop.reporting.upkeep import Upkeep
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import LoopSettings
 from selfplay import games, protocol
@@ -85,6 +86,7 @@ class Generations:
         with (
             protocol.start_workers(order, self._workers, WORKER_NICENESS) as self._pool,
             Display() as self._display,
+            Upkeep(self._run) as self._upkeep,
         ):
             try:
                 if self._publisher.playing:
@@ -98,7 +100,10 @@ class Generations:
                     warm_start=warm_start,
                 )
             finally:
+                self._pool.close()
                 self._experience.writer.flush()
+            if self._settings.report:
+                self._upkeep.finish(self._interrupted)
         assert self._publisher.playing
         return {
             "generation": self._publisher.generation,
@@ -129,6 +134,8 @@ class Generations:
                     self._publish(trainer)
                 break
             self._take_games(timeout)
+            if self._settings.report:
+                self._upkeep.tend()
             self._display.update(self._publisher.generation, lambda: self._status(trainer))
             state = experience.positions, trainer.samples, len(experience.window)
             if self._playing != self._pace.may_play(*state, self._playing):

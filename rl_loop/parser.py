@@ -24,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
 
 def own_flags(command: Command) -> list[Flag]:
     flags = [*command.flags, *([SETTINGS_FILE] if command.settings else [])]
-    return flags if command.name == "gtp" else [*flags, JSON]
+    return flags if command.name in ("gtp", "play") else [*flags, JSON]
 
 
 def setting_flags(group: type[options.Settings]) -> list[Flag]:

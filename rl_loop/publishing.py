@@ -75,7 +75,8 @@ class Publisher:
         """
         with self._timed("export"):
             built = self._exporter.build(snapshot, self._run.model_prefix(self.generation + 1))
-        figures: dict[str, Any] = {"model": built.name, "int8": built.int8_ranges is not None}
+        figures: dict[str, Any] = {"model": built.name, "onnx_sha256": built.checksum}
+        figures["int8"] = built.int8_ranges is not None
         if self._gate and self.playing:
             with self._timed("gate"):
                 score = self._gate.score(built, self.playing)

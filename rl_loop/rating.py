@@ -102,7 +102,10 @@ class League:
 
     def _entrants_of(self, run: RunDir, count: int) -> list[Entrant]:
         """Those rated before, the newest, and others spread over the run up to `count`."""
-        prefixes, rated = list(run.generations().values()), rating_games.rated_names(run)
+        prefixes, rated = (
+            list(run.generations().values()),
+            rating_games.rated_names(run, self._rules.readouts),
+        )
         if not prefixes:
             raise UserError(f"{run.path} has no model yet.")
         chosen = {i for i, prefix in enumerate(prefixes) if prefix.name in rated} | {
@@ -126,18 +129,6 @@ class League:
     def games(self) -> int:
         return sum(result.games for result in self._results)
 
-    def _table(self) -> tuple[list[str], Any]:
-        """Everyone who is present or has played, and what each has scored against each."""
-        players = list(
-            dict.fromkeys([*self.present, *(p for r in self._results for p in r.players)])
-        )
-        points = np.zeros((len(players), len(players)))
-        for result in self._results:
-            a, b = map(players.index, result.players)
-            points[a, b] += result.points
-            points[b, a] += result.games - result.points
-        return players, points
-
     def play(self, games: int, interrupted: Callable[[], bool]) -> None:
         target = self.games + games
         while (left := target - self.games) > 0 and not interrupted():
@@ -153,7 +144,7 @@ class League:
             log.info("%d of %d games", games - target + self.games, games)
 
     def _next_pairs(self, games_left: int) -> list[tuple[str, str]]:
-        players, points = self._table()
+        players, points = rating_games.table(self._results, self.present)
         played = dict(zip(players, (points + points.T).any(axis=1), strict=True))
         # A newcomer meets its neighbour in its run; anchors follow the last run's newest model.
         order = [*self._homes, *(player for player in self.present if player not in self._homes)]
@@ -178,7 +169,7 @@ class League:
             self._results.append(result)
 
     def standings(self, new_games: int) -> RateResult:
-        players, points = self._table()
+        players, points = rating_games.table(self._results, self.present)
         games, fit = (points + points.T).sum(axis=1), bradley_terry.fit(points)
         names = {p: n for r in self._results for p, n in zip(r.players, r.names, strict=True)}
         names |= {player: entrant.name for player, entrant in self.present.items()}

@@ -1,17 +1,22 @@
 """The games that `rate` has played, kept in each run's `ratings.jsonl` a line to a match."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from dual_net import options
+from dual_net.features import Array
 from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from selfplay.entrants import Entrant
 from selfplay.match import Tally
 
 log = logging.getLogger("kosumi")
+
+IDENTITY_DIGITS = 20
 
 
 class Result(NamedTuple):
@@ -26,7 +31,7 @@ class Result(NamedTuple):
 
 def identity(entrant: Entrant) -> str:
     """A model is known by its contents, so its games stay with it wherever it moves."""
-    return entrant.model.checksum[:20] if entrant.model else entrant.name
+    return entrant.model.checksum[:IDENTITY_DIGITS] if entrant.model else entrant.name
 
 
 def result_of(tally: Tally) -> Result:
@@ -60,5 +65,18 @@ def stored(run: RunDir) -> Iterator[Result]:
         yield result
 
 
-def rated_names(run: RunDir) -> set[str]:
-    return {Path(name).name for result in stored(run) for name in result.names}
+def rated_names(run: RunDir, readouts: int | None = None) -> set[str]:
+    """The models that have played, at these readouts or at any."""
+    results = (result for result in stored(run) if readouts in (None, result.readouts))
+    return {Path(name).name for result in results for name in result.names}
+
+
+def table(results: Sequence[Result], first: Iterable[str] = ()) -> tuple[list[str], Array]:
+    """The players, beginning with `first`, and what each has scored against each."""
+    players = list(dict.fromkeys([*first, *(p for result in results for p in result.players)]))
+    points = np.zeros((len(players), len(players)))
+    for result in results:
+        a, b = map(players.index, result.players)
+        points[a, b] += result.points
+        points[b, a] += result.games - result.points
+    return players, points

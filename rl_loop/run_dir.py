@@ -46,6 +46,10 @@ class RunDir:
         return self.path / "ratings.jsonl"
 
     @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
     def work(self) -> Path:
         return self.path / model.WORK_DIR
 

@@ -9,6 +9,8 @@ from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
 from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings
 from selfplay.storage import DEFAULT_HOLDOUT
 
+DEFAULT_PORT = 8919
+
 
 @dataclass(frozen=True)
 class LoopSettings(Settings):
@@ -19,6 +21,7 @@ class LoopSettings(Settings):
         0.02, "A generation lasts at least this share of all steps so far.", (0, 1)
     )
     holdout_pct: float = setting(DEFAULT_HOLDOUT, "Fraction of the games held out.", (0, 0.9))
+    report: bool = setting(True, "Keep report.html current, with a cheap rating of the models.")
     thin_models: bool = setting(True, "Of models over 100 generations old, keep every tenth.")
     gate: bool = setting(False, "Let a generation play only once it has beaten the current one.")
     gate_games: int = setting(100, "Games in a gating match.", (2, 100_000))

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dual_net.features import Array
 from dual_net.inference import Evaluator
 from dual_net.model import Model
 from selfplay.go import handicap
 from selfplay.go.board import BLACK, EMPTY, WHITE, Board
 from selfplay.go.ending import Ending
+from selfplay.go.features import planes_of
 from selfplay.go.history import History
 from selfplay.go.sgf_games import Move, SgfGame
 from selfplay.players import RESIGN
@@ -84,16 +86,16 @@ class Engine:
         points = handicap.fixed_points(self.size, min(stones, handicap.most_stones(self.size)))
         self.set_handicap(points)
         while len(points) < stones:
-            self._search(BLACK, min(self._settings.readouts, 32), math.inf)
+            self.search(BLACK, min(self._settings.readouts, 32))
             if (point := self._best_point()) == self.size**2:
                 break
             points.append(point)
             self.set_handicap(points)
         return points
 
-    def choose(self, colour: int, seconds: float = math.inf) -> int:
+    def choose(self, colour: int, seconds: float = math.inf, readouts: int | None = None) -> int:
         """A move or RESIGN. It is not played yet."""
-        move = self._search(colour, self._settings.readouts, time.monotonic() + seconds)
+        move = self.search(colour, readouts or self._settings.readouts, time.monotonic() + seconds)
         value = next(line.value for line in self.variations() if line.moves[0] == move)
         board, passing = self.searches.table.boards[0], self.size**2
         ending = Ending(board)
@@ -112,10 +114,15 @@ class Engine:
         for readouts in _rounds(self._most_readouts):
             yield from self._steps(colour, readouts)
 
+    def ownership(self) -> Array:
+        """[N*N]: the network's guess at who will own each point, +1 for Black."""
+        planes = planes_of(self.board, self._evaluator.model.network)
+        return np.asarray(self.board.to_play * self._evaluator.ownership(planes[None])[0], float)
+
     def variations(self) -> list[Variation]:
         return variations(self.searches.tree(0))
 
-    def _search(self, colour: int, readouts: int, deadline: float) -> int:
+    def search(self, colour: int, readouts: int, deadline: float = math.inf) -> int:
         """Against the clock, the last round that was finished decides."""
         move = None
         for budget in [readouts] if deadline == math.inf else _rounds(readouts):

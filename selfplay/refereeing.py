@@ -9,8 +9,9 @@ import numpy as np
 
 from selfplay import games, players
 from selfplay.go import board as rules
-from selfplay.go import playouts, sgf
+from selfplay.go import sgf
 from selfplay.go.board import BLACK, Board
+from selfplay.go.ending import Ending
 from selfplay.go.scoring import area_score, result_text
 from selfplay.match import Match, MatchGame
 from selfplay.openings import openings
@@ -89,7 +90,7 @@ class Referee:
                 self._request(slot)
                 return
             # Our players capture what is dead, as they were trained to; other engines may not.
-            lead = playouts.final_score(board) if self._match.has_outsider else area_score(board)
+            lead = Ending(board).lead if self._match.has_outsider else area_score(board)
             yield self._result(game, int(np.sign(lead)), result_text(lead))
         self._start(slot)
 

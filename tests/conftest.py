@@ -82,7 +82,7 @@ def learned(build_once):
     """A 5x5 run that has learned to play."""
 
     def make(root):
-        settings = TINY | {"channels": 16, "batch_size": 64, "min_window": 2000}
+        settings = TINY | {"channels": 16, "batch_size": 64, "min_window": 2000, "report": False}
         main.loop(root, generations=6, readouts=16, holdout_pct=0.1, seed=1, **settings)
 
     return build_once("learned", make)

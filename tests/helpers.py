@@ -21,6 +21,7 @@ QUICK_LOOP = TINY | {
     "parallel_games": 8,
     "holdout_pct": 0.2,
     "workers": 1,
+    "report": False,
 }
 
 needs_gnugo = pytest.mark.skipif(

@@ -20,7 +20,9 @@ class Ending:
         self._board = board.copy()
         self._owners = playouts.ownership(board)
         self.dead: Array = playouts.dead_stones(board, self._owners)
-        self.lead = playouts.final_score(board, self.dead)  # Black's.
+        cleared = playouts.without(board, self.dead)
+        self.lead = area_score(cleared)  # Black's, once the dead stones are off the board.
+        self.area: Array = cleared.owner[: len(self._owners)]
 
     def _open_points(self) -> list[int]:
         stones = self._board.stones[: len(self._owners)]

@@ -26,21 +26,18 @@ def ownership(board: Board) -> Array:
     return total / PLAYOUTS
 
 
-def dead_stones(board: Board, owners: Array | None = None) -> Array:
-    """[N*N] bool."""
-    owners = ownership(board) if owners is None else owners
+def dead_stones(board: Board, owners: Array) -> Array:
+    """[N*N] bool, given the `ownership`."""
     stones, chains = board.stones[: board.width**2], board.chain[: board.width**2]
     kept = np.bincount(chains, stones * owners) / np.maximum(np.bincount(chains), 1)
     dead: Array = kept[chains] < -DEAD_OWNERSHIP
     return dead
 
 
-def final_score(board: Board, dead: Array | None = None) -> float:
-    """Black's lead in area once the dead stones are off the board."""
-    dead = dead_stones(board) if dead is None else dead
+def without(board: Board, dead: Array) -> Board:
     cleared = rules.new_board(board.width, board.komi)
     rules.set_up(cleared, np.where(dead, EMPTY, board.stones[: board.width**2]).astype(np.int8))
-    return area_score(cleared)
+    return cleared
 
 
 @kernel

@@ -108,6 +108,7 @@ def test_a_live_run_refuses_writers_serves_readers_sleeps_and_stops(tiny, tmp_pa
             main.train(run_dir / "work", tiny.games, steps=1)
         assert main.evaluate(run_dir, "random", games=2, readouts=1, workers=1).games == 2
         assert main.export(run_dir, tmp_path / "beside").step > 0
+        assert main.report(run_dir).report == str(run_dir / "report.html")
 
         family = [driver := psutil.Process(process.pid), *driver.children()]
         for member in family:

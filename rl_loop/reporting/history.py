@@ -1,0 +1,130 @@
+"""What a report knows of a run: its metrics, ratings, opening policies and sample games."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from dual_net import files, model, symmetries
+from dual_net.features import Array
+from dual_net.inference import Evaluator
+from dual_net.settings import NetworkSettings
+from rl_loop import bradley_terry, metrics, rating_games
+from rl_loop.run_dir import RunDir
+from selfplay.go import board as rules
+from selfplay.go import sgf_games
+from selfplay.go.features import planes_of
+from selfplay.go.history import History, IllegalMove
+from selfplay.go.sgf_games import Move, SgfGame
+from selfplay.settings import RuleSettings
+from selfplay.statistics import Elo
+
+Item = TypeVar("Item")
+
+OPENINGS = 8
+SAMPLE_GAMES = 4
+
+
+class SampleGame(NamedTuple):
+    model: str
+    game: SgfGame
+    frames: list[str]  # The board after each move: X, O or . for each point.
+
+
+@dataclass
+class RunHistory:
+    run: RunDir
+    size: int
+    komi: float
+    lines: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, run: RunDir) -> "RunHistory":
+        settings = run.stored_settings()
+        size, komi = NetworkSettings.pick(settings).board_size, RuleSettings.pick(settings).komi
+        return cls(run, size, komi, [line for line in metrics.read(run.metrics) if "model" in line])
+
+    @property
+    def name(self) -> str:
+        return self.run.path.resolve().name
+
+    def series(self, key: str, part: str | None = None) -> tuple[list[float], list[float]]:
+        """Minutes and values, over the lines that have the key."""
+        pairs = [(line, (line.get(part) or {} if part else line).get(key)) for line in self.lines]
+        known = [(line["run_seconds"] / 60, value) for line, value in pairs if value is not None]
+        return [minutes for minutes, _ in known], [value for _, value in known]
+
+    def openings(self) -> dict[str, Array]:
+        """By model: the policy on the empty board, [N, N], averaged over the symmetries."""
+        found = {}
+        for prefix in spread(list(self.run.generations().values()), OPENINGS):
+            with contextlib.suppress(model.DamagedModel):  # A live run may just have thinned it.
+                loaded = model.read(prefix)
+                planes = planes_of(rules.new_board(self.size, self.komi), loaded.network)
+                policy = Evaluator(loaded, int8=False)(planes[None]).policy[0]
+                mean = policy[symmetries.permutations(self.size)].mean(axis=0)
+                found[prefix.name] = mean[:-1].reshape(self.size, self.size)
+        return found
+
+    def sample_games(self) -> list[SampleGame]:
+        folders = sorted(self.run.path.glob("sgf/*/"))
+        samples = []
+        for folder in spread(folders, SAMPLE_GAMES):
+            games = (
+                game for path in files.walk(folder) for game in sgf_games.read(path, self.size)
+            )
+            if game := next((game for game in games if isinstance(game, SgfGame)), None):
+                with contextlib.suppress(IllegalMove):
+                    samples.append(SampleGame(folder.name, game, self._frames(game)))
+        return samples
+
+    def _frames(self, game: SgfGame) -> list[str]:
+        history, frames = History(self.size, game.komi), ["." * self.size**2]
+        for step in game.steps:
+            if isinstance(step, Move):
+                history.play(*step)
+                frames.append("".join("O.X"[s + 1] for s in history.board.stones[: self.size**2]))
+        return frames
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """Up to `count` items from first to last, more of them early, where most changes."""
+    indices = np.round(np.linspace(0, 1, count) ** 1.5 * (len(items) - 1)).astype(int)
+    return [items[index] for index in sorted(set(indices))] if items else []
+
+
+class EloCurve(NamedTuple):
+    history: RunHistory
+    minutes: list[float]
+    elos: list[Elo]
+    zero: str  # The name of the player who is 0.
+
+
+def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
+    """By readouts. Runs whose models have met share a zero; any other has its own."""
+    stored = {r.seed: r for h in histories for r in rating_games.stored(h.run) if r.komi == h.komi}
+    curves: dict[int, list[EloCurve]] = {}
+    for readouts in sorted({result.readouts for result in stored.values()}, reverse=True):
+        players, points = rating_games.table([r for r in stored.values() if r.readouts == readouts])
+        fit, linked = bradley_terry.fit(points), bradley_terry.linked(points)
+        zeros: dict[int, str] = {}
+        for history in histories:
+            rated = [
+                (line, players.index(identity))
+                for line in history.lines
+                if (identity := line["onnx_sha256"][: rating_games.IDENTITY_DIGITS]) in players
+            ]
+            if rated:
+                first_line, first = rated[0]
+                zero = next((other for other in zeros if linked[other, first]), first)
+                zeros.setdefault(zero, str(Path(history.name, first_line["model"])))
+                rated = [(line, index) for line, index in rated if linked[zero, index]]
+                minutes = [line["run_seconds"] / 60 for line, _ in rated]
+                elos = [fit.elo(index, zero) for _, index in rated]
+                curves.setdefault(readouts, []).append(
+                    EloCurve(history, minutes, elos, zeros[zero])
+                )
+    return curves

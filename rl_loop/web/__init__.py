@@ -1,0 +1,1 @@
+"""`play`: a board in the browser."""

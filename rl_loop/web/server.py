@@ -1,0 +1,134 @@
+"""Serves the page and its game to this machine alone."""
+
+import inspect
+import json
+import logging
+import threading
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import resources
+from socketserver import TCPServer
+from typing import Any
+
+from dual_net import files, machine, options
+from dual_net.errors import UserError
+from dual_net.model import load_model
+from dual_net.settings import ProcessSettings
+from rl_loop.settings import DEFAULT_PORT
+from rl_loop.web.game import Game
+
+log = logging.getLogger("kosumi")
+
+LOOPBACK = "127.0.0.1"
+MAX_BODY_BYTES = 1024
+ACTIONS = ("state", "new", "play", "reply", "undo", "resign")
+PAGES = {
+    "/": ("play.html", "text/html"),
+    "/style.css": ("style.css", "text/css"),
+    "/board.js": ("board.js", "text/javascript"),
+    "/play.js": ("play.js", "text/javascript"),
+}
+
+
+def play(model: files.PathLike, *, port: int = DEFAULT_PORT, seed: int | None = None) -> None:
+    """Serves until interrupted. Port 0 takes any that is free."""
+    options.checked("port", port, int, (0, 65535))
+    game = Game(load_model(model), machine.seed_of(ProcessSettings(seed)))
+    try:
+        server = Server(game, port)
+    except OSError as error:
+        raise UserError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another --port."
+        ) from None
+    with server:
+        print(f"Open {server.url} in a browser. Ctrl-C stops.", flush=True)
+        server.serve_forever()
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, game: Game, port: int) -> None:
+        super().__init__((LOOPBACK, port), _Handler)
+        self.game, self.lock = game, threading.Lock()
+        port = self.server_address[1]
+        self.url = f"http://{LOOPBACK}:{port}/"
+        self.hosts = [name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")]
+
+    def server_bind(self) -> None:
+        TCPServer.server_bind(self)  # HTTPServer's own would look the machine's name up.
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 30
+
+    def do_GET(self) -> None:
+        if self._refuse_stranger():
+            return
+        if self.path == "/game.sgf":
+            with self.server.lock:
+                self._send(HTTPStatus.OK, "application/x-go-sgf", self.server.game.sgf())
+        elif self.path in PAGES:
+            name, kind = PAGES[self.path]
+            self._send(
+                HTTPStatus.OK,
+                kind,
+                (resources.files("rl_loop") / "static" / name).read_text("utf-8"),
+            )
+        else:
+            self._send_json(HTTPStatus.NOT_FOUND, {"error": "There is no such page."})
+
+    def do_POST(self) -> None:
+        if self._refuse_stranger():
+            return
+        try:
+            action, details = self._request()
+            with self.server.lock:
+                if action != "state":
+                    getattr(self.server.game, action)(**details)
+                state = self.server.game.state()
+        except UserError as error:
+            self._send_json(HTTPStatus.BAD_REQUEST, {"error": str(error)})
+        else:
+            self._send_json(HTTPStatus.OK, state)
+
+    def _request(self) -> tuple[str, dict[str, Any]]:
+        action = self.path.removeprefix("/")
+        try:
+            length = int(self.headers.get("Content-Length", ""))
+            is_json = self.headers.get_content_type() == "application/json"
+            if action not in ACTIONS or not is_json or not 0 <= length <= MAX_BODY_BYTES:
+                raise ValueError
+            details = json.loads(self.rfile.read(length))
+            inspect.signature(getattr(self.server.game, action)).bind(**details)
+        except (ValueError, TypeError, RecursionError):
+            raise UserError("The request is no action with its details as JSON.") from None
+        return action, details
+
+    def _refuse_stranger(self) -> bool:
+        """Another site's page names itself in Origin, or after rebinding its name, in Host."""
+        host = self.headers.get("Host")
+        is_ours = (
+            self.headers.get("Origin") in (None, f"http://{host}") and host in self.server.hosts
+        )
+        if not is_ours:
+            self._send_json(HTTPStatus.FORBIDDEN, {"error": f"Open {self.server.url} itself."})
+        return not is_ours
+
+    def _send_json(self, status: HTTPStatus, body: dict[str, Any]) -> None:
+        self._send(status, "application/json", json.dumps(body))
+
+    def _send(self, status: HTTPStatus, kind: str, text: str) -> None:
+        body = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header(
+            "Content-Security-Policy", "default-src 'self' data:; frame-ancestors 'none'"
+        )
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        log.debug(format, *args)
