@@ -106,7 +106,7 @@ def growth(root: Path, generations: int = 500) -> None:
     for copies in (0, 9):
         for file in run.record_files(holdout=False) * bool(copies):
             for copy in range(copies):
-                os.link(file.path, file.path.with_name(f"{copy}-{file.path.name}"))
+                os.link(file.path, file.path.with_name(file.path.name.replace("-", f"-{copy}", 1)))
         seconds = command("loop", run.path, "--generations=1")["wall_seconds"]
         print(f"one more generation among {len(run.record_files(False))} files: {seconds:.1f} s")
 

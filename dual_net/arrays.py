@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import catalog, files, input_fn, records
+from dual_net import catalog, files, input_fn, records, tfrecord
 from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.tf import Tensor, tf
@@ -48,6 +48,10 @@ def _storable(name: str, column: Array) -> Array:
         raise UserError(f"{name} cannot be stored: give an array of numbers or text, not {LAYOUT}.")
     if is_text and column.ndim > 1:
         raise UserError(f"{name} cannot be stored: text takes one string for each example.")
+    if name in STANDARD_FLOATS:
+        if column.size != len(column):
+            raise UserError(f"{name} cannot be stored: it takes one number for each example.")
+        column = column.ravel()
     dtype = "float32" if name in STANDARD_FLOATS else STANDARD_TYPES.get(name, column.dtype)
     stored: Array = column.astype(np.dtype(dtype).newbyteorder("<"), copy=False)
     if stored.dtype.kind in "iu" and not np.array_equal(stored, column):
@@ -86,8 +90,13 @@ def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, list[in
 
 def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:
     """A streaming Dataset with a dict of the chosen features for each example, in order."""
-    paths = catalog.find(tf_records)
-    specs = [_specs(path, features) for path in paths]
+    paths, specs = [], []
+    for path in catalog.find(tf_records):
+        with tfrecord.skipping_damage():
+            specs.append(_specs(path, catalog.scan(path)[0], features))
+            paths.append(path)
+    if not paths:
+        raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
     for path, other in zip(paths, specs, strict=True):
         if other != specs[0]:
             raise UserError(f"{paths[0]} and {path} differ in the features' types or shapes.")
@@ -96,7 +105,7 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
     def parse(batch: Tensor) -> dict[str, Tensor]:
         parsed: dict[str, Tensor] = tf.io.parse_example(batch, lists)
         return parsed | {
-            name: tf.reshape(tf.io.decode_raw(parsed[name], dtype), [-1, *shape])
+            name: tf.reshape(_decode(parsed[name], dtype), [-1, *shape])
             for name, (dtype, shape) in layout.items()
         }
 
@@ -104,8 +113,15 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
     return serialized.batch(256).map(parse).unbatch()
 
 
-def _specs(path: Path, names: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    example, _ = catalog.scan(path)
+def _decode(raw: Tensor, dtype: str) -> Tensor:
+    if dtype in ("uint32", "uint64"):  # decode_raw knows only their signed twins.
+        return tf.bitcast(tf.io.decode_raw(raw, dtype[1:]), dtype)
+    return tf.io.decode_raw(raw, dtype)
+
+
+def _specs(
+    path: Path, example: Mapping[str, list[Any]], names: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     layout = {name: kind for name, kind in raw_layout(example).items() if name in names}
     lists = {}
     for name in names:

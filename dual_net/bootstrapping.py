@@ -23,6 +23,7 @@ from dual_net.fitting import fit
 from dual_net.graphs import InferenceGraph
 from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.tf import tf
+from dual_net.validation import check_plugins
 from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
@@ -50,6 +51,14 @@ def bootstrap(
     if directory:
         _refuse_trained(directory)
     network, warm_start = initial_network(values, warm_start_from)
+    if (
+        directory
+        and warm_start
+        and Path(warm_start.ckpt_to_initialize_from).resolve()
+        in checkpoints.listed(directory.resolve())
+    ):
+        raise UserError(f"{directory} cannot start from itself. Choose another directory.")
+    check_plugins(network, TrainSettings.pick(values))
     seed = machine.seed_of(ProcessSettings.pick(values))
     log.info("Bootstrapping with seed %d.", seed)
     with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
@@ -73,10 +82,12 @@ def bootstrap(
 
 
 def _untrained_prefix(model_save_path: files.PathLike) -> Path:
+    """An earlier bootstrap's files may be replaced, and no others."""
     prefix = exporting.model_prefix(model_save_path, overwrite=True, way_out="")
-    if model.file_of(prefix, ".json").exists() and model.read(prefix).step > 0:
-        raise UserError(f"{prefix} is a trained model. Choose another path.")
-    return prefix
+    has_weights = model.file_of(prefix, ".index").exists()
+    is_untrained = has_weights and checkpoints.read(prefix).get("global_step") == 0
+    way_out = "It may be a trained model, which bootstrap never overwrites. Choose another path."
+    return exporting.model_prefix(model_save_path, is_untrained, way_out)
 
 
 def _refuse_trained(directory: Path) -> None:
@@ -96,10 +107,7 @@ def initial_network(
     A warm start passes on its architecture and board size, where `values` does not set them.
     """
     if warm_start_from is None:
-        network = NetworkSettings.pick(values)
-        if network.network:
-            InferenceGraph(network)  # A user's network shows its faults before anything is written.
-        return network, None
+        return NetworkSettings.pick(values), None
     source = sources.read(warm_start_from)
     old, weights = source.snapshot.network, source.snapshot.weights
     network = NetworkSettings.pick(old.as_dict() | dict(values))

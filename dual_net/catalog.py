@@ -1,6 +1,5 @@
 """Finds record files, and checks that they are whole and fit the network, before any work."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,8 +13,6 @@ from dual_net.errors import UserError
 from dual_net.settings import NetworkSettings
 from dual_net.tf import tf
 from dual_net.tfrecord import DamagedFile
-
-log = logging.getLogger("kosumi")
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,5 @@ def _check_fit(path: Path, found: tuple[int, int, str] | None, network: NetworkS
 def intact(paths: Iterable[Path], network: NetworkSettings) -> Iterator[RecordFile]:
     """The files that are whole. Each of the others is named in a warning."""
     for path in paths:
-        try:
+        with tfrecord.skipping_damage():
             yield check(path, network)
-        except DamagedFile as damage:
-            log.warning("%s Skipped.", damage)

@@ -84,4 +84,5 @@ def _add_example(found: Census, features: Any, raw: Mapping[str, tuple[str, list
         raise UserError(f"The records have more than {MAX_FEATURES} features and shapes.")
     found.holdout_examples += "holdout" in features and any(features["holdout"].int64_list.value)
     outcomes = features["outcome"].float_list.value if "outcome" in features else []
-    found.outcomes[float(np.sign(outcomes[0])) if outcomes else None] += 1
+    is_known = outcomes and not np.isnan(outcomes[0])
+    found.outcomes[float(np.sign(outcomes[0])) if is_known else None] += 1

@@ -52,7 +52,7 @@ def model_fn(
     l2_cost = settings.l2_strength * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
     measures["l2_cost"] = Weighted(l2_cost, 1.0)
     if settings.extra_loss:
-        extra = plugins.load(settings.extra_loss)(outputs, labels, planes)
+        extra = plugins.call(settings.extra_loss, outputs, labels, planes)
         measures["extra_cost"] = Weighted(extra + tf.zeros_like(side), tf.ones_like(side))
     means = {name: measure.mean() for name, measure in measures.items()}
     loss = losses.total(means, settings)
@@ -77,8 +77,9 @@ def _trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bo
 
 
 def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str, Tensor]:
-    function = plugins.load(network.network) if network.network else residual_network
-    outputs = function(planes, training, network)
+    if not network.network:
+        return residual_network(planes, training, network)
+    outputs = plugins.call(network.network, planes, training, network)
     points = network.board_size**2
     required = {"policy_logits": [None, points + 1], "value_logit": [None]}
     for name, shape in (required | {"score": [None], "ownership_logits": [None, points]}).items():

@@ -22,6 +22,7 @@ from dual_net.working_dir import WorkingDir, is_working_dir
 
 log = logging.getLogger("kosumi")
 
+ENDINGS = (checkpoints.DATA, ".index", ".meta", ".onnx", ".json")
 # Means over real positions, beyond which int8 is not trusted.
 MAX_POLICY_SHIFT = 0.1  # Total variation distance.
 MAX_VALUE_SHIFT = 0.06
@@ -51,12 +52,15 @@ class Exporter:
 
     def write(self, built: Model) -> None:
         """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""
-        header = file_of(built.path, ".json")
-        header.unlink(missing_ok=True)
-        checkpoints.save(self.graph.saver, self.graph.session, built.path)
-        files.write(file_of(built.path, ".meta"), self.graph.meta_graph)
-        files.write(file_of(built.path, ".onnx"), built.graph)
-        files.write(header, json.dumps(built.header(), indent=1).encode())
+        with files.scratch_dir(built.path.parent) as scratch:
+            draft = scratch / "draft"
+            checkpoints.save(self.graph.saver, self.graph.session, draft)
+            file_of(draft, ".meta").write_bytes(self.graph.meta_graph)
+            file_of(draft, ".onnx").write_bytes(built.graph)
+            file_of(draft, ".json").write_text(json.dumps(built.header(), indent=1))
+            file_of(built.path, ".json").unlink(missing_ok=True)
+            for ending in ENDINGS:
+                file_of(draft, ending).replace(file_of(built.path, ending))
 
 
 def with_int8(exact: Model, planes: Array) -> Model:
@@ -85,8 +89,11 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> P
     files.output_dir(prefix.parent)
     if prefix.name.startswith(checkpoints.PREFIX) and is_working_dir(prefix.parent):
         raise UserError(f"{prefix} is the name of a checkpoint. Choose another.")
-    if file_of(prefix, ".json").exists() and not overwrite:
-        raise UserError(f"The model {prefix} exists already. {way_out}")
+    if files.GLOB_CHARACTERS & set(prefix.name):
+        raise UserError(f"TensorFlow cannot read a model named {prefix.name}. Leave out [ ] * ?.")
+    for existing in (file_of(prefix, ending) for ending in ENDINGS):
+        if existing.exists() and not overwrite:
+            raise UserError(f"{existing} exists already. {way_out}")
     return prefix
 
 

@@ -21,6 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable["Paths"]
 
 PATH_TYPES = (str, os.PathLike)
+GLOB_CHARACTERS = frozenset("[]*?\\")
 TEMPORARY_PREFIX = ".tmp-"
 LOCK_NAME = ".lock"
 
@@ -162,7 +163,7 @@ def describe(sources: Paths) -> str:
 def plain_name(directory: Path) -> Path:
     """A name for `directory` that TensorFlow will not take for a glob, good until exit."""
     directory = directory.absolute()
-    return _link_to(directory) if set("[]*?\\") & set(str(directory)) else directory
+    return _link_to(directory) if GLOB_CHARACTERS & set(str(directory)) else directory
 
 
 @functools.cache

@@ -26,7 +26,9 @@ class Selection(NamedTuple):
 class Ledger:
     def __init__(self, work: WorkingDir) -> None:
         self._work = work
-        self._examples = _read(work.path / NAME)  # By file, in the order in which they came.
+        # The examples by file, in the order in which they came, and the step up to which they
+        # were to be trained on: an interrupted `train` goes on from there.
+        self._examples, self.planned_step = _read(work.path / NAME)
 
     def select(self, paths: Sequence[Path], windowed: bool) -> Selection:
         """All the usable files, or just the new ones and as many old as fill the window."""
@@ -54,8 +56,12 @@ class Ledger:
             raise UserError("There is nothing to train on: every file is holdout or damaged.")
         return Selection(selected, new_examples)
 
-    def store(self) -> None:
-        contents = {"format_version": FORMAT_VERSION, "examples": self._examples}
+    def store(self, planned_step: int) -> None:
+        contents = {
+            "format_version": FORMAT_VERSION,
+            "planned_step": planned_step,
+            "examples": self._examples,
+        }
         files.write(self._work.path / NAME, json.dumps(contents, indent=0).encode())
 
 
@@ -66,14 +72,15 @@ def _key(path: Path) -> str:
         return f"{path.name} {file.read().hex()}"
 
 
-def _read(path: Path) -> dict[str, int]:
+def _read(path: Path) -> tuple[dict[str, int], int]:
     if not path.exists():
-        return {}
+        return {}, 0
     try:
         contents = json.loads(files.read_text(path, MAX_BYTES))
         version, examples = contents["format_version"], dict(contents["examples"])
+        planned_step = int(contents["planned_step"])
     except (ValueError, KeyError, TypeError):
         log.warning("%s is damaged, so all records count as new.", path)
-        return {}
+        return {}, 0
     options.check_version(version, FORMAT_VERSION, path)
-    return examples
+    return examples, planned_step

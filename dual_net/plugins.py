@@ -10,17 +10,26 @@ _passed_directly: dict[str, Callable[..., Any]] = {}
 
 
 def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The flags with each function replaced by a name that `load` knows."""
+    """The flags with each function replaced by a name that `call` knows."""
     named = dict(flags)
     for flag, value in flags.items():
         if callable(value):
             function = getattr(value, "__qualname__", type(value).__name__)
-            named[flag] = f"{value.__module__}:{function}"
+            is_anonymous = "<" in function or not hasattr(value, "__qualname__")
+            named[flag] = f"{value.__module__}:{function}" + f" as {flag}" * is_anonymous
             _passed_directly[named[flag]] = value
     return named
 
 
-def load(name: str) -> Callable[..., Any]:
+def call(name: str, *arguments: Any) -> Any:
+    function = _load(name)
+    try:
+        return function(*arguments)
+    except Exception as error:
+        raise UserError(f"{name} failed: {type(error).__name__}: {error}") from error
+
+
+def _load(name: str) -> Callable[..., Any]:
     if name in _passed_directly:
         return _passed_directly[name]
     module, _, function = name.partition(":")

@@ -14,6 +14,7 @@ Shape: TypeAlias = tuple[int, int, int]
 
 # One number a position, from Black's side. NaN marks a target that is absent.
 SCALAR_TARGETS = ("outcome", "score", "search_value")
+TARGETS = ("pi", "ownership", *SCALAR_TARGETS)
 
 
 @functools.cache
@@ -55,10 +56,14 @@ def from_columns(arrays: Mapping[str, Any], input_shape: Shape) -> Rows:
         raise UserError(
             f"The network takes an x of shape {input_shape}; the examples have {found}."
         )
+    if not any(name in arrays for name in TARGETS):
+        raise UserError(f"The examples have none of the targets {', '.join(TARGETS)}.")
     rows = blank_rows(len(arrays["x"]), input_shape)
     for name, column in columns(rows).items():
         if name in arrays:
             if np.size(arrays[name]) != column.size:
                 raise UserError(f"An example's {name} must have shape {column.shape[1:]}.")
-            column[...] = np.reshape(arrays[name], column.shape)
+            column[...] = values = np.reshape(arrays[name], column.shape)
+            if name == "x" and not np.array_equal(column, values):
+                raise UserError("An example's x must hold whole numbers from 0 to 255.")
     return rows

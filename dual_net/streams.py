@@ -23,6 +23,8 @@ class ExampleStream:
         self._shape, self._batch_size = input_shape, batch_size
         if isinstance(examples, tf.data.Dataset):
             examples = examples.as_numpy_iterator()
+        elif isinstance(examples, Mapping):
+            examples = [examples]
         self._examples: Iterable[Any] = examples() if callable(examples) else examples
         self._failure: Exception | None = None
         batches = self._batches()
@@ -67,6 +69,8 @@ class ExampleStream:
 
     def _rows(self, example: Any) -> Rows:
         if isinstance(example, tuple):
+            if not all(isinstance(part, Mapping) for part in example):
+                raise UserError('Name the parts of an example, as in {"x": planes, "pi": policy}.')
             example = {name: value for part in example for name, value in part.items()}
         elif isinstance(example, os.PathLike | str):
             raise UserError("Give the paths of record files as a list, not as a generator.")

@@ -4,6 +4,8 @@ TensorFlow's reader takes an empty or cut-off file for a whole one, and finds a 
 when training reaches it. So every file is read here first, with zlib's own checksum.
 """
 
+import contextlib
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
@@ -21,6 +23,14 @@ ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 class DamagedFile(UserError):
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(f"{path} is damaged or is no record file: {reason}.")
+
+
+@contextlib.contextmanager
+def skipping_damage() -> Iterator[None]:
+    try:
+        yield
+    except DamagedFile as damage:
+        logging.getLogger("kosumi").warning("%s Skipped.", damage)
 
 
 def is_record_name(path: Path) -> bool:
@@ -45,7 +55,9 @@ def records(path: Path) -> Iterator[bytes]:
             pending += chunk
             offset = 0
             while len(pending) >= (start := offset + HEADER.size):
-                length, _ = HEADER.unpack_from(pending, offset)
+                length, checksum = HEADER.unpack_from(pending, offset)
+                if length == checksum == 0:
+                    raise DamagedFile(path, "it has been overwritten with zeros")
                 if length > MAX_RECORD_BYTES:
                     raise DamagedFile(path, f"a record is over {MAX_RECORD_BYTES >> 20} MB")
                 if len(pending) < start + length + CHECKSUM_BYTES:

@@ -1,10 +1,12 @@
 """`train`: continues a working directory's training on records, a Dataset or a generator."""
 
 import dataclasses
+import functools
 import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from dual_net import (
@@ -16,7 +18,6 @@ from dual_net import (
     interrupts,
     machine,
     options,
-    plugins,
     sources,
 )
 from dual_net.errors import UserError
@@ -24,6 +25,7 @@ from dual_net.fitting import Trainer, fit
 from dual_net.ledger import Ledger
 from dual_net.settings import GROUPS, ProcessSettings
 from dual_net.streams import ExampleStream
+from dual_net.validation import check_plugins
 from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
@@ -63,8 +65,7 @@ def train(
         if count is not None:
             options.checked(name, count, int, (1, math.inf))
     work = WorkingDir.open(working_dir, values)
-    if work.training.extra_loss:
-        plugins.load(work.training.extra_loss)
+    check_plugins(work.network, work.training)
     prefix = None
     if model_save_path is not None:
         way_out = "Choose another path, or replace it with export --overwrite."
@@ -73,23 +74,20 @@ def train(
     seed, threads = machine.seed_of(process), machine.cores_of(process)
     shape, batch_size = work.network.input_shape, work.training.batch_size
 
-    with files.sole_writer(work.path), interrupts.deferred() as interrupted:
+    with files.sole_writer(work.path):
         first = sources.from_working_dir(work, None).snapshot
-        progress = _Progress(max_steps or first.step + (steps or math.inf), interrupted)
+        last_step = max_steps or first.step + (steps or math.inf)
+        stream = None
         if _names_files(tf_records):
-            ledger, windowed = Ledger(work), steps is None and max_steps is None
-            paths, new = ledger.select(catalog.find(tf_records), windowed)
-            if windowed:
-                progress.last_step = first.step + math.ceil(work.training.reuse * new / batch_size)
-                if not new:
-                    log.warning("No record is new. Pass --steps to train on them again.")
-            batches = lambda: input_fn.shuffled_batches(paths, shape, batch_size)  # noqa: E731
-            trainer = fit(work, batches, progress.go_on, seed=seed, threads=threads)
-            if trainer.step > first.step and not interrupted():
-                ledger.store()
+            paths, last_step = _plan(work, catalog.find(tf_records), first.step, last_step)
+            batches = functools.partial(input_fn.shuffled_batches, paths, shape, batch_size)
         else:
             stream = ExampleStream(tf_records, shape, batch_size)
-            trainer = fit(work, stream.dataset, progress.go_on, seed=seed, threads=threads)
+        with interrupts.deferred() as interrupted:
+            progress = _Progress(last_step, interrupted)
+            dataset = stream.dataset if stream else batches
+            trainer = fit(work, dataset, progress.go_on, seed=seed, threads=threads)
+        if stream:
             stream.raise_failure()
     if prefix:
         snapshot = checkpoints.Snapshot.of(checkpoints.newest(work.path)[1], work.network)
@@ -102,6 +100,21 @@ def train(
         None if prefix is None else str(prefix),
         seed,
     )
+
+
+def _plan(
+    work: WorkingDir, paths: list[Path], step: int, last_step: float
+) -> tuple[list[Path], float]:
+    """The files to train on and, if the user has not said, the step to stop at."""
+    ledger, by_recipe = Ledger(work), last_step == math.inf
+    selected, new_examples = ledger.select(paths, windowed=by_recipe)
+    if by_recipe:
+        new_steps = math.ceil(work.training.reuse * new_examples / work.training.batch_size)
+        last_step = max(step, ledger.planned_step) + new_steps
+        if last_step == step:
+            log.warning("No record is new. Pass --steps to train on them again.")
+    ledger.store(planned_step=int(last_step) if by_recipe else 0)
+    return selected, last_step
 
 
 def _names_files(data: Any) -> bool:

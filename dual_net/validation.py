@@ -76,6 +76,12 @@ class Validator:
         return {"loss": losses.total(figures, self._settings), **figures}
 
 
+def check_plugins(network: NetworkSettings, settings: TrainSettings) -> None:
+    """Has a user's network and loss show their faults before anything is written."""
+    if network.network or settings.extra_loss:
+        Validator(network, settings, threads=1)
+
+
 def validate(
     working_dir: files.PathLike,
     tf_records: files.Paths,

@@ -8,8 +8,11 @@ import numpy as np
 from dual_net.features import Array
 from selfplay.statistics import ELO_PER_LOGIT, Z_95, Elo
 
-PRIOR_SPREAD = 3000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
-VIRTUAL_GAMES = 0.5  # Drawn, between any two who have met, so that a sweep stays finite.
+PRIOR_SPREAD = 30_000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
+DAMPING = 0.6  # The correction moves with the ratings, so full steps may overshoot.
+# Pairs are chosen as if the gaps were this much of what they seem. Otherwise only the gaps that
+# came out too narrow are measured again, and the scale stretches.
+TRUST = 0.4
 SAMPLES = 4000
 
 
@@ -42,19 +45,23 @@ def _expected_scores(ratings: Array) -> Array:
 
 
 def fit(points: Array) -> Fit:
-    """`points[a, b]` is what a scored against b, with half a point for a draw. Newton's method."""
-    points = points + VIRTUAL_GAMES / 2 * (points + points.T > 0)
+    """`points[a, b]` is what a scored against b, with half a point for a draw.
+
+    Newton's method with Firth's correction, without which the gaps come out too wide, the more
+    so along a chain of short matches, and a sweep is infinite.
+    """
     games, mean = points + points.T, np.zeros(len(points))
-    for _ in range(200):
+    for _ in range(500):
         expected = _expected_scores(mean)
-        gradient = (points - games * expected).sum(axis=1) - mean / PRIOR_SPREAD**2
         weights = games * expected * (1 - expected)
-        information = np.diag(weights.sum(axis=1) + PRIOR_SPREAD**-2) - weights
-        step = np.linalg.solve(information, gradient)
-        mean += step / max(1.0, np.abs(step).max())
-        if np.abs(step).max() < 1e-8:
+        covariance = np.linalg.inv(np.diag(weights.sum(axis=1) + PRIOR_SPREAD**-2) - weights)
+        leverage = weights * (np.add.outer(*[covariance.diagonal()] * 2) - 2 * covariance)
+        surplus = points - games * expected + leverage * (0.5 - expected)
+        step = covariance @ (surplus.sum(axis=1) - mean / PRIOR_SPREAD**2)
+        mean += DAMPING * step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-5:
             break
-    return Fit(mean, np.linalg.inv(information))
+    return Fit(mean, covariance)
 
 
 def linked(points: Array) -> Array:
@@ -67,7 +74,7 @@ def linked(points: Array) -> Array:
 
 def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
     """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
-    expected = _expected_scores(current.mean)
+    expected = _expected_scores(TRUST * current.mean)
     information = games * expected * (1 - expected)
     pairs = []
     for _ in range(count):

@@ -148,10 +148,16 @@ COMMANDS = (
         (Argument("RUN_DIR", "Runs of one board size.", "+"),),
         (
             Flag(
-                "anchors", str, "PLAYERs to rate as well, with commas between. The first is 0 Elo."
+                "anchors",
+                str,
+                "More PLAYERs, with commas between and gtp: ones last. The first is 0 Elo.",
             ),
             Flag("games", int, "Games to add; 0 only shows the ratings. Default: 40 a player."),
-            Flag("models", int, "Generations of each run to take up, spread over it. Default: 12."),
+            Flag(
+                "models",
+                int,
+                "Generations of each run, or more if more were rated before. Default: 12.",
+            ),
         ),
         rl_loop.settings.RATE_GROUPS,
     ),

@@ -18,18 +18,27 @@ RECENT_GAMES = 500
 class Experience:
     def __init__(self, run: RunDir, work: WorkingDir, recorded: Mapping[str, Any]) -> None:
         """Takes up the run's records. `recorded` is its last line of metrics."""
-        self._work = work
+        self.work = work
+        self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.writer = GameWriter(run.games, work.network.features)
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.
-        self.games = max(sum(file.games for file in played + held_out), recorded.get("games", 0))
-        self.positions = max(sum(file.rows for file in played), recorded.get("positions", 0))
+        unrecorded = {f for f in played + held_out if f.written > recorded.get("time", 0)}
+        self.games = max(
+            sum(file.games for file in played + held_out),
+            sum(file.games for file in unrecorded) + recorded.get("games", 0),
+        )
+        self.positions = max(
+            sum(file.rows for file in played),
+            sum(file.rows for file in unrecorded.intersection(played))
+            + recorded.get("positions", 0),
+        )
         self.window = self._window_of(played, window_size(self.positions, work.training))
         self.holdout = self._window_of(held_out, HOLDOUT_ROWS)
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
     def _window_of(self, stored: Sequence[StoredFile], size: int) -> Window:
-        network, paths, found = self._work.network, [], 0
+        network, paths, found = self.work.network, [], 0
         for file in catalog.intact((file.path for file in reversed(stored)), network):
             paths.append(file.path)
             if (found := found + file.examples) >= size:
@@ -47,7 +56,7 @@ class Experience:
             self.holdout.add(game.rows, HOLDOUT_ROWS)
         else:
             self.positions += len(game.rows)
-            self.window.add(game.rows, window_size(self.positions, self._work.training))
+            self.window.add(game.rows, window_size(self.positions, self.work.training))
 
     def figures(self) -> dict[str, float]:
         figures: dict[str, float] = {

@@ -12,8 +12,7 @@ import numpy as np
 from dual_net import input_fn, machine
 from dual_net.fitting import Trainer, fit
 from dual_net.rows import Rows
-from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from dual_net.working_dir import WorkingDir
+from dual_net.settings import ProcessSettings
 from rl_loop import metrics, thinning
 from rl_loop.display import Display
 from rl_loop.experience import Experience
@@ -43,17 +42,16 @@ class Generations:
         self,
         run: RunDir,
         values: Mapping[str, Any],
-        recorded: Mapping[str, Any],
+        experience: Experience,
         limits: Limits,
         interrupted: Callable[[], bool],
     ) -> None:
         self._run, self._limits, self._interrupted = run, limits, interrupted
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
-        self._work = WorkingDir(run.work, NetworkSettings.pick(values), TrainSettings.pick(values))
+        self._experience, self._work = experience, experience.work
         process, self._spread = ProcessSettings.pick(values), WorkerSettings.pick(values)
         self._seed, self._cores = machine.seed_of(process), machine.cores_of(process)
         self._workers = self._spread.workers or self._cores
-        self._experience = Experience(run, self._work, recorded)
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self._stream = games.derive(self._seed, self._experience.games)
         gate = Gate(
@@ -66,7 +64,6 @@ class Generations:
         )
         self._publisher = Publisher(run, self._work, gate if self._settings.gate else None)
         self._last_generation = max(self._publisher.generation, 0) + limits.generations
-        self._earlier_seconds = recorded.get("run_seconds", 0.0)
         self._pace: Pace | None = None
         self._playing = True
         self._effort, self._waited = protocol.Effort(), 0.0
@@ -123,7 +120,7 @@ class Generations:
         experience, playing = self._experience, self._publisher.playing
         if self._pace is None:
             self._pace = Pace(self._work.training, experience.positions, trainer.samples)
-            self._published_step = min(playing.step, trainer.step) if playing else trainer.step
+            self._published_step = min(self._publisher.newest_step(), trainer.step)
             self._first_samples = trainer.samples
         if not playing or trainer.step >= self._settings.generation_end(self._published_step):
             self._publish(trainer)
@@ -190,8 +187,8 @@ class Generations:
         seconds = {name: round(total - before.get(name, 0), 3) for name, total in totals.items()}
         return {
             "generation": self._publisher.generation,
-            "time": round(time.time(), 3),
-            "run_seconds": round(self._earlier_seconds + totals["total"], 3),
+            "time": time.time(),
+            "run_seconds": round(self._experience.earlier_seconds + totals["total"], 3),
             "seed": self._seed,
             "step": trainer.step,
             "samples": trainer.samples,

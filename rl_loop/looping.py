@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net import files, interrupts, model, options, plugins
+from dual_net import files, interrupts, model, options
 from dual_net.errors import UserError
-from dual_net.settings import NetworkSettings
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.working_dir import WorkingDir
 from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import GROUPS
@@ -48,24 +49,24 @@ def loop(
     stored = run.stored_settings()
     values = options.layered(GROUPS, stored, values, run.path) if stored else values
     recorded = metrics.last(run.metrics)
-    if extra_loss := values.get("extra_loss"):
-        plugins.load(extra_loss)
     network, warm_start = _network(run, values, warm_start_from)
     values |= network.as_dict()
 
+    from dual_net.validation import check_plugins
+    from rl_loop.experience import Experience
     from rl_loop.generations import Generations, Limits
 
+    work = WorkingDir(run.work, network, TrainSettings.pick(values))
+    check_plugins(work.network, work.training)
     limits = Limits(started, 60 * (minutes or math.inf), generations or math.inf)
-    with (
-        interrupts.deferred() as interrupted,
-        files.sole_writer(run.path),
-        files.sole_writer(run.work),
-    ):
+    with files.sole_writer(run.path), files.sole_writer(run.work):
         groups = [group.pick(values) for group in GROUPS]
         if groups != [group.pick(stored) for group in GROUPS] or not _is_complete(stored, groups):
             options.write(run.settings, groups)
         run.clear_leftovers()
-        ended = Generations(run, values, recorded, limits, interrupted).run(warm_start)
+        experience = Experience(run, work, recorded)  # Until here, a signal finds nothing to save.
+        with interrupts.deferred() as interrupted:
+            ended = Generations(run, values, experience, limits, interrupted).run(warm_start)
     return LoopResult(**ended, seconds=time.monotonic() - started)
 
 
@@ -88,7 +89,6 @@ def _network(
 ) -> tuple[NetworkSettings, Any]:
     """The run's network and, for a new run, the Estimator's warm start."""
     from dual_net import bootstrapping, checkpoints
-    from dual_net.working_dir import WorkingDir
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
         return bootstrapping.initial_network(values, warm_start_from)

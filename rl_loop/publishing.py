@@ -68,6 +68,13 @@ class Publisher:
         self._validate_at = 0.0
         self._curves = Curves(work.path / "eval_holdout")
 
+    def newest_step(self) -> int:
+        """That of the newest model that can be read, even if the gate kept it out."""
+        for prefix in reversed(self._run.generations().values()):
+            with contextlib.suppress(model.DamagedModel):
+                return model.read(prefix).step
+        return 0
+
     def publish(self, snapshot: Snapshot) -> dict[str, Any] | None:
         """Stores the next generation, and returns what the metrics say of it.
 

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -132,7 +131,9 @@ class League:
     def play(self, games: int, interrupted: Callable[[], bool]) -> None:
         target = self.games + games
         while (left := target - self.games) > 0 and not interrupted():
-            pairs = self._next_pairs(left)[: left // 2]
+            pairs = self._next_pairs(left)
+            if left < 2 * len(pairs):
+                raise UserError(f"Linking all the players takes --games {2 * len(pairs)} or more.")
             size = min(MATCH_GAMES, left // len(pairs) // 2 * 2)
             tallies = [match.Tally(self._match(n, *pair, size)) for n, pair in enumerate(pairs)]
             try:
@@ -145,12 +146,16 @@ class League:
 
     def _next_pairs(self, games_left: int) -> list[tuple[str, str]]:
         players, points = rating_games.table(self._results, self.present)
-        played = dict(zip(players, (points + points.T).any(axis=1), strict=True))
         # A newcomer meets its neighbour in its run; anchors follow the last run's newest model.
         order = [*self._homes, *(player for player in self.present if player not in self._homes)]
-        if chain := [(a, b) for a, b in itertools.pairwise(order) if not (played[a] and played[b])]:
+        chain, planned = [], points.copy()
+        for a, b in itertools.pairwise(map(players.index, order)):
+            if not bradley_terry.linked(planned)[a, b]:
+                chain.append((players[a], players[b]))
+                planned[a, b] += 1
+        if chain:
             return chain
-        count = min(math.ceil(games_left / MATCH_GAMES), max(len(order) // 2, 2 * self._workers))
+        count = min(max(1, games_left // MATCH_GAMES), max(len(order) // 2, 2 * self._workers))
         present = list(range(len(self.present)))
         pairs = bradley_terry.best_pairs(bradley_terry.fit(points), present, count, MATCH_GAMES)
         return [(players[a], players[b]) for a, b in pairs]
@@ -173,15 +178,20 @@ class League:
         games, fit = (points + points.T).sum(axis=1), bradley_terry.fit(points)
         names = {p: n for r in self._results for p, n in zip(r.players, r.names, strict=True)}
         names |= {player: entrant.name for player, entrant in self.present.items()}
-        rated = sorted(np.flatnonzero(games).tolist(), key=lambda index: -fit.mean[index])
+        zero = int(np.argmax(games > 0))
+        linked = bradley_terry.linked(points)[zero] & (games > 0)
+        rated = sorted(np.flatnonzero(linked).tolist(), key=lambda index: -fit.mean[index])
         models = [index for index in rated if players[index] in self._homes]
         if not models:
             raise UserError(
-                "No model has games at these readouts yet. Leave --games out to play some."
+                f"No model has games at --readouts {self._rules.readouts} and --komi "
+                f"{self._rules.komi:g} yet. Leave --games out to play some."
             )
+        if missing := [names[p] for p in self.present if not linked[players.index(p)]]:
+            log.warning("Left out until more games link them to the rest: %s", ", ".join(missing))
         chances = dict(zip(models, fit.chances_of_being_best(models).tolist(), strict=True))
         ratings = [
-            Rating(names[players[i]], *fit.elo(i, min(rated)), round(games[i]), chances.get(i))
+            Rating(names[players[i]], *fit.elo(i, zero), round(games[i]), chances.get(i))
             for i in rated
         ]
         return RateResult(ratings, names[players[models[0]]], self.games, new_games, self._seed)

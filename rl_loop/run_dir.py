@@ -15,6 +15,7 @@ GENERATION_NAME = re.compile(r"(\d{6,})(-bootstrap)?")
 
 class StoredFile(NamedTuple):
     path: Path
+    written: float  # Unix time.
     games: int
     rows: int
 
@@ -77,8 +78,8 @@ class RunDir:
         """Oldest first. No file is opened, so this is quick in a long run."""
         directory = self.games.holdout if holdout else self.games.records
         assert directory is not None
-        counted = ((path, storage.counts_in_name(path)) for path in files.walk(directory))
-        return [StoredFile(path, *counts) for path, counts in counted if counts]
+        named = ((path, storage.facts_in_name(path)) for path in files.walk(directory))
+        return [StoredFile(path, *facts) for path, facts in named if facts]
 
     def clear_leftovers(self) -> None:
         for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):

@@ -46,8 +46,10 @@ def _match(result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _ratings(result: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{'Elo':>6} {'95% interval':>15} {'games':>6}  player"
+    yield f"{'Elo':>6} {'95% interval':>15} {'games':>6} {'best?':>6}  player"
     for rating in result["ratings"]:
         interval = f"{rating['elo_low']:.0f} to {rating['elo_high']:.0f}"
-        yield f"{rating['elo']:6.0f} {interval:>15} {rating['games']:6}  {rating['player']}"
+        chance = "" if rating["chance_best"] is None else f"{rating['chance_best']:.0%}"
+        figures = f"{rating['elo']:6.0f} {interval:>15} {rating['games']:6} {chance:>6}"
+        yield f"{figures}  {rating['player']}"
     yield f"Best model: {result['best']} ({result['games']} games, {result['new_games']} new)"

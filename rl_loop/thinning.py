@@ -12,11 +12,10 @@ EVERY = 10
 
 def thin(run: RunDir, playing: Path) -> None:
     """Spares the newest models, every tenth, the one that plays, and all that were rated."""
-    generations = run.generations()
-    old = [p for g, p in generations.items() if g % EVERY and g <= max(generations) - NEWEST_KEPT]
-    spared = rating_games.rated_names(run) | {playing.name} if old else set()
-    for prefix in old:
-        if prefix.name not in spared:
-            model.file_of(prefix, ".json").unlink()  # First, so that no reader sees half a model.
-            for path in run.models.glob(f"{prefix.name}.*"):
-                path.unlink()
+    newest, spared = max(run.generations()), rating_games.rated_names(run) | {playing.name}
+    # The headers go first, so that no reader sees half a model.
+    for path in sorted(run.models.iterdir(), key=lambda path: path.suffix != ".json"):
+        name = model.FILE_ENDING.sub("", path.name)
+        is_old = name.isdecimal() and int(name) <= newest - NEWEST_KEPT
+        if is_old and int(name) % EVERY and name not in spared:
+            path.unlink()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from dual_net import files, interrupts, options
+from dual_net import files, interrupts, options, tfrecord
 from dual_net.errors import UserError
 from dual_net.model import load_model
 from dual_net.rows import Rows, blank_rows
@@ -56,6 +56,8 @@ def convert(
     if not paths:
         raise UserError(f"There are no SGF files in {files.describe(sources)}.")
     network = load_model(model).network
+    if any(map(tfrecord.is_record_name, files.walk(where.records))):
+        log.warning("%s has records already. A game converted again is stored twice.", output_dir)
     writer = storage.GameWriter(where, network.features)
     skipped = without_winner = 0
     with interrupts.deferred() as interrupted:
@@ -83,7 +85,7 @@ def _may_be_sgf(path: Path) -> bool:
     """By its extension or, since that may be anything, by its start."""
     if path.suffix.lower() in (".sgf", ".sgfs"):
         return True
-    if not path.is_file() or ".tfrecord" in path.name:
+    if not path.is_file() or tfrecord.is_record_name(path):
         return False
     with path.open("rb") as file:
         start = file.read(SNIFF_BYTES).replace(b"\0", b"")
@@ -112,7 +114,7 @@ def _rows(game: SgfGame, network: NetworkSettings) -> Rows:
     if not len(rows):
         raise BadGame("it has no moves")
     rows["outcome"] = game.outcome
-    board, row = rules.new_board(network.board_size, game.komi), 0
+    board, row = rules.new_board(network.board_size, game.komi or 0.0), 0
     planes, policies = rows["x"], rows["pi"]
     try:
         for step in game.steps:

@@ -24,7 +24,8 @@ from selfplay.settings import MATCH_CANDIDATES, EngineSettings, RuleSettings
 ANALYSIS_READOUTS = 32_768
 FIRST_ROUND = 4  # Readouts; each further round of an open-ended search has twice as many.
 EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
-SURE_VALUE = 0.5
+PASS_READOUTS = 128
+PASS_MARGIN = 0.3  # A move is played if its value is this much above that of a pass.
 
 
 class Engine:
@@ -63,7 +64,7 @@ class Engine:
 
     def load(self, game: SgfGame, moves: float = math.inf) -> None:
         """The position after so many of the game's moves. Raises IllegalMove like `play`."""
-        history = History(self.size, game.komi)
+        history = History(self.size, float(self.board.komi) if game.komi is None else game.komi)
         for step in game.steps:
             if not isinstance(step, Move):
                 history.set_up(step.applied_to(history.board), history.board.to_play)
@@ -99,15 +100,27 @@ class Engine:
         value = next(line.value for line in self.variations() if line.moves[0] == move)
         board, passing = self.searches.table.boards[0], self.size**2
         ending = Ending(board)
-        if ending.is_won():
-            return passing if board.passes or ending.is_settled() else move
+        is_won, is_settled = ending.is_won(), ending.is_settled()
         is_early = self.stones < EARLIEST_RESIGNATION * self.size**2
-        if max(value, -1.0) < self._settings.resign_threshold and not is_early:
+        if max(value, -1.0) < self._settings.resign_threshold and not (is_won or is_early):
             return RESIGN
-        if ending.is_settled() and value < SURE_VALUE:
+        # Playouts can miss a kill and the search counts dead stones, so both must agree to a pass.
+        wants_to_pass = is_settled or (is_won and (board.passes or move == passing))
+        playing_on = next((v.value for v in self.variations() if v.moves[0] != passing), -1.0)
+        if wants_to_pass and self._value_of_passing(board, ending) > playing_on - PASS_MARGIN:
             return passing
-        # The search counts every stone as alive, so it is not trusted to end an open game.
-        return self._best_point() if move == passing and not ending.is_settled() else move
+        return self._best_point() if move == passing else move
+
+    def _value_of_passing(self, board: Board, ending: Ending) -> float:
+        if board.passes:
+            return float(np.sign(board.to_play * ending.lead))
+        reply = Searches(self._evaluator.model.network, 1, PASS_READOUTS)
+        reply.set_board(0, board, self._seed)
+        reply.play(0, self.size**2)
+        reply.begin(0, PASS_READOUTS, MATCH_CANDIDATES)
+        while not reply.finished()[0]:
+            reply.step(self._evaluator)
+        return -variations(reply.tree(0))[0].value
 
     def analyze(self, colour: int) -> Iterator[None]:
         """Searches ever deeper, and yields after each evaluation."""

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,8 @@ class EvaluateResult:
 
     player_a: str
     player_b: str
+    readouts_a: int | None  # None for a player that is no model.
+    readouts_b: int | None
     games: int
     wins: int
     losses: int
@@ -88,6 +90,9 @@ def evaluate(
         return entrants.entrant(player, options.checked(flag, readouts, int, READOUTS))
 
     both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
+    if both[0].name == both[1].name and both[0].readouts != both[1].readouts:
+        a, b = (replace(e, name=f"{e.name} at {e.readouts} readouts") for e in both)
+        both = a, b
     size, seed = entrants.common_board_size(both, board_size), machine.seed_of(process)
     tally = Tally(Match(both, size, rules, seed, range(games), spread.parallel_games))
     started = logged_at = time.monotonic()
@@ -144,6 +149,8 @@ def _result(tally: Tally, bounds: tuple[float, float] | None, seconds: float) ->
     return EvaluateResult(
         player_a=tally.match.entrants[0].name,
         player_b=tally.match.entrants[1].name,
+        readouts_a=tally.match.entrants[0].readouts or None,
+        readouts_b=tally.match.entrants[1].readouts or None,
         games=len(tally.scores),
         wins=overall.wins,
         losses=overall.losses,

@@ -14,7 +14,7 @@ from selfplay.games import Game
 FLUSH_SECONDS = 20
 FLUSH_ROWS = 4096
 DEFAULT_HOLDOUT = 0.05
-RECORD_NAME = re.compile(r".*-(\d+)games-(\d+)rows\.tfrecord\.zz")
+RECORD_NAME = re.compile(r"(\d+)-.*-(\d+)games-(\d+)rows\.tfrecord\.zz")
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ def destination(
     return Destination(records, holdout, sgf), holdout_pct or 0.0
 
 
-def counts_in_name(path: Path) -> tuple[int, int] | None:
-    """The games and rows in one of our record files, known without opening it."""
+def facts_in_name(path: Path) -> tuple[float, int, int] | None:
+    """When one of our record files was written, and its games and rows, without opening it."""
     match = RECORD_NAME.fullmatch(path.name)
-    return (int(match[1]), int(match[2])) if match else None
+    return (int(match[1]) / 1e6, int(match[2]), int(match[3])) if match else None
 
 
 class GameWriter:

@@ -82,7 +82,7 @@ class RunHistory:
         return samples
 
     def _frames(self, game: SgfGame) -> list[str]:
-        history, frames = History(self.size, game.komi), ["." * self.size**2]
+        history, frames = History(self.size, self.komi), ["." * self.size**2]
         for step in game.steps:
             if isinstance(step, Move):
                 history.play(*step)

@@ -88,8 +88,8 @@ def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
 
     yield _heading(
         "Is it getting stronger?",
-        "The loop plays a short match now and then, after its first minute. `rate` adds many more "
-        "games, and puts several runs on one scale.",
+        "The loop plays a short match now and then, after its first minute. "
+        "<code>rate</code> adds many more games, and puts several runs on one scale.",
     )
     rated = elo_curves(histories).items()
     yield _panels((_image(plots.strength(histories, *curves), "Elo") for curves in rated), "large")

@@ -51,7 +51,14 @@ def strength(histories: Sequence[RunHistory], readouts: int, curves: Sequence[El
     for curve in curves:
         estimate, low, high = zip(*curve.elos, strict=True)
         colour = _colour(histories, curve.history)
-        axes.plot(curve.minutes, estimate, "o-", color=colour, ms=4, label=f"against {curve.zero}")
+        axes.plot(
+            curve.minutes,
+            estimate,
+            "o-",
+            color=colour,
+            ms=4,
+            label=f"{curve.history.name} (0 is {curve.zero})",
+        )
         axes.fill_between(curve.minutes, low, high, color=colour, alpha=0.15, lw=0)
     axes.legend(loc="lower right")
     axes.grid(alpha=0.25)
@@ -99,7 +106,13 @@ def openings(policies: Mapping[str, Array], columns: int) -> str:
     figure = Figure(figsize=(1.4 * columns, 1.8), layout="constrained")
     for index, (name, policy) in enumerate(policies.items(), 1):
         axes = figure.add_subplot(1, columns, index)
-        axes.imshow(policy, cmap="Blues", vmin=0, interpolation="none")
+        axes.imshow(
+            policy,
+            cmap="Blues",
+            vmin=0,
+            vmax=max(policy.max(), 5 / policy.size),
+            interpolation="none",
+        )
         axes.set(title=name.lstrip("0-"), xlabel=f"most {policy.max():.0%}", xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="0.8")
     return _svg(figure)

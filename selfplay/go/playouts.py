@@ -16,6 +16,7 @@ from selfplay.go.tactics import is_self_atari, liberty_besides
 PLAYOUTS = 256
 DEAD_OWNERSHIP = 0.3  # A chain is dead if its points are this much the opponent's, on average.
 LARGEST_NAKADE = 6
+CENTRE_NEIGHBOURS = (2, 2, 2, 2, 3, 3, 4)  # By the size of an eye: those that its vital point has.
 
 
 def ownership(board: Board) -> Array:
@@ -49,6 +50,8 @@ def _play_out(start: Board, scratch: Array, random: Array, points: Array, total:
         board.last_move = rules.NO_MOVE
         for _ in range(2 * rules.move_limit(board.width)):
             move = _answer(board)
+            if move == NOWHERE:
+                move = _vital_point(board, points)
             rules.play(board, _random_move(board, random, points) if move == NOWHERE else move)
             if board.passes >= 2:
                 break
@@ -75,6 +78,36 @@ def _answer(board: Board) -> int:
             if rules.is_legal(board, move) and not is_self_atari(board, move):
                 return move
     return NOWHERE
+
+
+@kernel
+def _vital_point(board: Board, region: Array) -> int:
+    """The centre of a big eye that the last move has made, as by capturing what was inside."""
+    if not 0 <= board.last_move < board.width**2:
+        return NOWHERE
+    for start in neighbours(board, board.last_move):
+        size = _enclosed_region(board, start, region) if board.stones[start] == EMPTY else 0
+        for point in region[:size]:
+            is_centre = rules.empty_neighbours(board, point) >= CENTRE_NEIGHBOURS[size]
+            if is_centre and rules.is_legal(board, point):
+                return int(point)
+    return NOWHERE
+
+
+@kernel
+def _enclosed_region(board: Board, start: int, region: Array) -> int:
+    """Lists the empty area at `start`, and returns its size if it is an opposing eye, or 0."""
+    region[0], size = start, 1
+    for index in range(LARGEST_NAKADE):
+        for neighbour in neighbours(board, region[min(index, size - 1)]):
+            is_new = board.stones[neighbour] == EMPTY
+            for known in region[:size]:
+                is_new &= known != neighbour
+            if board.stones[neighbour] == board.to_play or (is_new and size == LARGEST_NAKADE):
+                return 0
+            region[size] = neighbour
+            size += is_new
+    return size
 
 
 @kernel

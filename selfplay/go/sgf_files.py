@@ -22,6 +22,7 @@ GAME_START = re.compile(rb"\(\s*;\s*[A-Za-z;()]")
 # After a fault only this counts as a game's start, so that a variation is not taken for a game.
 ROOT_START = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Za-z])(GM|FF|SZ|KM|PB|PW|RE)\s*\[")
 MOVE = re.compile(rb";\s*[BW]\s*\[[a-t]{2}\]")
+SWALLOWED = re.compile(rb";\s*[A-Z]{1,2}\s*\[[^\[\]]*\Z")
 # In these encodings the second byte of a character may be that of a backslash or a bracket.
 RISKY_BYTES = re.compile(rb"[\x81-\xfe][\\\]]")
 SHIFT_JIS = re.compile(rb"[\x81-\x9f\xe0-\xfc][\x40-\xfc]")
@@ -105,4 +106,10 @@ def _read(data: bytes, start: int) -> _Reading:
         nodes = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text[:length])))
     except ValueError as error:
         return _Reading(BadGame(f"it is malformed: {error}"), start + 1, 0)
+    if any(SWALLOWED.search(value[-200:]) for _, value in tokens if b"[" in value):
+        return _Reading(
+            BadGame("a text lacks its closing bracket, and has swallowed what follows"),
+            start + 1,
+            0,
+        )
     return _Reading(nodes, start + length, sum(b"[" in value for _, value in tokens))

@@ -38,7 +38,7 @@ class Setup(NamedTuple):
 
 
 class SgfGame(NamedTuple):
-    komi: float
+    komi: float | None
     outcome: float  # +1 if Black won, -1 if White won, 0 for a draw, NaN if unknown.
     steps: list[Move | Setup]
 
@@ -71,7 +71,9 @@ def _interpret(nodes: Sequence[Node], size: int) -> SgfGame:
     white_begins = steps and isinstance(steps[0], Move) and steps[0].colour == WHITE
     if white_begins and text("HA") not in ("", "0", "1"):
         raise BadGame("it has a handicap but does not say where the stones are")
-    return SgfGame(_komi(text("KM")), _outcome(text("RE")), steps)
+    is_fox = any(b"foxwq" in value for value in nodes[0].get("AP", []))
+    komi = _komi(text("KM"), is_fox) if text("KM") else None
+    return SgfGame(komi, _outcome(text("RE")), steps)
 
 
 def _steps(node: Node, size: int) -> Iterator[Move | Setup]:
@@ -115,10 +117,10 @@ def _rectangle(value: bytes, size: int) -> list[int]:
     ]
 
 
-def _komi(text: str) -> float:
-    match = KOMI.fullmatch(text or "0")
+def _komi(text: str, is_fox: bool) -> float:
+    match = KOMI.fullmatch(text)
     komi = float(match[1].replace(",", ".")) if match else math.inf
-    if abs(komi) >= 250 and komi % 25 == 0:  # Fox writes hundredths.
+    if (is_fox or abs(komi) >= 250) and komi % 25 == 0:  # Fox writes hundredths.
         komi = 7.0 if komi == 350 else komi / 100
     if komi % 0.5 == 0.25:  # Chinese counting, in stones, which are worth two points.
         komi *= 2

@@ -84,8 +84,10 @@ def test_export_replaces_nothing_unasked(tiny, tmp_path):
     main.export(tiny.work, tmp_path / "m", checkpoint_name=0)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "notes").write_text("keep")
+    (tmp_path / "served.onnx").write_text("keep")
     before = contents(tmp_path)
     for path, how in (
+        ("served.onnx", {}),
         ("m", {}),
         ("m.onnx", {"format": "onnx", "overwrite": True}),
         ("mine", {"format": "saved_model", "overwrite": True}),

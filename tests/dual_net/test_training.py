@@ -182,6 +182,10 @@ def test_a_generators_own_error_comes_through_and_its_steps_are_kept(tiny, work)
     assert checkpoints.listed(work)[-1].name == "model.ckpt-62"
     with pytest.raises(UserError, match=r"shape \(5, 5, 18\)"):
         dual_net.train(work, [{"x": np.zeros((9, 9, 18))}])
+    with pytest.raises(UserError, match="none of the targets"):
+        dual_net.train(work, [{"x": np.zeros(SHAPE), "value": 1}])
+    with pytest.raises(UserError, match="whole numbers"):
+        dual_net.train(work, [{"x": np.full(SHAPE, 0.5), "outcome": 1}])
 
 
 def test_a_dataset_of_serialized_examples_trains(tiny, work):
@@ -190,7 +194,7 @@ def test_a_dataset_of_serialized_examples_trains(tiny, work):
 
 
 def explodes_at_step_63(outputs, labels, planes):
-    step = tf.compat.v1.train.get_global_step()
+    step = tf.compat.v1.train.get_or_create_global_step()
     return tf.where(step >= 62, math.nan, 0.0) * outputs["value_logit"]
 
 
@@ -218,6 +222,8 @@ def test_a_warm_start_takes_every_variable_to_another_board_size(tiny, tmp_path,
         assert (new[name] == old[name]).all()
         assert (new[name.replace("average/", "trained/")] == old[name]).all()
     assert f"takes {len(weights)} of {len(weights)} variables" in caplog.text
+    with pytest.raises(UserError, match="from itself"):
+        main.bootstrap(tmp_path / "w", tmp_path / "m", warm_start_from=tmp_path / "w")
     assert load_model(tmp_path / "m").network == NetworkSettings(7, 2, 8)
     with pytest.raises(UserError, match=r"has --channels 8.* with --channels 16"):
         main.bootstrap(tmp_path / "other", warm_start_from=tiny.work, channels=16)
@@ -230,7 +236,7 @@ def test_bootstrap_repeats_with_a_seed_and_never_overwrites_training(tiny, work,
     before = contents(tmp_path)
     with pytest.raises(UserError, match="never overwrites"):
         main.bootstrap(work, tmp_path / "new")
-    with pytest.raises(UserError, match="is a trained model"):
+    with pytest.raises(UserError, match="a trained model"):
         main.bootstrap(tmp_path / "fresh", tiny.second)
     assert contents(tmp_path) == before
 

@@ -11,7 +11,9 @@ import main
 from dual_net import UserError
 from dual_net.model import load_model, read
 from dual_net.settings import TrainSettings
+from dual_net.working_dir import WorkingDir
 from rl_loop import metrics, thinning
+from rl_loop.experience import Experience
 from rl_loop.pacing import Pace
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import LoopSettings
@@ -100,6 +102,7 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     assert read(tmp_path / "models" / "000001").rejected
     result = main.loop(tmp_path, generations=1, gate_score=0.0)
     assert result.model == str(load_model(tmp_path).path) == str(tmp_path / "models" / "000002")
+    assert result.step == 10
     assert not (tmp_path / "sgf" / "000001").exists()
     assert all(0 < line["gate_score"] < 1 for line in metrics_of(tmp_path)[1:])
 
@@ -162,3 +165,11 @@ def test_thinning_spares_the_new_the_tenth_the_playing_and_the_rated(tmp_path):
     thinning.thin(run, playing=run.model_prefix(13))
     assert list(run.generations()) == [0, 7, 10, 13, 20, *range(30, 131)]
     assert len(list(run.models.iterdir())) == 3 * 106
+
+
+def test_deleting_old_games_neither_shrinks_the_totals_nor_stops_them(learned, tmp_path):
+    run = RunDir(shutil.copytree(learned, tmp_path / "run"))
+    *_, earlier, last = metrics_of(run.path)
+    shutil.rmtree(run.games.records / "000000-bootstrap")
+    experience = Experience(run, WorkingDir.open(run.path), recorded=earlier)
+    assert (experience.games, experience.positions) == (last["games"], last["positions"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import main
+from dual_net import UserError
 from rl_loop import bradley_terry
 from selfplay.statistics import score_of
 
@@ -29,6 +30,25 @@ def test_the_intervals_cover_the_true_ratings():
     assert 0.93 <= np.mean(covered) <= 0.98
 
 
+@pytest.mark.parametrize("gap", [40, 100, 200])
+def test_choosing_pairs_by_their_results_does_not_stretch_the_scale(gap):
+    """Twelve players on `rate`'s default schedule."""
+    random, errors, covered = np.random.default_rng(0), [], []
+    for _ in range(200):
+        points, pairs = np.zeros((12, 12)), [(player, player + 1) for player in range(11)]
+        for count in (6, 6, 1, 0):
+            for a, b in pairs:
+                wins = random.binomial(20, score_of(gap * (a - b)))
+                points[a, b] += wins
+                points[b, a] += 20 - wins
+            fit = bradley_terry.fit(points)
+            pairs = bradley_terry.best_pairs(fit, list(range(12)), count, 20)
+        errors.append(fit.elo(11, 0).estimate - 11 * gap)
+        covered.append(fit.elo(11, 0).low <= 11 * gap <= fit.elo(11, 0).high)
+    assert abs(np.mean(errors)) < 0.4 * np.std(errors)
+    assert np.mean(covered) >= 0.92
+
+
 def test_sweeps_stay_finite_and_two_players_match_the_formula():
     assert 400 < bradley_terry.fit(np.array([[0, 20.0], [0, 0]])).elo(0, 1).estimate < 1000
     fit = bradley_terry.fit(np.array([[0, 7500.0], [2500, 0]]))
@@ -47,6 +67,8 @@ def test_chosen_pairs_are_close_and_varied():
 def test_rate_keeps_its_games_across_calls_runs_and_moves(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     quick = {"readouts": 4, "seed": 1, "workers": 1}
+    with pytest.raises(UserError, match="--games 6 or more"):
+        main.rate(run, models=3, anchors="random", games=4, **quick)
     first = main.rate(run, models=3, anchors="random", games=120, **quick)
     ratings = {rating.player: rating for rating in first.ratings}
     assert (first.games, first.new_games, len(ratings)) == (120, 120, 4)

@@ -93,6 +93,8 @@ def test_no_encoding_swallows_a_move(read, encoding, text, declared):
         ("6.5", "six", "komi"),
         ("6.5", "6目半", "komi"),
         ("6.5", "6.3", "komi"),
+        ("C[ok]", "C[ok", "swallowed"),
+        ("ok];B[bd]\n;W[];B[ee])", "cut off", "swallowed"),
         ("B[bd]", "B[zz]", "no point"),
         ("B[bd]", "b[bd]", "lower case"),
         ("B[bd]", "B[bd][be]", "two moves"),

@@ -147,6 +147,8 @@ def test_superko_counts_a_position_made_by_setup_stones(tmp_path):
     assert client(f"loadsgf {path} 1") == ""
     assert (client.stones, client.engine.board.komi) == (stones_of(KO).tolist(), 2)
     assert client(f"loadsgf {path}", "play w e1") == "? illegal move"
+    path.write_text("(;SZ[5];B[cb])")
+    assert client("komi 3", f"loadsgf {path}", "clear_board", "final_score") == "W+3"
     before = client.stones
     assert client(f"loadsgf {tmp_path}/none.sgf") == client("loadsgf /") == "? cannot load file"
     assert Client(9)(f"loadsgf {path}") == "? cannot load file"
@@ -163,14 +165,15 @@ def test_komi_changes_score_and_play_and_survives_clear_board():
     assert client("genmove b") in ("C4", "C5")
 
 
-def test_komi_reaches_the_network(learned):
-    client = Client(model=load_model(learned))
-    values = []
-    for komi in (-10, 20):
-        client("clear_board", f"komi {komi}", "play b b2", "play w d4")
-        client.engine.choose(1)
-        values.append(client.engine.variations()[0].value)
-    assert values[0] > values[1]
+def test_komi_reaches_the_network_and_drops_the_tree():
+    client, seen = Client(), []
+    evaluate = client.engine._evaluator
+    client.engine._evaluator = lambda planes: seen.append(planes[0, 0, 0, 17]) or evaluate(planes)
+    client("genmove b", "komi -10")
+    assert set(seen) == {143}
+    seen.clear()
+    client("genmove w")
+    assert seen == [108] * 33
 
 
 def test_final_score_removes_dead_stones():
@@ -188,8 +191,8 @@ def test_final_score_leaves_seki_alone():
 
 
 def test_it_passes_once_the_game_is_settled():
-    for colour in "bw":
-        assert Client(resign_threshold=-1).set_up(SEKI)(f"genmove {colour}") == "pass"
+    assert Client().set_up(SEKI)("genmove w") == "pass"
+    assert Client().set_up(SEKI)("komi -20", "genmove b") == "pass"
 
 
 def test_it_never_passes_into_a_loss_that_playing_on_avoids():
@@ -282,3 +285,44 @@ def test_stdout_is_protocol_alone(tiny):
     done = run("gtp", tiny.second, "--readouts=4", input="play b c3\nshowboard\nquit\n")
     rows = [" 5 . . . . .", " 4 . . . . .", " 3 . . X . .", " 2 . . . . .", " 1 . . . . ."]
     assert done.stdout == "\n".join(["= \n\n= ", "   A B C D E", *rows, "\n= \n\n"])
+
+
+def big_eye(*rows):
+    """Black's group at the bottom right has one eye, whose three last rows are given."""
+    top = "X.XXO.O.O XXXXOOOOO .XXXO.O.O XXXXOOOOO .XXXOOOOO XXXXOXXXX"
+    return top + "".join(f" XXXXOX{row}" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "eye",
+    [
+        ("XXX", "XXX", ".O."),
+        ("XXX", "X.X", ".O."),
+        ("XXX", "X..", ".O."),
+        ("X.X", ".O.", "X.X"),
+        ("X..", ".O.", "X.X"),
+    ],
+)
+def test_a_big_eye_with_a_stone_on_its_vital_point_is_dead(eye):
+    assert "F1" in Client().set_up(big_eye(*eye))("final_status_list dead").split()
+
+
+def test_it_does_not_pass_while_the_search_sees_a_threat():
+    client = Client(readouts=200).set_up(big_eye("X.X", "...", "X.X"))
+    evaluate = client.engine._evaluator
+
+    class KnowsTheVitalPoint:
+        model = evaluate.model
+
+        def __call__(self, planes):
+            inner = planes[:, 1:-1, 1:-1]
+            corners = inner[:, ::6, ::6].sum((1, 2))  # It lands on one of these, by symmetry.
+            black_stones = np.where(corners[:, 16], corners[:, 0], corners[:, 4])
+            is_open = corners[:, 0] + corners[:, 4] < 4
+            side = 2 * planes[:, 0, 0, 16] - 1
+            value = np.where(is_open, 1, side * np.where(black_stones == 3, 1, -1))
+            answer = evaluate(planes)
+            return answer._replace(value=value.astype(np.float32))
+
+    client.engine._evaluator = KnowsTheVitalPoint()
+    assert client("genmove b") == "H2"
