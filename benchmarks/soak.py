@@ -1,9 +1,10 @@
-"""Long trials of what docs/promises.md says: kills, a run in parts, and growth."""
+"""Long trials of what docs/promises.md says: kills, signals, a run in parts, and growth."""
 
 import argparse
 import contextlib
 import os
 import random
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -69,6 +70,24 @@ def kills(root: Path, count: int = 50) -> None:
     )
 
 
+def signals(root: Path) -> None:
+    """How long a default run takes to stop."""
+    run = RunDir(root / "run")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        first = max(run.generations(), default=0)
+        with psutil.Popen([*MAIN, "loop", run.path], stderr=subprocess.DEVNULL) as process:
+            while max(run.generations(), default=0) == first:
+                time.sleep(0.1)
+            time.sleep(1)
+            children, sent = process.children(), time.monotonic()
+            process.send_signal(number)
+            status = process.wait()
+        left = sum(child.is_running() for child in children)
+        print(
+            f"{number.name}: status {status} after {time.monotonic() - sent:.1f} s, {left} children left"
+        )
+
+
 def parts(root: Path, generations: int = 18) -> None:
     """A 7x7 run that is killed twice, against one left alone, at the same step."""
     whole = command("loop", root / "whole", "--board_size=7", "--generations", generations)
@@ -112,7 +131,7 @@ def growth(root: Path, generations: int = 500) -> None:
 
 
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (kills, parts, growth)}
+    trials = {trial.__name__: trial for trial in (kills, signals, parts, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trial", choices=trials)
     with tempfile.TemporaryDirectory() as scratch:

@@ -38,7 +38,7 @@ def residual_network(
     for block in range(settings.blocks):
         x = tf.nn.relu(convolve(trunk, f"block{block}_a"))
         if block % POOLING_INTERVAL == 1:
-            # The whole board biases each point (Wu 2019, section 3.3).
+            # The whole board biases each point, as in KataGo.
             bias = layers.Dense(width, name=f"block{block}_pool")(pool(x))
             x += tf.cast(tf.reshape(bias, [-1, 1, 1, width]), x.dtype)
         trunk = tf.nn.relu(trunk + convolve(x, f"block{block}_b"))

@@ -17,7 +17,7 @@ class NetworkSettings(Settings):
     fixed = True
 
     board_size: int = setting(9, "Points along one side of the board.", BOARD_SIZES)
-    blocks: int = setting(4, "Residual blocks in the trunk.", (1, 64))
+    blocks: int = setting(6, "Residual blocks in the trunk.", (1, 64))
     channels: int = setting(32, "Channels in the trunk.", (4, 512))
     features: str = setting(KOSUMI_1, "The input planes; agz is Minigo's.", choices=list(PLANES))
     network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")

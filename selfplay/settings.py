@@ -72,7 +72,7 @@ class EngineSettings(Settings):
 
     readouts: int = setting(MATCH_READOUTS, "Readouts a move; fewer if time is short.", READOUTS)
     resign_threshold: float = setting(
-        -0.95, "Resign below this value, from -1 (lost) to 1 (won). -1 never resigns.", (-1, 0)
+        -0.95, "Resign below this value, from -1 (lost) to 1 (won). -1 never resigns.", (-1, -0.1)
     )
 
 

@@ -1,4 +1,4 @@
-"""Completed Q-values and the improved policy (Danihelka et al. 2022, sections 3.4 and 4)."""
+"""Completed Q-values and the improved policy (Danihelka et al. 2022, section 4)."""
 
 import math
 from typing import NamedTuple
