@@ -82,10 +82,9 @@ def signals(root: Path) -> None:
             children, sent = process.children(), time.monotonic()
             process.send_signal(number)
             status = process.wait()
+        seconds = time.monotonic() - sent
         left = sum(child.is_running() for child in children)
-        print(
-            f"{number.name}: status {status} after {time.monotonic() - sent:.1f} s, {left} children left"
-        )
+        print(f"{number.name}: status {status} after {seconds:.1f} s, {left} children left")
 
 
 def parts(root: Path, generations: int = 18) -> None:
