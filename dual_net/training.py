@@ -80,13 +80,15 @@ def train(
         stream = None
         if _names_files(tf_records):
             paths, last_step = _plan(work, catalog.find(tf_records), first.step, last_step)
-            batches = functools.partial(input_fn.shuffled_batches, paths, shape, batch_size)
+            batches: Callable[[], input_fn.Dataset] = functools.partial(
+                input_fn.shuffled_batches, paths, shape, batch_size
+            )
         else:
             stream = ExampleStream(tf_records, shape, batch_size)
+            batches = stream.dataset
         with interrupts.deferred() as interrupted:
             progress = _Progress(last_step, interrupted)
-            dataset = stream.dataset if stream else batches
-            trainer = fit(work, dataset, progress.go_on, seed=seed, threads=threads)
+            trainer = fit(work, batches, progress.go_on, seed=seed, threads=threads)
         if stream:
             stream.raise_failure()
     if prefix:

@@ -10,9 +10,9 @@ from selfplay.statistics import ELO_PER_LOGIT, Z_95, Elo
 
 PRIOR_SPREAD = 30_000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
 DAMPING = 0.6  # The correction moves with the ratings, so full steps may overshoot.
-# Pairs are chosen as if the gaps were this much of what they seem. Otherwise only the gaps that
-# came out too narrow are measured again, and the scale stretches.
-TRUST = 0.4
+# Pairs within this gap count as equally even. Otherwise only the gaps that came out too narrow
+# would be measured again, and the scale would stretch.
+EVEN_GAP = 400 / ELO_PER_LOGIT
 SAMPLES = 4000
 
 
@@ -74,8 +74,8 @@ def linked(points: Array) -> Array:
 
 def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
     """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
-    expected = _expected_scores(TRUST * current.mean)
-    information = games * expected * (1 - expected)
+    gaps = np.maximum(np.abs(np.subtract.outer(current.mean, current.mean)), EVEN_GAP)
+    information = games / (2 + 2 * np.cosh(gaps))  # games * p * (1 - p)
     pairs = []
     for _ in range(count):
         gains = {

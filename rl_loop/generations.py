@@ -64,7 +64,9 @@ class Generations:
         )
         self._publisher = Publisher(run, self._work, gate if self._settings.gate else None)
         self._last_generation = max(self._publisher.generation, 0) + limits.generations
+        # These three wait for the checkpoint to be restored.
         self._pace: Pace | None = None
+        self._published_step = self._first_samples = 0
         self._playing = True
         self._effort, self._waited = protocol.Effort(), 0.0
         self._totals_at_last_line: dict[str, float] = {}

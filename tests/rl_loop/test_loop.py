@@ -96,15 +96,16 @@ def test_a_run_of_format_1_opens_and_continues(tmp_path):
 
 
 def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
-    gate = {"gate": True, "gate_games": 20, "gate_readouts": 1, "seed": 1}
-    result = main.loop(tmp_path, generations=1, gate_score=1.0, **gate, **QUICK_LOOP)
+    """With this komi White always wins, so every match is level."""
+    gate = {"gate": True, "gate_games": 20, "gate_readouts": 1, "komi": 60}
+    result = main.loop(tmp_path, generations=1, **gate, **QUICK_LOOP)
     assert (result.generation, load_model(tmp_path).name) == (1, "000000-bootstrap")
     assert read(tmp_path / "models" / "000001").rejected
-    result = main.loop(tmp_path, generations=1, gate_score=0.0)
+    result = main.loop(tmp_path, generations=1, gate_score=0.5)
     assert result.model == str(load_model(tmp_path).path) == str(tmp_path / "models" / "000002")
     assert result.step == 10
     assert not (tmp_path / "sgf" / "000001").exists()
-    assert all(0 < line["gate_score"] < 1 for line in metrics_of(tmp_path)[1:])
+    assert [line["gate_score"] for line in metrics_of(tmp_path)[1:]] == [0.5, 0.5]
 
 
 def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
