@@ -14,7 +14,6 @@ from selfplay.go.scoring import area_score
 from selfplay.go.tactics import is_self_atari, liberty_besides
 
 PLAYOUTS = 256
-DEAD_OWNERSHIP = 0.3  # A chain is dead if its points are this much the opponent's, on average.
 LARGEST_NAKADE = 6
 CENTRE_NEIGHBOURS = (2, 2, 2, 2, 3, 3, 4)  # By the size of an eye: those that its vital point has.
 
@@ -28,10 +27,9 @@ def ownership(board: Board) -> Array:
 
 
 def dead_stones(board: Board, owners: Array) -> Array:
-    """[N*N] bool, given the `ownership`."""
+    """[N*N] bool: the chains whose points, by `ownership`, are more often lost than kept."""
     stones, chains = board.stones[: board.width**2], board.chain[: board.width**2]
-    kept = np.bincount(chains, stones * owners) / np.maximum(np.bincount(chains), 1)
-    dead: Array = kept[chains] < -DEAD_OWNERSHIP
+    dead: Array = np.bincount(chains, stones * owners)[chains] < 0
     return dead
 
 
