@@ -15,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path, help="a run of `loop` with its defaults")
     parser.add_argument("shell_dir", type=Path, help="a new directory")
-    parser.add_argument("--games", type=int, default=4000, help="about how many each learns from")
+    parser.add_argument("--games", type=int, default=3000, help="about how many each learns from")
     options = parser.parse_args()
 
     # The loop's first model with at least as many games, among those that thinning has left.
