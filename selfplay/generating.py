@@ -15,7 +15,7 @@ from selfplay.settings import GAMES, PlaySettings, WorkerSettings
 log = logging.getLogger("kosumi")
 
 GROUPS = (PlaySettings, WorkerSettings, ProcessSettings)
-DEFAULT_GAMES = 100  # Near the loop's generation. With 500, a scripted loop learns much less a game.
+DEFAULT_GAMES = 100  # Near a generation of the loop. With many more, a game teaches less.
 LOG_SECONDS = 10
 
 
