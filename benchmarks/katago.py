@@ -17,9 +17,12 @@ from benchmarks.common import command, score
 from dual_net.model import load_model
 
 CONFIG = {
-    "rules": "chinese-ogs",  # Area scoring, positional superko, no suicide.
-    "friendlyPassOk": "false",
+    "koRule": "POSITIONAL",
+    "scoringRule": "AREA",
+    "taxRule": "NONE",
+    "multiStoneSuicideLegal": "false",
     "allowResignation": "false",
+    "resignThreshold": -1,
     "ponderingEnabled": "false",
     "chosenMoveTemperature": 0,
     "chosenMoveTemperatureEarly": 0,
