@@ -18,8 +18,9 @@ from rl_loop.run_dir import RunDir
 from rl_loop.settings import RATE_GROUPS, RateSettings
 from selfplay import entrants, match
 from selfplay.entrants import Entrant
+from selfplay.evaluating import paired
 from selfplay.games import derive
-from selfplay.settings import WorkerSettings
+from selfplay.settings import GAMES, WorkerSettings
 
 log = logging.getLogger("kosumi")
 
@@ -58,8 +59,8 @@ def rate(
     """Adds `games` games to those that the runs have kept, and fits the ratings to all of them."""
     values = options.chosen(RATE_GROUPS, settings, flags)
     options.checked("models", models, int, (1, 200))
-    if games is not None and options.checked("games", games, int, (0, 10**9)) % 2:
-        raise UserError(f"Games come in pairs, one with each colour. Ask for {games + 1}.")
+    if games is not None:
+        paired(games, within=(0, GAMES[1]))
     if not run_dirs:
         raise UserError("rate needs a run directory.")
     if isinstance(anchors, str):  # A command may have commas of its own, if it comes last.
@@ -101,15 +102,12 @@ class League:
 
     def _entrants_of(self, run: RunDir, count: int) -> list[Entrant]:
         """Those rated before, the newest, and others spread over the run up to `count`."""
-        prefixes, rated = (
-            list(run.generations().values()),
-            rating_games.rated_names(run, self._rules.readouts),
-        )
+        prefixes = list(run.generations().values())
+        rated = rating_games.rated_names(run, self._rules.readouts)
         if not prefixes:
             raise UserError(f"{run.path} has no model yet.")
-        chosen = {i for i, prefix in enumerate(prefixes) if prefix.name in rated} | {
-            len(prefixes) - 1
-        }
+        chosen = {i for i, prefix in enumerate(prefixes) if prefix.name in rated}
+        chosen.add(len(prefixes) - 1)
         while len(chosen) < min(count, len(prefixes)):
             # Strength changes fastest at the start, so distance is measured in square roots.
             chosen.add(

@@ -112,8 +112,8 @@ def evaluate(
     return _result(tally, bounds, time.monotonic() - started)
 
 
-def paired(games: int) -> int:
-    if options.checked("games", games, int, GAMES) % 2:
+def paired(games: int, within: tuple[int, int] = GAMES) -> int:
+    if options.checked("games", games, int, within) % 2:
         raise UserError(f"Games come in pairs, one with each colour. Ask for {games + 1}.")
     return games
 

@@ -47,11 +47,14 @@ class Upkeep:
 
     def finish(self, interrupted: Callable[[], bool]) -> None:
         """Brings the report up to the run's end."""
-        for is_last in (False, True):
-            if is_last and not interrupted():
-                self._start()
-            while self._pool and not interrupted():
-                self._collect(timeout=0.1)
+        self._wait(interrupted)
+        if not interrupted():
+            self._start()
+            self._wait(interrupted)
+
+    def _wait(self, interrupted: Callable[[], bool]) -> None:
+        while self._pool and not interrupted():
+            self._collect(timeout=0.1)
 
     def _start(self) -> None:
         self._due = time.monotonic() + FIRST_SECONDS
@@ -79,11 +82,8 @@ def _update(run: RunDir, _: Inbox) -> Iterator[float]:
 def _rate_newest(run: RunDir) -> None:
     from selfplay.refereeing import referee
 
-    lines, prefixes = (
-        list(metrics.read(run.metrics)),
-        {p.name: p for p in run.generations().values()},
-    )
-    lines = [line for line in lines if line["model"] in prefixes]
+    prefixes = {prefix.name: prefix for prefix in run.generations().values()}
+    lines = [line for line in metrics.read(run.metrics) if line["model"] in prefixes]
     rated = rating_games.rated_names(run, RATING_READOUTS)
     if len(lines) < 2:
         return
