@@ -28,7 +28,7 @@ from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
 
-MUST_MATCH = ("blocks", "channels", "features")
+MUST_MATCH = ("channels", "features")
 
 
 def bootstrap(
@@ -105,13 +105,15 @@ def initial_network(
     """The network to start, and the Estimator's WarmStartSettings or None.
 
     A warm start passes on its architecture and board size, where `values` does not set them.
+    Blocks may be added: they start dormant.
     """
     if warm_start_from is None:
         return NetworkSettings.pick(values), None
     source = sources.read(warm_start_from)
     old, weights = source.snapshot.network, source.snapshot.weights
     network = NetworkSettings.pick(old.as_dict() | dict(values))
-    if unfit := [name for name in MUST_MATCH if getattr(old, name) != getattr(network, name)]:
+    unfit = [name for name in MUST_MATCH if getattr(old, name) != getattr(network, name)]
+    if unfit := ["blocks"] * (network.blocks < old.blocks) + unfit:
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
             f"{warm_start_from} has {has}, and cannot start a network with {asked}. "

@@ -1,6 +1,7 @@
 """Turns the averaged weights into a model, a SavedModel, a frozen graph or an ONNX file."""
 
 import dataclasses
+import functools
 import json
 import logging
 import os
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import checkpoints, estimator, files, graphs, model, quantize, sources
+from dual_net import checkpoints, estimator, files, graphs, growth, model, quantize, sources
 from dual_net.checkpoints import Snapshot
 from dual_net.errors import UserError
 from dual_net.features import Array
@@ -36,13 +37,15 @@ class ExportResult:
 
 
 class Exporter:
-    """Exports one architecture again and again, and builds its graphs only once."""
+    """Exports one architecture again and again, and builds its graphs once for each depth."""
 
     def __init__(self, network: NetworkSettings) -> None:
-        self.graph = graphs.InferenceGraph(network)
+        graph_of = functools.partial(graphs.InferenceGraph, network)
+        self._graph_of = functools.lru_cache(maxsize=1)(graph_of)
 
     def build(self, snapshot: Snapshot, prefix: Path) -> Model:
         """The model that `write` would store."""
+        self.graph = self._graph_of(growth.trained_depth(snapshot.weights, snapshot.network))
         self.graph.load(snapshot.weights, snapshot.step)
         graph = self.graph.onnx(snapshot.weights)
         built = Model(prefix, snapshot.network, graph, snapshot.step, snapshot.samples)

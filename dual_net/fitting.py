@@ -1,13 +1,14 @@
-"""The one call of `Estimator.train`, under a hook that saves safely and asks whether to go on."""
+"""One call of `Estimator.train` for each depth, under a hook that saves and asks to go on."""
 
 import contextlib
+import dataclasses
 import math
 import random
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dual_net import checkpoints, estimator, files, input_fn, options
+from dual_net import checkpoints, estimator, files, growth, input_fn, options
 from dual_net.checkpoints import Snapshot
 from dual_net.curves import Curves, Means
 from dual_net.tf import plain_errors, session_config, tf, tf1
@@ -19,23 +20,29 @@ SUMMARY_STEPS = 50
 
 def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any) -> Any:
     """The `tf.estimator.Estimator` of a bootstrapped directory. `config` is a RunConfig."""
-    return _estimator(WorkingDir.open(working_dir, options.chosen(STORED, None, flags)), config)
+    work = WorkingDir.open(working_dir, options.chosen(STORED, None, flags))
+    return _estimator(work, config, work.network.blocks)
 
 
-def _estimator(work: WorkingDir, config: Any, warm_start: Any = None) -> Any:
-    directory = str(files.plain_name(work.path))
-    return tf.estimator.Estimator(estimator.model_fn, directory, config, work.params, warm_start)
+def _estimator(work: WorkingDir, config: Any, depth: int, warm_start: Any = None) -> Any:
+    directory, params = str(files.plain_name(work.path)), work.params | {growth.DEPTH: depth}
+    return tf.estimator.Estimator(estimator.model_fn, directory, config, params, warm_start)
 
 
 class _Stop(Exception):
     """Leaves `Estimator.train` before a step; a hook can only ask to stop after one."""
 
 
+class _Grow(Exception):
+    """Leaves it to come back with a deeper graph."""
+
+
 class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
     """The training under way, as `fit` shows it to its caller before each step."""
 
-    def __init__(self, work: WorkingDir, go_on: Callable[["Trainer"], bool]) -> None:
+    def __init__(self, work: WorkingDir, go_on: Callable[["Trainer"], bool], depth: int) -> None:
         self.step = self.samples = 0
+        self.depth = depth
         self.costs = Means()
         self._saved_step: int | None = None
         self.step_seconds = self.checkpoint_seconds = 0.0
@@ -73,6 +80,11 @@ class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
         if not self._go_on(self):
             self.end(self._session)
             raise _Stop
+        due = growth.scheduled_depth(self.samples, self._work.network, self._work.training)
+        if due > self.depth:
+            self.depth = due
+            self.save()
+            raise _Grow
         if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
             self.save()
         self._step_started = time.monotonic()
@@ -112,16 +124,21 @@ def fit(
 
     Continues from the newest whole checkpoint. The caller holds the directory's lock.
     """
-    first_step = 0
     if checkpoints.listed(work.path):
-        newest, _ = checkpoints.newest(work.path)
+        newest, values = checkpoints.newest(work.path)
         checkpoints.make_current(newest)
-        first_step, warm_start = checkpoints.step_of(newest), None
+        first, warm_start = Snapshot.of(values, work.network), None
     else:
         (work.path / "checkpoint").unlink(missing_ok=True)
+        values = checkpoints.read(files.local(warm_start.ckpt_to_initialize_from)) if warm_start else {}
+        first = dataclasses.replace(Snapshot.of(values, work.network), step=0, samples=0)
     work.store()
+    depth = max(
+        growth.trained_depth(first.weights, work.network),
+        growth.scheduled_depth(first.samples, work.network, work.training),
+    )
     # The step is mixed in so that calls with one seed do not repeat each other's shuffles.
-    seed = (seed + first_step) % 2**31
+    seed = (seed + first.step) % 2**31
     config = tf.estimator.RunConfig(
         tf_random_seed=seed,
         session_config=session_config(threads),
@@ -130,10 +147,13 @@ def fit(
         save_summary_steps=0,
         log_step_count_steps=None,
     )
-    training = _estimator(work, config, warm_start)
-    trainer = Trainer(work, go_on)
+    trainer = Trainer(work, go_on, depth)
     with plain_errors(), _seeded_keras(seed), contextlib.suppress(_Stop):
-        training.train(lambda: input_fn.for_training(batches()), hooks=[trainer])
+        while True:
+            training = _estimator(work, config, trainer.depth, warm_start)
+            with contextlib.suppress(_Grow):
+                training.train(lambda: input_fn.for_training(batches()), hooks=[trainer])
+                break
     return trainer
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import onnx
 
-from dual_net import estimator
+from dual_net import estimator, growth
 from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.runtime import open_session, ort
@@ -44,11 +44,11 @@ def to_onnx(graph_def: Any, inputs: Iterable[str], outputs: Iterable[str]) -> An
 
 
 class InferenceGraph:
-    def __init__(self, network: NetworkSettings) -> None:
+    def __init__(self, network: NetworkSettings, depth: int | None = None) -> None:
         with tf.Graph().as_default() as graph:
             planes = tf1.placeholder(tf.float32, [None, *network.input_shape], INPUT)
-            mode = tf.estimator.ModeKeys.PREDICT
-            spec = estimator.model_fn({"x": planes}, None, mode, network.as_dict())
+            params = network.as_dict() | {growth.DEPTH: depth or network.blocks}
+            spec = estimator.model_fn({"x": planes}, None, tf.estimator.ModeKeys.PREDICT, params)
             self.outputs = list(spec.predictions)
             self.weights = estimator.variables_in(estimator.AVERAGE)
             self._step = tf1.train.get_or_create_global_step()

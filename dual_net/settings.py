@@ -34,6 +34,9 @@ class TrainSettings(Settings):
     batch_size: int = setting(128, "Positions in one training step.", (1, 65536))
     learning_rate: float = setting(4e-3, "The rate before it starts to fall.", (0, 10))
     decay_samples: int = setting(400_000, "Samples after which the rate starts to fall.", (1, inf))
+    growth_samples: int = setting(
+        300_000, "Samples after which more than two blocks are used. 0 uses all at once.", (0, inf)
+    )
     weight_decay: float = setting(0.03, "Decay of the kernels, relative to the rate.", (0, 10))
     l2_strength: float = setting(1e-6, "Weight of the kernels' squared norm in the loss.", (0, 1))
     average_span: float = setting(
