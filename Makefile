@@ -4,7 +4,7 @@ RUN_DIR ?= runs/9x9
 MINUTES ?= 10
 BIN := .venv/bin
 
-.PHONY: run test lint bench env docs pins
+.PHONY: run test lint wheel bench env gpu docs pins
 
 run: env
 	$(BIN)/python -m selfplay.precompile
@@ -20,6 +20,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+wheel: env
+	scripts/check_wheel.sh
+
+# onnxruntime and onnxruntime-gpu install to the same place, so only one may stay.
+gpu: env
+	$(BIN)/python -m pip uninstall -qy onnxruntime onnxruntime-gpu
+	$(BIN)/python -m pip install -q -r requirements-gpu.txt
+
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
 
@@ -31,6 +39,9 @@ pins:
 	uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate -qo requirements.txt
 	uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate -q \
 		--extra dev -c requirements.txt | grep -vxFf requirements.txt > requirements-dev.txt
+	uv pip compile pyproject.toml --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
+		--no-header --no-annotate -q --extra gpu -c requirements.txt \
+		| grep -E '^(nvidia|cuda|onnxruntime-gpu)' > requirements-gpu.txt
 
 env: .venv/.runtime
 

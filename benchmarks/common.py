@@ -5,9 +5,13 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import psutil
+
+from rl_loop import metrics
+from rl_loop.timing import TRAINER_PHASES
 
 MAIN = [sys.executable, str(Path(__file__).parent.parent / "main.py")]
 
@@ -42,3 +46,20 @@ def score(match: dict) -> str:
         f"{match['wins']} wins, {match['losses']} losses, {match['draws']} draws; "
         f"Elo {match['elo']:+.0f} ({match['elo_low']:+.0f} to {match['elo_high']:+.0f})"
     )
+
+
+def model_at(run: Path, seconds: float) -> Path:
+    """The newest model by then. One that `--minutes` ended in is written within a second."""
+    lines = [e for e in metrics.read(run / "metrics.jsonl") if e["run_seconds"] <= seconds + 1]
+    prefixes = (run / "models" / line["model"] for line in reversed(lines))
+    return next(prefix for prefix in prefixes if prefix.with_suffix(".json").exists())
+
+
+def describe_time(run: Path) -> None:
+    seconds = Counter()
+    for line in metrics.read(run / "metrics.jsonl"):
+        seconds.update(line["seconds"])
+    shares = {phase: f"{phase} {spent / seconds['total']:.1%}" for phase, spent in seconds.items()}
+    print("the trainer's time:", ", ".join(shares[phase] for phase in TRAINER_PHASES))
+    others = ("selfplay", "selfplay_network", "report")
+    print("beside it, of one core:", ", ".join(shares[phase] for phase in others))

@@ -1,71 +1,67 @@
-"""Trains with the given `loop` flags, and rates snapshots against a fixed ladder of earlier models.
+"""Trains with the given `loop` flags, and rates the result against a ladder of our own models.
 
 The ladder is a run directory that is left as it is: keep one, and use it for every experiment.
-Its lowest rung is 0 Elo. Repeat an experiment with other seeds before you believe a gain.
+Its rungs are its models at half, once and twice the experiment's time, as far as it goes.
 """
 
 import argparse
+import itertools
+import statistics
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import command
-from dual_net import machine
+from benchmarks.common import command, model_at
 from dual_net.model import load_model
-from rl_loop import bradley_terry, metrics
-from selfplay import match
+from dual_net.settings import ProcessSettings
+from rl_loop import bradley_terry
+from selfplay import match, seats
 from selfplay.entrants import Entrant
-from selfplay.settings import MatchSettings
-from selfplay.statistics import ELO_PER_LOGIT, Z_95
+from selfplay.settings import MatchSettings, WorkerSettings
 
-READOUTS = 32
-
-
-def snapshots(run: Path, shares: tuple[float, ...]) -> list[dict]:
-    """The lines of metrics nearest to these shares of the run's time, whose models still exist."""
-    lines = metrics.read(run / "metrics.jsonl")
-    lines = [line for line in lines if (run / "models" / f"{line['model']}.json").exists()]
-    total = lines[-1]["run_seconds"]
-    return [min(lines, key=lambda line: abs(line["run_seconds"] - s * total)) for s in shares]
+READOUTS = 16
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("ladder", type=Path)
-    parser.add_argument("run_dir", type=Path, help="trained with the other flags, unless it exists")
-    parser.add_argument("--games", type=int, default=200, help="in each match")
+    parser.add_argument("directory", type=Path, help="runs that exist there are not trained again")
+    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--games", type=int, default=100, help="in each match")
     options, loop_flags = parser.parse_known_args()
-    if not options.run_dir.exists():
-        command("loop", options.run_dir, *loop_flags)
+    seconds = 60 * options.minutes
+    runs = [options.directory / f"seed{seed}" for seed in range(1, options.seeds + 1)]
+    for seed, run in enumerate(runs, 1):
+        if not run.exists():
+            command("loop", run, "--minutes", options.minutes, "--seed", seed, *loop_flags)
 
-    shares = (0.25, 0.5, 1.0)
-    chosen = [
-        (run, line) for run in (options.ladder, options.run_dir) for line in snapshots(run, shares)
-    ]
-    models = [load_model(run / "models" / line["model"]) for run, line in chosen]
+    # The rung of the experiment's own age comes first, and is 0 Elo.
+    rungs = list(dict.fromkeys(model_at(options.ladder, s * seconds) for s in (1, 0.5, 2)))
+    snapshots = [model_at(run, share * seconds) for run in runs for share in (0.5, 1)]
+    paths = rungs + snapshots
+    pairs = [(a, b) for a, b in itertools.combinations(range(len(paths)), 2) if a < len(rungs)]
+    fit = bradley_terry.fit(play([load_model(path) for path in paths], pairs, options.games))
+    for index, path in enumerate(paths):
+        print("{}: Elo {:+.0f} ({:+.0f} to {:+.0f})".format(path, *fit.elo(index, 0)))
+    finals = [fit.elo(index, 0).estimate for index in range(len(rungs) + 1, len(paths), 2)]
+    spread = f", standard deviation {statistics.stdev(finals):.0f}" if len(finals) > 1 else ""
+    print(f"over the seeds: mean {statistics.mean(finals):+.0f}{spread}")
+
+
+def play(models: list, pairs: list[tuple[int, int]], games: int) -> np.ndarray:
+    """The points that each model took from each other one."""
     players = [Entrant(str(model.path), model, READOUTS) for model in models]
-    # Each rung meets the next, and each snapshot the rung of its own age and the one above.
-    pairs = [(0, 1), (1, 2), (3, 0), (3, 1), (4, 1), (4, 2), (5, 2), (5, 4)]
-    size, games = models[0].network.board_size, range(options.games)
+    size, points = models[0].network.board_size, np.zeros((len(models), len(models)))
     tallies = [
-        match.Tally(match.Match((players[a], players[b]), size, MatchSettings(), seed, games, 32))
-        for seed, (a, b) in enumerate(pairs)
+        match.Tally(match.Match((players[a], players[b]), size, MatchSettings(), n, range(games)))
+        for n, (a, b) in enumerate(pairs)
     ]
-    list(match.play(tallies, machine.allowed_cores(), lambda: False))
-    points = np.zeros((6, 6))
+    places = seats.for_matches(WorkerSettings(), ProcessSettings(), size)
+    list(match.play(tallies, places, lambda: False))
     for (a, b), tally in zip(pairs, tallies, strict=True):
-        points[a, b], points[b, a] = sum(tally.scores), options.games - sum(tally.scores)
-
-    fit = bradley_terry.fit(points)
-    for index, (run, line) in enumerate(chosen):
-        margin = Z_95 * ELO_PER_LOGIT * fit.variance(index, index % 3) ** 0.5
-        gain = f", {fit.elo(index, index % 3).estimate:+.0f} ± {margin:.0f} on its rung" * (
-            index > 2
-        )
-        print(
-            f"{run.name} at {line['run_seconds']:.0f} s, {line['games']} games: "
-            f"Elo {fit.elo(index, 0).estimate:.0f}{gain}"
-        )
+        points[a, b], points[b, a] = sum(tally.scores), games - sum(tally.scores)
+    return points
 
 
 if __name__ == "__main__":

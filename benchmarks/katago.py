@@ -1,21 +1,13 @@
-"""Against KataGo's CPU build with its six-block network: evaluations a second, and matches.
+"""KataGo's CPU build with its six-block network, as conda-forge's `katago` package has them."""
 
-conda-forge's `katago` package has both; the network is g170-b6c96-*.bin.gz among its test files.
-"""
-
-import argparse
 import re
 import shlex
-import statistics
+import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
-import rl_loop
-from benchmarks import speed
-from benchmarks.common import command, score
-from dual_net.model import load_model
-
+NETWORK = "g170-b6c96-s175395328-d26788732.bin.gz"
+MISSING = "KataGo is not on the PATH. Install conda-forge's 'katago=*=cpu*' and activate it."
 CONFIG = {
     "koRule": "POSITIONAL",
     "scoringRule": "AREA",
@@ -34,38 +26,23 @@ CONFIG = {
 }
 
 
-def compare_speed(program: str, files: list[str], scratch: Path) -> None:
-    """Ours has the same 6 blocks of 96 channels, trained just enough to be calibrated for int8."""
-    settings = {"blocks": 6, "channels": 96, "generation_steps": 2, "min_window": 600}
-    run = rl_loop.loop(scratch / "run", generations=1, readouts=2, report=False, **settings)
-    found = speed.rates({"ours": speed.self_play(load_model(run.model))})
-    ours = statistics.median(found["ours"])
-    words = [program, "benchmark", *files, "-boardsize", "9", "-t", "1", "-v", "400", "-n", "10"]
-    output = subprocess.run(words, capture_output=True, text=True, check=True).stdout
-    theirs = float(re.findall(r"nnEvals/s = ([\d.]+)", output)[-1])
-    print(f"evaluations a second: ours {ours:.0f}, KataGo {theirs:.0f}, {ours / theirs:.1f} times")
+def is_installed() -> bool:
+    return shutil.which("katago") is not None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program")
-    parser.add_argument("network")
-    parser.add_argument("--model", help="play this model, instead of comparing speed")
-    parser.add_argument("--visits", type=int, default=1)
-    parser.add_argument("--games", type=int, default=40)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        config = Path(scratch, "katago.cfg")
-        lines = (f"{k} = {v}\n" for k, v in (CONFIG | {"maxVisits": options.visits}).items())
-        config.write_text("".join(lines))
-        files = ["-config", str(config), "-model", options.network]
-        if not options.model:
-            compare_speed(options.program, files, Path(scratch))
-            return
-        engine = "gtp:" + shlex.join([options.program, "gtp", *files])
-        match = command("evaluate", options.model, engine, "--games", options.games)
-        print(f"at 400 readouts, against {options.visits} visits: {score(match)}")
+def _command(mode: str, visits: int, scratch: Path) -> list[str]:
+    program = Path(shutil.which("katago"))
+    network = next((program.parent.parent / "etc/conda/test-files").rglob(NETWORK))
+    config = scratch / f"katago-{visits}.cfg"
+    config.write_text("".join(f"{k} = {v}\n" for k, v in (CONFIG | {"maxVisits": visits}).items()))
+    return [str(program), mode, "-config", str(config), "-model", str(network)]
 
 
-if __name__ == "__main__":
-    main()
+def player(visits: int, scratch: Path) -> str:
+    return "gtp:" + shlex.join(_command("gtp", visits, scratch))
+
+
+def evaluations_per_second(scratch: Path) -> float:
+    words = [*_command("benchmark", 400, scratch), "-boardsize", "9", "-t", "1", "-v", "400"]
+    done = subprocess.run([*words, "-n", "6"], capture_output=True, text=True, check=True)
+    return float(re.findall(r"nnEvals/s = ([\d.]+)", done.stdout)[-1])

@@ -1,6 +1,9 @@
 """Rates on one core, and start-up times. Rates that are compared take turns, to share the noise."""
 
 import argparse
+import itertools
+import math
+import os
 import statistics
 import subprocess
 import tempfile
@@ -9,11 +12,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx
 
-import rl_loop
-from benchmarks.common import MAIN
+from benchmarks import katago
+from benchmarks.common import MAIN, command, describe_time
 from dual_net.inference import Evaluation, Evaluator
 from dual_net.model import Model, load_model
+from dual_net.runtime import open_session
 from selfplay.entrants import Entrant
 from selfplay.games import Order
 from selfplay.match import Match
@@ -21,17 +26,19 @@ from selfplay.players import NetworkPlayer
 from selfplay.playing import SelfPlay
 from selfplay.precompile import precompile
 from selfplay.refereeing import Referee
-from selfplay.settings import MatchSettings, PlaySettings, WorkerSettings
+from selfplay.settings import MatchSettings, PlaySettings
 
-BATCH = WorkerSettings().parallel_games
-TURNS = 20
+BATCH = 32
+TURNS = 12
 TURN_SECONDS = 0.5
 ENDLESS = range(10**9)
 
 
 def self_play(model: Model, free: bool = False) -> Iterator[int]:
     """Like the other workloads, it yields the evaluations so far after each piece of work."""
-    games = SelfPlay(Order(PlaySettings(), BATCH, 0.05, 0, ENDLESS), model)
+    games = SelfPlay(
+        Order(PlaySettings(), 0.05, 0), Evaluator(model), BATCH, itertools.count().__next__
+    )
     if free:
         policy = np.random.default_rng(0).dirichlet(
             np.full(model.network.board_size**2 + 1, 0.1), BATCH
@@ -55,10 +62,31 @@ def bare_runtime(model: Model) -> Iterator[int]:
 def match(model: Model) -> Iterator[int]:
     settings = MatchSettings()
     entrants = (Entrant("a", model, settings.readouts), Entrant("b", model, settings.readouts))
-    sides = [NetworkPlayer(model, settings.readouts, 2 * BATCH) for _ in entrants]
+    sides = [NetworkPlayer(Evaluator(model), settings.readouts, 2 * BATCH) for _ in entrants]
     size = model.network.board_size
-    for _ in Referee(Match(entrants, size, settings, 0, ENDLESS, BATCH), sides, ENDLESS).play():
+    for _ in Referee(Match(entrants, size, settings, 0, ENDLESS), sides, ENDLESS).play():
         yield sum(side.evaluations for side in sides)
+
+
+def matrix_products(inputs: str, weights: str, size: int = 512) -> Iterator[int]:
+    """Yields multiply-adds. No network comes nearer to the core's peak than a large product."""
+    operator, outputs = ("MatMul", "float") if inputs == "float" else ("MatMulInteger", "int32")
+    model = onnx.parser.parse_model(
+        f"""<ir_version: 8, opset_import: ["": 17]>
+        product ({inputs}[{size}, {size}] a) => ({outputs}[{size}, {size}] c) {{ c = {operator}(a, b) }}"""
+    )
+    a, b = (np.ones((size, size), kind.replace("float", "float32")) for kind in (inputs, weights))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(b, "b"))
+    session = open_session(model.SerializeToString())
+    for products in ENDLESS:
+        yield products * size**3
+        session.run(None, {"a": a})
+
+
+def multiply_adds(model: Model) -> int:
+    """In the convolutions of one evaluation."""
+    tensors = onnx.load_from_string(model.graph).graph.initializer
+    return model.network.board_size**2 * sum(math.prod(t.dims) for t in tensors if len(t.dims) == 4)
 
 
 def rates(workloads: dict[str, Iterator[int]]) -> dict[str, list[float]]:
@@ -89,8 +117,15 @@ def report(model: Model) -> None:
             "self-play": self_play(model),
             "match": match(model),
             "search alone": self_play(model, free=True),
+            "int8": matrix_products("uint8", "int8"),
+            "float32": matrix_products("float", "float"),
         }
     )
+    work = np.multiply(found["self-play"], multiply_adds(model))
+    for kind in ("int8", "float32"):
+        peak = found.pop(kind)
+        print(f"{kind} peak: {np.median(peak) / 1e9:.0f} billion multiply-adds a second;", end=" ")
+        print(f"self-play reaches {np.median(work / peak):.0%} of it")
     for name, values in found.items():
         print(f"{name}: {statistics.median(values):,.0f} evaluations a second")
     for part, whole in (("self-play", "bare ONNX Runtime"), ("match", "self-play")):
@@ -105,13 +140,39 @@ def report(model: Model) -> None:
         print(f"gtp, from start to exit after `{first.decode()}`: {seconds:.2f} s")
 
 
+def compare_with_katago(scratch: Path) -> None:
+    """Ours has the same 6 blocks of 96 channels, trained just enough to be calibrated for int8."""
+    if not katago.is_installed():
+        print(katago.MISSING)
+        return
+    flags = "--blocks=6 --channels=96 --generation_steps=4 --min_window=600"
+    run = command(
+        "loop", scratch / "wide", "--generations=1", "--readouts=1", "--no-report", *flags.split()
+    )
+    work = {"ours": self_play(load_model(run["model"]))}
+    before, theirs, after = (
+        rates(work)["ours"],
+        katago.evaluations_per_second(scratch),
+        rates(work)["ours"],
+    )
+    ours = statistics.median(before + after)
+    print(
+        f"6x96 in search: ours {ours:.0f} evaluations a second, KataGo {theirs:.0f}: {ours / theirs:.1f} times"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", help="default: one is trained for a minute")
+    parser.add_argument("model", nargs="?", default="pretrained")
     options = parser.parse_args()
     precompile()
     with tempfile.TemporaryDirectory() as scratch:
-        report(load_model(options.model or rl_loop.loop(Path(scratch), minutes=1).model))
+        command("loop", Path(scratch, "run"), "--minutes", 1)
+        describe_time(Path(scratch, "run"))
+        if hasattr(os, "sched_setaffinity"):  # KataGo inherits the core.
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        report(load_model(options.model))
+        compare_with_katago(Path(scratch))
 
 
 if __name__ == "__main__":

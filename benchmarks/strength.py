@@ -1,52 +1,74 @@
-"""Trains with the defaults on the clock, and plays GNU Go. Run it with the machine to itself."""
+"""Trains once with the defaults, and has its models of certain ages meet outside opponents.
+
+Let it have the machine to itself. A run that exists is not trained again.
+"""
 
 import argparse
-from collections import Counter
+import tempfile
 from pathlib import Path
 
-from sgfmill import sgf
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
-from benchmarks.common import command, score
-from benchmarks.scoring import gnugo_score
+from benchmarks import katago
+from benchmarks.common import command, describe_time, model_at, score
 from rl_loop import metrics
+from rl_loop.reporting.plots import STYLE
 from selfplay.precompile import precompile
 
+# Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.
+TARGETS = {5: None, 10: None, 30: 1, 60: 16}
+CURVE_GAMES = 800
 
-def describe_time(run: Path) -> None:
-    seconds = Counter()
-    for line in metrics.read(run / "metrics.jsonl"):
-        seconds.update(line["seconds"])
-    total = seconds.pop("total")
-    print("share of the wall clock:", ", ".join(f"{k} {v / total:.1%}" for k, v in seconds.items()))
-    overhead = sum(seconds[phase] for phase in ("export", "checkpoint", "validation"))
-    print(f"export, checkpoints and validation: {overhead / total:.1%}")
+
+def meet_opponents(run: Path, minutes: float, games: int) -> None:
+    for age, visits in TARGETS.items():
+        if age > minutes:
+            return
+        if visits and not katago.is_installed():
+            print(katago.MISSING)
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            opponent = katago.player(visits, Path(scratch)) if visits else "gnugo"
+            match = command("evaluate", model_at(run, 60 * age), opponent, "--games", games)
+        name = f"KataGo at {visits} visits" if visits else "GNU Go"
+        print(f"{age} minutes, at 400 readouts against {name}: {score(match)}", flush=True)
+
+
+def plot_curve(run: Path, path: Path) -> None:
+    rated = command("rate", run, "--games", CURVE_GAMES, "--readouts", 16)["ratings"]
+    minutes = {e["model"]: e["run_seconds"] / 60 for e in metrics.read(run / "metrics.jsonl")}
+    points = sorted(
+        (minutes[Path(r["player"]).name], r["elo"], r["elo_low"], r["elo_high"]) for r in rated
+    )
+    ages, elo, low, high = zip(*points, strict=True)
+    with rc_context(STYLE | {"svg.hashsalt": "kosumi"}):
+        axes = Figure(figsize=(5.2, 3.2), layout="constrained").subplots()
+        axes.plot(ages, elo, "o-", ms=4)
+        axes.fill_between(ages, low, high, alpha=0.15, lw=0)
+        axes.set(title="9x9 on two cores: Elo over the untrained network", xlabel="minutes")
+        axes.grid(alpha=0.25)
+        axes.figure.savefig(path, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    print("minutes and Elo:", ", ".join(f"{age:.1f} {value:.0f}" for age, value, *_ in points))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run_dir", type=Path, help="a new directory")
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--games", type=int, default=40)
+    parser.add_argument("run_dir", type=Path)
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--games", type=int, default=40, help="against each opponent")
+    parser.add_argument("--plot", type=Path, help="where to draw the strength curve, as SVG")
     options = parser.parse_args()
-    if options.run_dir.exists():
-        parser.error("the run directory exists")
-
     precompile()
-    run = command("loop", options.run_dir, "--minutes", options.minutes)
-    print(f"{run['games']} games, {run['step']} steps, {run['wall_seconds']:.0f} s in all")
-    print(f"peak memory of all processes: {run['peak_mb']} MB")
+    if not options.run_dir.exists():
+        run = command("loop", options.run_dir, "--minutes", options.minutes, "--thin_models=false")
+        print(f"{run['games']} games, {run['step']} steps, {run['wall_seconds']:.0f} s in all")
+        print(f"peak memory of all processes: {run['peak_mb']} MB", flush=True)
     describe_time(options.run_dir)
-
-    sgfs = options.run_dir / "against_gnugo"
-    match = command(
-        "evaluate", options.run_dir, "gnugo", "--games", options.games, "--sgf_dir", sgfs
-    )
-    print("against GNU Go level 10, at 400 readouts:", score(match))
-    winners = {
-        path: sgf.Sgf_game.from_bytes(path.read_bytes()).get_winner() for path in sgfs.iterdir()
-    }
-    agreed = sum(gnugo_score(path)[0].lower() == winner for path, winner in winners.items())
-    print(f"GNU Go's own count names the same winner in {agreed} of {len(winners)} games")
+    if options.games:
+        meet_opponents(options.run_dir, options.minutes, options.games)
+    if options.plot:
+        plot_curve(options.run_dir, options.plot)
 
 
 if __name__ == "__main__":

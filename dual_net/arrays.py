@@ -38,7 +38,7 @@ def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
                 _store(example.features.feature[name], column, index)
             yield example.SerializeToString()
 
-    records.write_examples(files.local(path), examples())
+    records.write_examples(files.path_of(path), examples())
     return count
 
 

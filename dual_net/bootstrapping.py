@@ -1,34 +1,41 @@
 """Starts a working directory, with random weights or with those of another model."""
 
 import logging
-import re
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dual_net import (
     checkpoints,
-    estimator,
     exporting,
     files,
+    gpus,
+    growth,
     input_fn,
     machine,
     model,
     options,
     sources,
 )
+from dual_net.checkpoints import Snapshot
 from dual_net.errors import UserError
 from dual_net.fitting import fit
 from dual_net.graphs import InferenceGraph
-from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
-from dual_net.tf import tf
+from dual_net.settings import (
+    GROUPS,
+    NetworkSettings,
+    ProcessSettings,
+    TrainSettings,
+    board_defaults,
+)
 from dual_net.validation import check_plugins
 from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
 
-MUST_MATCH = ("channels", "features")
+SIZES = ("blocks", "channels")
 
 
 def bootstrap(
@@ -50,14 +57,9 @@ def bootstrap(
         raise UserError("bootstrap needs a working directory or a model path.")
     if directory:
         _refuse_trained(directory)
-    network, warm_start = initial_network(values, warm_start_from)
-    if (
-        directory
-        and warm_start
-        and Path(warm_start.ckpt_to_initialize_from).resolve()
-        in checkpoints.listed(directory.resolve())
-    ):
-        raise UserError(f"{directory} cannot start from itself. Choose another directory.")
+    gpus.present(ProcessSettings.pick(values).device)
+    values, warm_start = initial_settings(values, warm_start_from)
+    network = NetworkSettings.pick(values)
     check_plugins(network, TrainSettings.pick(values))
     seed = machine.seed_of(ProcessSettings.pick(values))
     log.info("Bootstrapping with seed %d.", seed)
@@ -99,42 +101,43 @@ def _refuse_trained(directory: Path) -> None:
             )
 
 
-def initial_network(
+def initial_settings(
     values: Mapping[str, Any], warm_start_from: files.PathLike | None
-) -> tuple[NetworkSettings, Any]:
-    """The network to start, and the Estimator's WarmStartSettings or None.
+) -> tuple[dict[str, Any], Snapshot | None]:
+    """`values` completed for a new network, and the weights that it inherits.
 
     A warm start passes on its architecture and board size, where `values` does not set them.
-    Blocks may be added: they start dormant.
     """
+    chosen = ({"growth_samples": 0} if values.keys() & SIZES else {}) | dict(values)
     if warm_start_from is None:
-        return NetworkSettings.pick(values), None
+        return board_defaults(NetworkSettings.pick(values).board_size) | chosen, None
     source = sources.read(warm_start_from)
-    old, weights = source.snapshot.network, source.snapshot.weights
-    network = NetworkSettings.pick(old.as_dict() | dict(values))
-    unfit = [name for name in MUST_MATCH if getattr(old, name) != getattr(network, name)]
-    if unfit := ["blocks"] * (network.blocks < old.blocks) + unfit:
+    old = source.snapshot.network
+    defaults = board_defaults(values.get("board_size", old.board_size))
+    # It may grow on as a new network would, unless it is the user's own or they chose a size.
+    keeps_size = old.network or values.get("network") or values.keys() & SIZES
+    full = old if keeps_size else growth.larger(old, NetworkSettings.pick(defaults))
+    chosen = defaults | full.as_dict() | chosen
+    network = NetworkSettings.pick(chosen)
+    unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
+    if unfit := unfit + ["features"] * (network.features != old.features):
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
             f"{warm_start_from} has {has}, and cannot start a network with {asked}. "
             "Leave those flags out to take its architecture."
         )
-    wanted = InferenceGraph(network).weights
-    taken = [n for n, weight in wanted.items() if n in weights and weight.shape == weights[n].shape]
+    _list_inheritance(source, network)
+    return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
+
+
+def _list_inheritance(source: sources.Source, network: NetworkSettings) -> None:
+    weights = source.snapshot.weights
+    wanted = InferenceGraph(growth.size_of(weights, network)).weights
+    taken = [n for n, v in wanted.items() if growth.passes_on(weights.get(n), v.shape, network)]
     if not taken:
-        raise UserError(f"No variable of {warm_start_from} fits the network {network.network}.")
+        raise UserError(f"No variable of {source.prefix} fits the network {network.network}.")
     layers = dict.fromkeys(name.rpartition("/")[0] or name for name in taken)
     log.info(
         "The warm start takes %d of %d variables from %s, in: %s.",
         *(len(taken), len(wanted), source.prefix, ", ".join(layers)),
-    )
-    origins = {
-        f"{scope}/{name}": f"{estimator.AVERAGE}/{name}"
-        for name in taken
-        for scope in (estimator.TRAINED, estimator.AVERAGE)
-    }
-    # Listed by name, since the default leaves out the batch-norm statistics.
-    patterns = [f"{re.escape(name)}:" for name in origins]
-    return network, tf.estimator.WarmStartSettings(
-        checkpoints.plain(source.prefix), patterns, var_name_to_prev_var_name=origins
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, files
+from dual_net import estimator, files, growth
 from dual_net.errors import RunError, UserError
 from dual_net.features import Array
 from dual_net.model import FILE_ENDING, file_of
@@ -19,6 +19,7 @@ from dual_net.tf import plain_errors, tf, tf1
 log = logging.getLogger("kosumi")
 
 PREFIX = "model.ckpt-"
+STATE = "checkpoint"  # The file that tells the Estimator which to restore.
 KEPT = 5
 DATA = ".data-00000-of-00001"
 
@@ -27,7 +28,7 @@ DATA = ".data-00000-of-00001"
 class Snapshot:
     """What export and validation need of a checkpoint or a model."""
 
-    network: NetworkSettings
+    network: NetworkSettings  # At the size that it has grown to.
     weights: dict[str, Array]  # The averages, by their names within the network.
     step: int
     samples: int
@@ -38,7 +39,8 @@ class Snapshot:
         scope = f"{estimator.AVERAGE}/"
         weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
         step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
-        return cls(network, weights, step, samples, values.get(estimator.RECENT_PLANES))
+        planes = values.get(estimator.RECENT_PLANES)
+        return cls(growth.size_of(weights, network), weights, step, samples, planes)
 
 
 def plain(prefix: Path) -> str:
@@ -121,7 +123,7 @@ def make_current(current: Path) -> None:
     kept = [prefix for prefix in listed(directory) if step_of(prefix) <= step_of(current)][-KEPT:]
     lines = [f'model_checkpoint_path: "{current.name}"']
     lines += [f'all_model_checkpoint_paths: "{prefix.name}"' for prefix in kept]
-    files.write(directory / "checkpoint", "\n".join([*lines, ""]).encode())
+    files.write(directory / STATE, "\n".join([*lines, ""]).encode())
     for path in sorted(directory.glob(f"{PREFIX}*"), reverse=True):  # An index before its data.
         step = re.fullmatch(rf"{PREFIX}(\d+)\..*", path.name)
         if step and int(step[1]) < step_of(kept[0]):

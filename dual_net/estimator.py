@@ -8,7 +8,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net import growth, losses, optimizer, plugins
+from dual_net import losses, optimizer, plugins
 from dual_net.errors import UserError
 from dual_net.features import side_to_move
 from dual_net.losses import Weighted
@@ -36,12 +36,10 @@ def model_fn(
     network, settings = NetworkSettings.pick(params or {}), TrainSettings.pick(params or {})
     planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.input_shape])
     training = mode == tf.estimator.ModeKeys.TRAIN
-    depth = (params or {}).get(growth.DEPTH, network.blocks)
     scope = TRAINED if training else AVERAGE
     in_bfloat16 = training and _trains_in_bfloat16(network, settings)
     with tf1.variable_scope(scope):
-        inputs = tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes
-        outputs = _apply(network, inputs, training, depth)
+        outputs = _apply(network, tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes, training)
     weights = variables_in(scope)
     state_updates = _state_updates(weights) if training else []
     side = side_to_move(planes)
@@ -50,8 +48,7 @@ def model_fn(
 
     assert labels is not None
     measures = losses.measure(outputs, labels, side, settings.outcome_share)
-    awake = (weight for name, weight in weights.items() if not growth.is_dormant(name, depth))
-    kernels = [weight for weight in awake if weight.shape.rank > 1]
+    kernels = [weight for weight in weights.values() if weight.shape.rank > 1]
     l2_cost = settings.l2_strength * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
     measures["l2_cost"] = Weighted(l2_cost, 1.0)
     if settings.extra_loss:
@@ -79,9 +76,9 @@ def _trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bo
     return settings.precision == "bfloat16"
 
 
-def _apply(network: NetworkSettings, planes: Tensor, training: bool, depth: int) -> dict[str, Tensor]:
+def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str, Tensor]:
     if not network.network:
-        return residual_network(planes, training, network, depth)
+        return residual_network(planes, training, network)
     outputs = plugins.call(network.network, planes, training, network)
     points = network.board_size**2
     required = {"policy_logits": [None, points + 1], "value_logit": [None]}

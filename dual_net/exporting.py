@@ -5,19 +5,27 @@ import functools
 import json
 import logging
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dual_net import checkpoints, estimator, files, graphs, growth, model, quantize, sources
+from dual_net import (
+    checkpoints,
+    cluster,
+    estimator,
+    files,
+    graphs,
+    model,
+    quantize,
+    sources,
+)
 from dual_net.checkpoints import Snapshot
 from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.inference import Evaluator
 from dual_net.model import Model, file_of
-from dual_net.settings import EXPORT_FORMATS, NetworkSettings
+from dual_net.settings import EXPORT_FORMATS
 from dual_net.tf import plain_errors, session_config, tf, tf1
 from dual_net.working_dir import WorkingDir, is_working_dir
 
@@ -37,15 +45,14 @@ class ExportResult:
 
 
 class Exporter:
-    """Exports one architecture again and again, and builds its graphs once for each depth."""
+    """Exports again and again, and builds its graphs only once for each size of the network."""
 
-    def __init__(self, network: NetworkSettings) -> None:
-        graph_of = functools.partial(graphs.InferenceGraph, network)
-        self._graph_of = functools.lru_cache(maxsize=1)(graph_of)
+    def __init__(self) -> None:
+        self._graph_of = functools.lru_cache(maxsize=1)(graphs.InferenceGraph)
 
     def build(self, snapshot: Snapshot, prefix: Path) -> Model:
         """The model that `write` would store."""
-        self.graph = self._graph_of(growth.trained_depth(snapshot.weights, snapshot.network))
+        self.graph = self._graph_of(snapshot.network)
         self.graph.load(snapshot.weights, snapshot.step)
         graph = self.graph.onnx(snapshot.weights)
         built = Model(prefix, snapshot.network, graph, snapshot.step, snapshot.samples)
@@ -60,7 +67,7 @@ class Exporter:
             checkpoints.save(self.graph.saver, self.graph.session, draft)
             file_of(draft, ".meta").write_bytes(self.graph.meta_graph)
             file_of(draft, ".onnx").write_bytes(built.graph)
-            file_of(draft, ".json").write_text(json.dumps(built.header(), indent=1))
+            file_of(draft, ".json").write_bytes(json.dumps(built.header(), indent=1).encode())
             file_of(built.path, ".json").unlink(missing_ok=True)
             for ending in ENDINGS:
                 file_of(draft, ending).replace(file_of(built.path, ending))
@@ -85,10 +92,10 @@ def with_int8(exact: Model, planes: Array) -> Model:
 
 def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> Path:
     """Where a model may be written."""
-    path = files.local(model_path)
+    path = files.path_of(model_path)
     if path.is_dir() or os.fspath(model_path).endswith("/"):
         raise UserError(f"{path} is a directory. Give a prefix within it, such as {path}/000001.")
-    prefix = Path(model.FILE_ENDING.sub("", str(path)))
+    prefix = model.prefix_of(path)
     files.output_dir(prefix.parent)
     if prefix.name.startswith(checkpoints.PREFIX) and is_working_dir(prefix.parent):
         raise UserError(f"{prefix} is the name of a checkpoint. Choose another.")
@@ -101,7 +108,7 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> P
 
 
 def write_model(snapshot: Snapshot, prefix: Path) -> None:
-    exporter = Exporter(snapshot.network)
+    exporter = Exporter()
     exporter.write(exporter.build(snapshot, prefix))
 
 
@@ -124,7 +131,7 @@ def export_model(
         write_model(snapshot, path)
         return ExportResult(str(path), format, snapshot.step)
 
-    path = _serving_path(files.local(model_path), format, overwrite)
+    path = _serving_path(files.path_of(model_path), format, overwrite)
     source = sources.read(working_dir, checkpoint_name)
     snapshot = source.snapshot
     if format == "saved_model":
@@ -160,10 +167,11 @@ def _write_saved_model(source: sources.Source, path: Path) -> None:
 
     with files.scratch_dir(path.absolute().parent) as scratch:
         directory = str(files.plain_name(scratch))
-        config = tf.estimator.RunConfig(session_config=session_config(1))
+        with cluster.ignored():
+            config = tf.estimator.RunConfig(session_config=session_config(1))
         exporting = tf.estimator.Estimator(estimator.model_fn, directory, config, network.as_dict())
         written = exporting.export_saved_model(
             directory, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
         )
-        shutil.rmtree(path, ignore_errors=True)
+        files.remove_tree(path)
         (scratch / Path(os.fsdecode(written)).name).replace(path)

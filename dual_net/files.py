@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from dual_net.errors import UserError
+from dual_net.urls import SCHEME, UrlPath
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable["Paths"]
@@ -26,18 +27,26 @@ TEMPORARY_PREFIX = ".tmp-"
 LOCK_NAME = ".lock"
 
 
-def local(path: PathLike) -> Path:
-    text = os.fspath(path)
-    if "://" in text:
-        raise UserError(f"{text} is not a local path. Copy or mount it, and give the local path.")
+def path_of(path: PathLike) -> Path:
+    """A local path, or one in any file system that TensorFlow knows."""
+    text = os.fspath(path).removeprefix("file://")
     if not text:
         raise UserError("A path is empty. Use . for the current directory.")
-    return Path(os.path.expanduser(text))
+    return UrlPath.checked(text) if SCHEME.match(text) else Path(os.path.expanduser(text))
+
+
+def local_run_dir(path: PathLike) -> Path:
+    if SCHEME.match(os.fspath(path).removeprefix("file://")):
+        raise UserError(
+            f"A run needs a local directory, not {os.fspath(path)}. Give one, or use bootstrap, "
+            "selfplay, train, validate and export, which take such paths."
+        )
+    return path_of(path)
 
 
 def output_dir(path: PathLike) -> Path:
     """A directory that exists or could be made. It is not made yet."""
-    directory = local(path)
+    directory = path_of(path)
     existing = next(folder for folder in (directory, *directory.parents) if folder.exists())
     if not existing.is_dir():
         raise UserError(f"{existing} is a file, where a directory is needed. Choose another path.")
@@ -54,16 +63,31 @@ def _expand(sources: Paths, wanted: Callable[[Path], bool]) -> Iterator[Path]:
         for source in sources:
             yield from _expand(source, wanted)
         return
-    path = local(sources)
-    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    path = path_of(sources)
+    matches = [path] if path.exists() else sorted(_matching(path))
     if not matches:
         raise UserError(f"{path} does not exist and matches no file. Check the path.")
     for match in matches:
         yield from filter(wanted, walk(match)) if match.is_dir() else [match]
 
 
+def _matching(pattern: Path) -> Iterable[Path]:
+    if not isinstance(pattern, UrlPath):
+        return map(Path, glob.glob(str(pattern), recursive=True))
+    base = next(folder for folder in pattern.parents if not GLOB_CHARACTERS & set(str(folder)))
+    return filter(_is_visible, base.glob(str(pattern.relative_to(base))))
+
+
+def _is_visible(path: Path) -> bool:
+    return not path.name.startswith(".")
+
+
 def walk(directory: Path) -> Iterator[Path]:
     """The visible files under a directory, in order of their names. Links are followed."""
+    if isinstance(directory, UrlPath):
+        for path in filter(_is_visible, directory.glob("*")):
+            yield from walk(path) if path.is_dir() else [path]
+        return
     visited = set()
     for folder, subfolders, names in os.walk(directory, followlinks=True):
         if (real := os.path.realpath(folder)) in visited:
@@ -109,7 +133,15 @@ def scratch_dir(parent: Path) -> Iterator[Path]:
     try:
         yield scratch
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            remove_tree(scratch)
+
+
+def remove_tree(directory: Path) -> None:
+    if isinstance(directory, UrlPath):
+        directory.remove_tree()
+    elif directory.exists():
+        shutil.rmtree(directory)
 
 
 @contextlib.contextmanager
@@ -134,7 +166,7 @@ def clear_leftovers(directory: Path) -> None:
     """Removes what a killed writer left half written. Only for the holder of the lock."""
     for path in directory.glob(TEMPORARY_PREFIX + "*"):
         if path.is_dir():
-            shutil.rmtree(path)
+            remove_tree(path)
         else:
             path.unlink()
 
@@ -143,6 +175,9 @@ def clear_leftovers(directory: Path) -> None:
 def sole_writer(directory: Path) -> Iterator[None]:
     """Refuses a second writer. The system drops the lock when its process dies."""
     directory.mkdir(parents=True, exist_ok=True)
+    if isinstance(directory, UrlPath):  # These file systems have no locks.
+        yield
+        return
     with (directory / LOCK_NAME).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -163,7 +198,11 @@ def describe(sources: Paths) -> str:
 def plain_name(directory: Path) -> Path:
     """A name for `directory` that TensorFlow will not take for a glob, good until exit."""
     directory = directory.absolute()
-    return _link_to(directory) if GLOB_CHARACTERS & set(str(directory)) else directory
+    if not GLOB_CHARACTERS & set(str(directory)):
+        return directory
+    if isinstance(directory, UrlPath):
+        raise UserError(f"TensorFlow cannot keep weights in {directory}. Leave out [ ] * ?.")
+    return _link_to(directory)
 
 
 @functools.cache

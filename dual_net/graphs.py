@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
-from dual_net import estimator, growth
+from dual_net import estimator
 from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.runtime import open_session, ort
@@ -22,7 +23,7 @@ ONNX_OPSET = 17
 def assign(session: Any, variables: Mapping[str, Tensor], values: Mapping[str, Any]) -> None:
     """Sets variables through their initialisers, which adds nothing to the graph."""
     for name, variable in variables.items():
-        if name not in values or variable.shape != getattr(values[name], "shape", ()):
+        if name not in values or variable.shape != np.shape(values[name]):
             raise UserError(f"The stored weights do not fit the network's variable {name}.")
     feed = {variable.initializer.inputs[1]: values[name] for name, variable in variables.items()}
     session.run([variable.initializer for variable in variables.values()], feed)
@@ -44,11 +45,11 @@ def to_onnx(graph_def: Any, inputs: Iterable[str], outputs: Iterable[str]) -> An
 
 
 class InferenceGraph:
-    def __init__(self, network: NetworkSettings, depth: int | None = None) -> None:
+    def __init__(self, network: NetworkSettings) -> None:
         with tf.Graph().as_default() as graph:
             planes = tf1.placeholder(tf.float32, [None, *network.input_shape], INPUT)
-            params = network.as_dict() | {growth.DEPTH: depth or network.blocks}
-            spec = estimator.model_fn({"x": planes}, None, tf.estimator.ModeKeys.PREDICT, params)
+            mode = tf.estimator.ModeKeys.PREDICT
+            spec = estimator.model_fn({"x": planes}, None, mode, network.as_dict())
             self.outputs = list(spec.predictions)
             self.weights = estimator.variables_in(estimator.AVERAGE)
             self._step = tf1.train.get_or_create_global_step()

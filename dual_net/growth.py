@@ -1,38 +1,53 @@
-"""A network starts shallow, and wakes its later blocks as training goes on.
+"""A network starts small, since that learns the basics soonest, and grows as training goes on.
 
-A block's last batch norm starts with a scale of zero, so the block changes nothing until it has
-been trained. Leaving out a dormant block therefore saves its time, and gives the same answers.
+A larger network inherits a smaller one's weights in such a way that it gives the same answers.
 """
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from dual_net.features import Array
 from dual_net.settings import NetworkSettings, TrainSettings
 
-STAGE_BLOCKS = 2
+# Blocks and channels on 9x9, as far as the network's own size allows. That comes after the last.
+STAGES = ((2, 16), (4, 16), (4, 32), (6, 32), (8, 48), (10, 64), (12, 96), (16, 128))
 STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one before.
-DEPTH = "depth"  # The `model_fn`'s parameter: how many blocks it runs. Default: all.
 
 
-def scheduled_depth(samples: int, network: NetworkSettings, training: TrainSettings) -> int:
-    if network.network:
-        return network.blocks
-    depth, stage_end = STAGE_BLOCKS, training.growth_samples
-    while depth < network.blocks and samples >= stage_end:
-        depth, stage_end = depth + STAGE_BLOCKS, stage_end * STAGE_GROWTH
-    return min(depth, network.blocks)
+def scheduled(samples: int, full: NetworkSettings, training: TrainSettings) -> NetworkSettings:
+    ends = (training.growth_samples * STAGE_GROWTH**stage for stage in range(len(STAGES)))
+    stage = sum(samples >= end for end in ends)
+    if full.network or stage == len(STAGES):
+        return full
+    blocks, channels = STAGES[stage]
+    blocks = round(blocks * max(1, full.board_size / 9))  # It has further to see.
+    return replace(full, blocks=min(blocks, full.blocks), channels=min(channels, full.channels))
 
 
-def trained_depth(weights: Mapping[str, Array], network: NetworkSettings) -> int:
-    """The blocks up to the last one that has woken. The first stage's always count."""
-    if network.network:
-        return network.blocks
-    scales = (weights.get(f"block{block}_b_norm/gamma") for block in range(network.blocks))
-    woken = [depth for depth, scale in enumerate(scales, 1) if scale is not None and scale.any()]
-    return max([min(STAGE_BLOCKS, network.blocks), *woken])
+def size_of(weights: Mapping[str, Array], full: NetworkSettings) -> NetworkSettings:
+    """The stage that these weights are at."""
+    if full.network or "stem/kernel" not in weights:
+        return full
+    blocks = sum(name.endswith("_a/kernel") for name in weights)
+    return replace(full, blocks=blocks, channels=weights["stem/kernel"].shape[-1])
 
 
-def is_dormant(variable: str, depth: int) -> bool:
-    block = re.match(r"block(\d+)_", variable)
-    return block is not None and int(block[1]) >= depth
+def larger(one: NetworkSettings, other: NetworkSettings) -> NetworkSettings:
+    blocks, channels = max(one.blocks, other.blocks), max(one.channels, other.channels)
+    return replace(one, blocks=blocks, channels=channels)
+
+
+def passes_on(old: Array | None, shape: Sequence[int], network: NetworkSettings) -> bool:
+    """Whether a variable of this shape can inherit `old`. A user's network needs the same shape."""
+    if old is None or network.network:
+        return old is not None and old.shape == tuple(shape)
+    return old.ndim == len(shape) and all(a <= b for a, b in zip(old.shape, shape, strict=True))
+
+
+def inherit(fresh: Array, old: Array) -> Array:
+    """`old` in the leading corner of `fresh`. Old outputs give new inputs a weight of zero."""
+    merged = fresh.copy()
+    if old.ndim > 1:
+        merged[..., : old.shape[-1]] = 0
+    merged[tuple(map(slice, old.shape))] = old
+    return merged

@@ -6,7 +6,7 @@ import numpy as np
 
 from dual_net.features import Array, side_to_move
 from dual_net.model import Model
-from dual_net.runtime import open_session
+from dual_net.runtime import in_half_precision, open_session
 
 SEARCH_OUTPUTS = ("policy_output", "value_output", "score_output")
 INPUT_TYPES = {"tensor(bool)": np.bool_, "tensor(uint8)": np.uint8}
@@ -21,16 +21,21 @@ class Evaluation(NamedTuple):
 
 
 class Evaluator:
-    """Maps planes [B, N, N, P] to an `Evaluation`, in int8 if the model allows it."""
+    """Maps planes [B, N, N, P] to an `Evaluation`, in int8 if the model allows it.
 
-    def __init__(self, model: Model, int8: bool = True) -> None:
-        graph = model.graph
-        if int8 and model.int8_ranges:
+    On a GPU, given by its index, it computes in half precision.
+    """
+
+    def __init__(self, model: Model, int8: bool = True, gpu: int | None = None) -> None:
+        graph, self._pads = model.graph, gpu is not None
+        if gpu is not None:
+            graph = in_half_precision(graph)
+        elif int8 and model.int8_ranges:
             from dual_net.quantize import quantize
 
             graph = quantize(graph, model.int8_ranges)
         self.model = model
-        self.session = open_session(graph)
+        self.session = open_session(graph, gpu=gpu)
         self._input = self.session.get_inputs()[0].name
         self._input_type = INPUT_TYPES.get(self.session.get_inputs()[0].type, np.float32)
         self._outputs = {output.name for output in self.session.get_outputs()}
@@ -50,5 +55,8 @@ class Evaluator:
 
     def _run(self, outputs: list[str], planes: Array) -> tuple[Array, list[Array]]:
         planes = planes.astype(np.float32, copy=False)
-        feed = {self._input: planes.astype(self._input_type, copy=False)}
-        return side_to_move(planes), self.session.run(outputs, feed)
+        count, batch = len(planes), planes.astype(self._input_type, copy=False)
+        if self._pads:  # cuDNN plans anew whenever the batch's size changes.
+            batch = np.resize(batch, (1 << (count - 1).bit_length(), *self._shape))
+        answers = self.session.run(outputs, {self._input: batch})
+        return side_to_move(planes), [answer[:count] for answer in answers]

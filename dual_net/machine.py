@@ -8,6 +8,7 @@ from pathlib import Path
 from dual_net.settings import ProcessSettings
 
 CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+SEED_BITS = 48  # These survive readers that take every JSON number as a double.
 
 
 def allowed_cores() -> int:
@@ -26,5 +27,4 @@ def cores_of(process: ProcessSettings) -> int:
 
 
 def seed_of(process: ProcessSettings) -> int:
-    # 48 bits survive readers that take every JSON number as a double.
-    return secrets.randbits(48) if process.seed is None else process.seed
+    return secrets.randbits(SEED_BITS) if process.seed is None else process.seed

@@ -21,6 +21,7 @@ MAX_GRAPH_BYTES = 2047 << 20  # The limit of a protocol buffer.
 FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
 MINIGO_ENDINGS = (".pb", ".minigo")
 PRETRAINED = "pretrained"
+PRETRAINED_PREFIX = Path(__file__).with_name(PRETRAINED) / "kosumi-9x9"
 MODELS_DIR, WORK_DIR = "models", "work"  # Within a run directory.
 WORK_SETTINGS = "estimator.toml"  # Marks a working directory.
 
@@ -68,16 +69,20 @@ def file_of(prefix: Path, ending: str) -> Path:
     return prefix.with_name(prefix.name + ending)
 
 
+def prefix_of(path: Path) -> Path:
+    return path.parent / FILE_ENDING.sub("", path.name)
+
+
 def load_model(model: files.PathLike) -> Model:
     """Loads a prefix, any file of a model, a run directory's playing model or a Minigo model."""
     if model == PRETRAINED:
-        raise UserError("This release has no pretrained model. Train one with `loop RUN_DIR`.")
-    path = files.local(model)
+        return read(PRETRAINED_PREFIX)
+    path = files.path_of(model)
     if path.is_file() and path.suffix.lower() in MINIGO_ENDINGS:
         from dual_net import minigo
 
         return minigo.load(path)
-    prefix = Path(FILE_ENDING.sub("", str(path)))
+    prefix = prefix_of(path)
     for candidate in (path, prefix):
         if candidate.name and file_of(candidate, ".json").is_file():
             return read(candidate)

@@ -12,20 +12,17 @@ SCORE_SCALE = 20.0
 
 
 def residual_network(
-    planes: Tensor, training: bool, settings: NetworkSettings, depth: int | None = None
+    planes: Tensor, training: bool, settings: NetworkSettings
 ) -> dict[str, Tensor]:
     """Maps planes [B, N, N, P] to outputs for the player to move.
 
     `policy_logits` is [B, N*N + 1], `value_logit` and `score` are [B], and `ownership_logits`
-    is [B, N*N]. The trunk computes in the type of `planes`, the heads in float32. Blocks from
-    `depth` on have their variables but are not run.
+    is [B, N*N]. The trunk computes in the type of `planes`, the heads in float32.
     """
     width = settings.channels
     scalars = _scalars(tf.cast(planes, tf.float32), settings)
 
-    def convolve(
-        x: Tensor, name: str, trains: bool = training, kernel_size: int = 3, scale: str = "ones"
-    ) -> Tensor:
+    def convolve(x: Tensor, name: str, kernel_size: int = 3, scale: str = "ones") -> Tensor:
         dtype = "mixed_bfloat16" if x.dtype == tf.bfloat16 else "float32"
         x = layers.Conv2D(
             width, kernel_size, padding="same", use_bias=False, dtype=dtype, name=name
@@ -33,25 +30,21 @@ def residual_network(
         norm = layers.BatchNormalization(
             momentum=0.9, gamma_initializer=scale, dtype=dtype, name=f"{name}_norm"
         )
-        return norm(x, training=trains)
+        return norm(x, training=training)
 
     def pool(x: Tensor) -> Tensor:
         mean = tf.cast(tf.reduce_mean(x, axis=[1, 2]), tf.float32)
-        return tf.concat([mean, scalars], axis=1)
+        return tf.concat([scalars, mean], axis=1)  # Channels last, where a wider network adds more.
 
-    def residual_block(trunk: Tensor, block: int, trains: bool) -> Tensor:
-        x = tf.nn.relu(convolve(trunk, f"block{block}_a", trains))
+    trunk = tf.nn.relu(convolve(planes[..., : features.SPATIAL_PLANES], "stem"))
+    for block in range(settings.blocks):
+        x = tf.nn.relu(convolve(trunk, f"block{block}_a"))
         if block % POOLING_INTERVAL == 1:
             # The whole board biases each point, as in KataGo.
             bias = layers.Dense(width, name=f"block{block}_pool")(pool(x))
             x += tf.cast(tf.reshape(bias, [-1, 1, 1, width]), x.dtype)
-        return tf.nn.relu(trunk + convolve(x, f"block{block}_b", trains, scale="zeros"))
-
-    trunk = tf.nn.relu(convolve(planes[..., : features.SPATIAL_PLANES], "stem"))
-    for block in range(settings.blocks):
-        is_awake = depth is None or block < depth
-        deeper = residual_block(trunk, block, training and is_awake)
-        trunk = deeper if is_awake else trunk
+        # A new block starts by changing nothing.
+        trunk = tf.nn.relu(trunk + convolve(x, f"block{block}_b", scale="zeros"))
 
     head = tf.cast(tf.nn.relu(convolve(trunk, "head", kernel_size=1)), tf.float32)
     points = tf.reshape(head, [-1, width])

@@ -24,9 +24,9 @@ def learning_rate(step: Tensor, samples: Tensor, settings: TrainSettings) -> Ten
 
 def descend(loss: Tensor, weights: Sequence[Tensor], rate: Tensor, weight_decay: float) -> Tensor:
     """One step down the gradient."""
-    # Dormant weights get zeros, so that the optimiser has the same variables at every depth.
-    gradients = tf.gradients(loss, weights, unconnected_gradients="zero")
-    pairs = list(zip(gradients, weights, strict=True))
+    pairs = [
+        (g, w) for g, w in zip(tf.gradients(loss, weights), weights, strict=True) if g is not None
+    ]
     kernels_by_shape, others = defaultdict(list), []
     for gradient, weight in pairs:
         if weight.shape.rank == 4:
@@ -34,7 +34,7 @@ def descend(loss: Tensor, weights: Sequence[Tensor], rate: Tensor, weight_decay:
         else:
             others.append((gradient, weight))
     # No weight may change while a gradient still needs it.
-    with tf.control_dependencies(gradients):
+    with tf.control_dependencies([gradient for gradient, _ in pairs]):
         steps = [_muon(same_shape, rate, weight_decay) for same_shape in kernels_by_shape.values()]
         if others:
             steps.append(tf1.train.AdamOptimizer(rate, beta2=0.99).apply_gradients(others))

@@ -147,7 +147,7 @@ def chosen(
     groups: Groups, settings: files.PathLike | None, flags: Mapping[str, Any]
 ) -> dict[str, Any]:
     """What the user set, checked: the keys of a settings file, overridden by flags."""
-    values = read(files.local(settings), groups) if settings is not None else {}
+    values = read(files.path_of(settings), groups) if settings is not None else {}
     refuse_unknown(flags, names_of(groups), "")
     values |= {name: value for name, value in plugins.by_name(flags).items() if value is not None}
     for group in groups:

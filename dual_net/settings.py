@@ -8,6 +8,7 @@ from dual_net.options import Settings, setting
 
 BOARD_SIZES = (5, 19)
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
+BY_BOARD = "Its default follows the board size, and is given for 9x9."
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,10 @@ class NetworkSettings(Settings):
     fixed = True
 
     board_size: int = setting(9, "Points along one side of the board.", BOARD_SIZES)
-    blocks: int = setting(6, "Residual blocks in the trunk.", (1, 64))
-    channels: int = setting(32, "Channels in the trunk.", (4, 512))
+    blocks: int = setting(
+        8, f"Residual blocks in the trunk, once it has grown. {BY_BOARD}", (1, 64)
+    )
+    channels: int = setting(48, "Channels in the trunk, once it has grown.", (4, 512))
     features: str = setting(KOSUMI_1, "The input planes; agz is Minigo's.", choices=list(PLANES))
     network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")
 
@@ -33,9 +36,14 @@ class TrainSettings(Settings):
 
     batch_size: int = setting(128, "Positions in one training step.", (1, 65536))
     learning_rate: float = setting(4e-3, "The rate before it starts to fall.", (0, 10))
-    decay_samples: int = setting(400_000, "Samples after which the rate starts to fall.", (1, inf))
+    decay_samples: int = setting(
+        400_000, f"Samples after which the rate starts to fall. {BY_BOARD}", (1, inf)
+    )
     growth_samples: int = setting(
-        300_000, "Samples after which more than two blocks are used. 0 uses all at once.", (0, inf)
+        300_000,
+        "Samples after which the small first network starts to grow. 0 starts at full size, as "
+        f"giving blocks or channels does unless this is given too. {BY_BOARD}",
+        (0, inf),
     )
     weight_decay: float = setting(0.03, "Decay of the kernels, relative to the rate.", (0, 10))
     l2_strength: float = setting(1e-6, "Weight of the kernels' squared norm in the loss.", (0, 1))
@@ -52,9 +60,11 @@ class TrainSettings(Settings):
     extra_loss: str | None = setting(None, "A loss of your own to add, as MODULE:FUNCTION.")
     reuse: float = setting(2.5, "Training samples for each new position.", (0.01, 1000))
     min_window: int = setting(
-        6000, "Recent positions that training draws from, at first.", (1, inf)
+        6000, f"Recent positions that training draws from, at first. {BY_BOARD}", (1, inf)
     )
-    max_window: int = setting(1_000_000, "The window's largest size, in positions.", (1, 10**9))
+    max_window: int = setting(
+        1_000_000, f"The window's largest size, in positions. {BY_BOARD}", (1, 10**9)
+    )
     precision: str = setting(
         "auto",
         "Arithmetic of the trunk in training; auto takes bfloat16 on a processor that has it.",
@@ -68,6 +78,20 @@ class ProcessSettings(Settings):
 
     seed: int | None = setting(None, "Seed of all that is random. Default: fresh.", (0, 2**63 - 1))
     cores: int | None = setting(None, "Cores to use. Default: all that are allowed.", (1, 4096))
+    device: str = setting(
+        "auto", "Where networks run; auto takes a GPU if it can.", choices=["auto", "cpu", "gpu"]
+    )
+
+
+def board_defaults(board_size: int) -> dict[str, int]:
+    """What a new network on this board takes in place of the defaults for 9x9."""
+    # Games last as long as the board is large, so schedules keep their number of games.
+    area, usual = (board_size / 9) ** 2, TrainSettings()
+    schedules = ("decay_samples", "growth_samples", "min_window")
+    return {name: round(area * getattr(usual, name)) for name in schedules} | {
+        "blocks": round(NetworkSettings().blocks * board_size / 9),
+        "max_window": usual.max_window // (2 if board_size > 13 else 1),  # About 4 GB at most.
+    }
 
 
 GROUPS = (NetworkSettings, TrainSettings, ProcessSettings)

@@ -17,10 +17,10 @@ class Source:
 
 
 def read(name: files.PathLike, checkpoint_name: files.PathLike | int | None = None) -> Source:
-    path = files.local(name)
+    path = files.path_of(name)
     if path.name.startswith(checkpoints.PREFIX) and is_working_dir(path.parent):
         path, checkpoint_name = path.parent, path.name
-    if checkpoint_name is not None or is_working_dir(path):
+    if checkpoint_name is not None or (name != model.PRETRAINED and is_working_dir(path)):
         return from_working_dir(WorkingDir.open(path), checkpoint_name)
     exported = model.load_model(name)
     if exported.is_minigo:

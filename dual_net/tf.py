@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, and much faster.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Self-play needs GPU memory too.
 
 import llvmlite.binding
 import tensorflow as tf
@@ -32,14 +33,18 @@ tf1 = tf.compat.v1
 Tensor: TypeAlias = Any
 
 
-def session_config(threads: int) -> Any:
+def session_config(threads: int, on_gpu: bool = False) -> Any:
     """Keeps a session within `threads` cores."""
-    # With -1, operations are dispatched by the calling thread instead of a second pool.
-    return tf1.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=-1)
+    return tf1.ConfigProto(
+        intra_op_parallelism_threads=threads,
+        inter_op_parallelism_threads=0 if on_gpu else -1,  # -1: the calling thread, not a pool.
+        device_count={"GPU": int(on_gpu)},
+        allow_soft_placement=True,
+    )
 
 
-def new_session(graph: Any, threads: int = 1) -> Any:
-    return tf1.Session(graph=graph, config=session_config(threads))
+def new_session(graph: Any, threads: int = 1, on_gpu: bool = False) -> Any:
+    return tf1.Session(graph=graph, config=session_config(threads, on_gpu))
 
 
 @contextlib.contextmanager

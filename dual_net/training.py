@@ -1,5 +1,6 @@
 """`train`: continues a working directory's training on records, a Dataset or a generator."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -12,8 +13,10 @@ from typing import Any
 from dual_net import (
     catalog,
     checkpoints,
+    cluster,
     exporting,
     files,
+    gpus,
     input_fn,
     interrupts,
     machine,
@@ -21,10 +24,12 @@ from dual_net import (
     sources,
 )
 from dual_net.errors import UserError
-from dual_net.fitting import Trainer, fit
+from dual_net.fitting import fit
 from dual_net.ledger import Ledger
 from dual_net.settings import GROUPS, ProcessSettings
 from dual_net.streams import ExampleStream
+from dual_net.tf import session_config
+from dual_net.trainer import Trainer
 from dual_net.validation import check_plugins
 from dual_net.working_dir import WorkingDir
 
@@ -57,6 +62,7 @@ def train(
 
     With neither, files are trained on as in the loop: `reuse` samples for each position not seen
     before, drawn from those and the window. A Dataset or generator is trained on until it ends.
+    With TF_CONFIG set, this process is one task of a cluster, and only the chief writes.
     """
     values = options.chosen(GROUPS, settings, flags)
     if steps is not None and max_steps is not None:
@@ -64,22 +70,28 @@ def train(
     for name, count in (("steps", steps), ("max_steps", max_steps)):
         if count is not None:
             options.checked(name, count, int, (1, math.inf))
+    process, task = ProcessSettings.pick(values), cluster.Task.from_environment()
+    seed, threads = machine.seed_of(process), machine.cores_of(process)
+    if task and task.holds_weights:
+        log.info("Holding the weights until stopped.")
+        task.serve_weights(session_config(threads))
+    if task and max_steps is None:
+        raise UserError("With TF_CONFIG, give every task the same --max_steps.")
+    writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
     work = WorkingDir.open(working_dir, values)
     check_plugins(work.network, work.training)
     prefix = None
-    if model_save_path is not None:
+    if model_save_path is not None and writes:
         way_out = "Choose another path, or replace it with export --overwrite."
         prefix = exporting.model_prefix(model_save_path, overwrite=False, way_out=way_out)
-    process = ProcessSettings.pick(values)
-    seed, threads = machine.seed_of(process), machine.cores_of(process)
     shape, batch_size = work.network.input_shape, work.training.batch_size
 
-    with files.sole_writer(work.path):
+    with files.sole_writer(work.path) if writes else contextlib.nullcontext():
         first = sources.from_working_dir(work, None).snapshot
         last_step = max_steps or first.step + (steps or math.inf)
         stream = None
         if _names_files(tf_records):
-            paths, last_step = _plan(work, catalog.find(tf_records), first.step, last_step)
+            paths, last_step = _plan(work, catalog.find(tf_records), first.step, last_step, writes)
             batches: Callable[[], input_fn.Dataset] = functools.partial(
                 input_fn.shuffled_batches, paths, shape, batch_size
             )
@@ -88,7 +100,9 @@ def train(
             batches = stream.dataset
         with interrupts.deferred() as interrupted:
             progress = _Progress(last_step, interrupted)
-            trainer = fit(work, batches, progress.go_on, seed=seed, threads=threads)
+            trainer = fit(
+                work, batches, progress.go_on, seed=seed, threads=threads, on_gpu=on_gpu, task=task
+            )
         if stream:
             stream.raise_failure()
     if prefix:
@@ -105,7 +119,7 @@ def train(
 
 
 def _plan(
-    work: WorkingDir, paths: list[Path], step: int, last_step: float
+    work: WorkingDir, paths: list[Path], step: int, last_step: float, writes: bool
 ) -> tuple[list[Path], float]:
     """The files to train on and, if the user has not said, the step to stop at."""
     ledger, by_recipe = Ledger(work), last_step == math.inf
@@ -115,7 +129,8 @@ def _plan(
         last_step = max(step, ledger.planned_step) + new_steps
         if last_step == step:
             log.warning("No record is new. Pass --steps to train on them again.")
-    ledger.store(planned_step=int(last_step) if by_recipe else 0)
+    if writes:
+        ledger.store(planned_step=int(last_step) if by_recipe else 0)
     return selected, last_step
 
 

@@ -9,6 +9,7 @@ from dual_net import (
     catalog,
     estimator,
     files,
+    gpus,
     graphs,
     input_fn,
     losses,
@@ -46,7 +47,9 @@ class ValidateResult:
 class Validator:
     """Builds the graph once: each `Estimator.evaluate` takes a second and leaks memory."""
 
-    def __init__(self, network: NetworkSettings, settings: TrainSettings, threads: int) -> None:
+    def __init__(
+        self, network: NetworkSettings, settings: TrainSettings, threads: int, on_gpu: bool = False
+    ) -> None:
         self._settings = settings
         with tf.Graph().as_default() as graph:
             self._inputs = {
@@ -62,7 +65,7 @@ class Validator:
             self._counts = {name: counts[f"metrics/{name}/count"] for name in self._means}
             self._reset = tf1.local_variables_initializer()
             self._weights = estimator.variables_in(estimator.AVERAGE)
-        self._session = new_session(graph, threads)
+        self._session = new_session(graph, threads, on_gpu)
 
     def measure(
         self, weights: Mapping[str, Array], batches: Iterable[rows.Rows]
@@ -95,6 +98,8 @@ def validate(
     values = options.chosen(GROUPS, settings, flags)
     if name is not None and not re.fullmatch(r"[\w.+ -]{1,100}", name):
         raise UserError(f"validate_name may have letters, digits and . + - _ only, not {name!r}.")
+    process = ProcessSettings.pick(values)
+    on_gpu = gpus.for_training(process.device)
     paths = catalog.find(tf_records)
     source = sources.read(working_dir, checkpoint_name)
     snapshot, network = source.snapshot, source.snapshot.network
@@ -104,7 +109,7 @@ def validate(
     if not usable:
         raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
 
-    validator = Validator(network, training, machine.cores_of(ProcessSettings.pick(values)))
+    validator = Validator(network, training, machine.cores_of(process), on_gpu)
     batches = input_fn.read_rows(list(usable), network.input_shape, training.batch_size)
     figures = validator.measure(snapshot.weights, batches)
     if source.work:

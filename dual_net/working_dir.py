@@ -21,7 +21,7 @@ class WorkingDir:
     @classmethod
     def open(cls, working_dir: files.PathLike, values: Mapping[str, Any] | None = None) -> Self:
         """A bootstrapped directory, or that of a run, with `values` over its stored settings."""
-        path = files.local(working_dir)
+        path = files.path_of(working_dir)
         if is_working_dir(path / model.WORK_DIR):
             path /= model.WORK_DIR
         if not is_working_dir(path):

@@ -36,7 +36,9 @@ class Command:
     settings: Groups = ()
 
 
-MODEL = Argument("MODEL", "A model's prefix or any of its files, a run directory or a Minigo .pb.")
+MODEL = Argument(
+    "MODEL", "A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained."
+)
 RECORDS = Argument("RECORDS", "Record files, globs or directories.", "+")
 OUTPUT_DIR = Argument("OUTPUT_DIR", "Where the records go.")
 PLAYER = "A MODEL, random, gnugo, gnugo:LEVEL or gtp:COMMAND."
@@ -46,6 +48,7 @@ WARM_START = Flag(
 )
 CHECKPOINT = Flag("checkpoint_name", str, "A checkpoint's name or step. Default: the newest.")
 SGF_DIR = Flag("sgf_dir", str, "Where to write each game as SGF.")
+RAY = Flag("ray", str, "Play through Ray: local starts it here, HOST:PORT joins a cluster.")
 HOLDOUT = (
     Flag("holdout_dir", str, "Where holdout games go. Without it, none are held out."),
     Flag("holdout_pct", float, "Fraction of the games held out. Default: 0.05."),
@@ -61,6 +64,7 @@ COMMANDS = (
             Flag("minutes", float, "Stop after this long. Default: run until Ctrl-C."),
             Flag("generations", int, "Stop after this many more generations."),
             WARM_START,
+            RAY,
         ),
         rl_loop.settings.GROUPS,
     ),
@@ -84,6 +88,7 @@ COMMANDS = (
             Flag("games", int, f"Games to play. Default: {generating.DEFAULT_GAMES}."),
             *HOLDOUT,
             SGF_DIR,
+            RAY,
         ),
         generating.GROUPS,
     ),

@@ -65,6 +65,8 @@ def _describe(status: Mapping[str, Any]) -> dict[str, str]:
         if costs:
             parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
             lines[label] = f"{costs['loss']:.2f} ({', '.join(parts)})"
+    if status["bottleneck"]:
+        lines["bottleneck"] = status["bottleneck"]
     left = status["seconds_left"]
     lines["time left"] = "open" if left is None else str(datetime.timedelta(seconds=int(left)))
     return lines

@@ -1,5 +1,6 @@
 """The loop itself: one long training, between whose steps games arrive and models leave."""
 
+import contextlib
 import logging
 import math
 import sys
@@ -10,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dual_net import input_fn, machine
-from dual_net.fitting import Trainer, fit
+from dual_net.checkpoints import Snapshot
+from dual_net.fitting import fit
 from dual_net.rows import Rows
 from dual_net.settings import ProcessSettings
-from rl_loop import metrics, thinning
+from dual_net.trainer import Trainer
+from rl_loop import metrics, thinning, timing
 from rl_loop.display import Display
 from rl_loop.experience import Experience
 from rl_loop.pacing import Pace
@@ -21,7 +24,8 @@ from rl_loop.publishing import Gate, Publisher
 from rl_loop.reporting.upkeep import Upkeep
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import LoopSettings
-from selfplay import games, protocol
+from selfplay import games, seats
+from selfplay.protocol import StartWorkers
 from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -49,41 +53,33 @@ class Generations:
         self._run, self._limits, self._interrupted = run, limits, interrupted
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
         self._experience, self._work = experience, experience.work
-        process, self._spread = ProcessSettings.pick(values), WorkerSettings.pick(values)
+        process = ProcessSettings.pick(values)
         self._seed, self._cores = machine.seed_of(process), machine.cores_of(process)
-        self._workers = self._spread.workers or self._cores
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self._stream = games.derive(self._seed, self._experience.games)
-        gate = Gate(
-            self._settings,
-            self._play.komi,
-            self._spread.parallel_games,
-            self._workers,
-            self._stream,
-            interrupted,
-        )
-        self._publisher = Publisher(run, self._work, gate if self._settings.gate else None)
+        gate, self._watch = None, timing.Stopwatch()
+        if self._settings.gate:
+            size = self._work.network.board_size
+            places = seats.for_matches(WorkerSettings.pick(values), process, size)
+            gate = Gate(self._settings, self._play.komi, places, self._stream, interrupted)
+        self._publisher = Publisher(run, self._work, gate, self._watch)
         self._last_generation = max(self._publisher.generation, 0) + limits.generations
         # These three wait for the checkpoint to be restored.
         self._pace: Pace | None = None
         self._published_step = self._first_samples = 0
-        self._playing = True
-        self._effort, self._waited = protocol.Effort(), 0.0
-        self._totals_at_last_line: dict[str, float] = {}
-        self._costs: dict[str, Any] = {"train": None, "holdout": None}
+        self._playing, self._looked_at = True, time.monotonic()
+        self._effort = games.Effort()
+        self._shown: dict[str, Any] = {"train": None, "holdout": None, "bottleneck": None}
 
-    def run(self, warm_start: Any) -> dict[str, Any]:
+    def run(
+        self, start_workers: StartWorkers, on_gpu: bool, warm_start: Snapshot | None
+    ) -> dict[str, Any]:
         """Returns where the run stands at the end."""
-        log.info("%s: workers %d, seed %d.", self._run.path, self._workers, self._seed)
-        order = games.Order(
-            self._play,
-            self._spread.parallel_games,
-            self._settings.holdout_pct,
-            self._stream,
-            range(sys.maxsize),
-        )
+        log.info("%s runs with seed %d.", self._run.path, self._seed)
+        order = games.Order(self._play, self._settings.holdout_pct, self._stream)
+        self._pool = start_workers(order, range(sys.maxsize), WORKER_NICENESS)
         with (
-            protocol.start_workers(order, self._workers, WORKER_NICENESS) as self._pool,
+            contextlib.closing(self._pool),
             Display() as self._display,
             Upkeep(self._run) as self._upkeep,
         ):
@@ -96,6 +92,7 @@ class Generations:
                     self._go_on,
                     seed=self._stream,
                     threads=max(1, self._cores // 2),
+                    on_gpu=on_gpu,
                     warm_start=warm_start,
                 )
             finally:
@@ -137,26 +134,32 @@ class Generations:
                 self._upkeep.tend()
             self._display.update(self._publisher.generation, lambda: self._status(trainer))
             state = experience.positions, trainer.samples, len(experience.window)
-            if self._playing != self._pace.may_play(*state, self._playing):
-                self._playing = not self._playing
-                self._pool.broadcast(protocol.RESUME if self._playing else protocol.PAUSE)
+            self._let_play(self._pace.may_play(*state, self._playing))
             if self._pace.may_train(*state):
                 return True
             timeout = WAIT_SECONDS
         return False
 
+    def _let_play(self, playing: bool) -> None:
+        now = time.monotonic()
+        self._watch.totals["paused"] += 0 if self._playing else now - self._looked_at
+        if playing != self._playing:
+            self._pool.broadcast(games.RESUME if playing else games.PAUSE)
+        self._playing, self._looked_at = playing, now
+
     def _take_games(self, timeout: float) -> None:
-        started = time.monotonic()
-        for message in self._pool.receive(timeout):
-            if isinstance(message, games.Game):
-                self._experience.add(message)
-            else:
-                self._effort += message
-        self._waited += time.monotonic() - started
-        self._experience.writer.flush_if_due()
+        with self._watch.timing("wait" if timeout else "records"):
+            for message in self._pool.receive(timeout):
+                if isinstance(message, games.Game):
+                    self._experience.add(message)
+                else:
+                    self._effort += message
+        with self._watch.timing("records"):
+            self._experience.writer.flush_if_due()
 
     def _publish(self, trainer: Trainer) -> None:
-        self._experience.writer.flush()
+        with self._watch.timing("records"):
+            self._experience.writer.flush()
         snapshot, before = trainer.save(), self._publisher.playing
         published = self._publisher.publish(snapshot)
         if published is None:
@@ -170,31 +173,31 @@ class Generations:
             "train": trainer.costs.take() or None,
             "holdout": self._publisher.validate_if_due(snapshot, self._experience.holdout.rows()),
         }
-        self._costs |= {name: figures for name, figures in costs.items() if figures}
-        metrics.append(self._run.metrics, self._line(trainer) | published | costs)
+        self._shown |= {name: figures for name, figures in costs.items() if figures}
+        line = self._line(trainer) | published | costs
+        line["bottleneck"], self._shown["bottleneck"] = timing.bottleneck(line["seconds"])
+        metrics.append(self._run.metrics, line)
 
     def _line(self, trainer: Trainer) -> dict[str, Any]:
-        totals = {
-            "total": self._elapsed(),
-            "train": trainer.step_seconds,
-            "wait": self._waited,
-            "records": self._experience.writer.seconds,
-            "checkpoint": trainer.checkpoint_seconds,
-            **self._publisher.seconds,
-            "selfplay": self._effort.seconds,
-            "selfplay_network": self._effort.network_seconds,
-            "evaluations": self._effort.evaluations,
-        }
-        before, self._totals_at_last_line = self._totals_at_last_line, totals
-        seconds = {name: round(total - before.get(name, 0), 3) for name, total in totals.items()}
+        seconds = self._watch.lap(
+            total=self._elapsed(),
+            train=trainer.step_seconds,
+            checkpoint=trainer.checkpoint_seconds,
+            selfplay=self._effort.seconds,
+            selfplay_network=self._effort.network_seconds,
+            report=self._upkeep.seconds,
+            evaluations=self._effort.evaluations,
+        )
         return {
             "generation": self._publisher.generation,
             "time": time.time(),
-            "run_seconds": round(self._experience.earlier_seconds + totals["total"], 3),
+            "run_seconds": round(self._experience.earlier_seconds + self._elapsed(), 3),
             "seed": self._seed,
             "step": trainer.step,
             "samples": trainer.samples,
-            "readouts": self._play.readouts_after(trainer.samples),
+            "readouts": self._play.readouts_after(trainer.samples, self._work.network.board_size),
+            "blocks": trainer.network.blocks,
+            "channels": trainer.network.channels,
             **self._experience.figures(),
             "evaluations": seconds.pop("evaluations"),
             "seconds": seconds,
@@ -209,7 +212,7 @@ class Generations:
             "generation": self._publisher.generation,
             "step": trainer.step,
             **self._experience.figures(),
-            **self._costs,
+            **self._shown,
             "games_per_second": self._experience.writer.games / elapsed,
             "evaluations_per_second": self._effort.evaluations / elapsed,
             "samples_per_second": (trainer.samples - self._first_samples) / elapsed,

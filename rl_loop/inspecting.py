@@ -18,12 +18,14 @@ OUTCOMES = {1.0: "black", -1.0: "white", 0.0: "draw", None: "unknown"}
 
 def inspect(path: files.PathLike) -> dict[str, Any]:
     """The description's `kind` is records, model, working_dir or run."""
-    local = files.local(path)
-    if RunDir(local).exists():
-        return _run(RunDir(local))
-    if is_working_dir(local):
-        return _working_dir(local)
-    return _model(model.load_model(path)) if _names_model(local) else _records(local)
+    if path == model.PRETRAINED:
+        return _model(model.load_model(path))
+    found = files.path_of(path)
+    if RunDir(found).exists():
+        return _run(RunDir.open(found))
+    if is_working_dir(found):
+        return _working_dir(found)
+    return _model(model.load_model(found)) if _names_model(found) else _records(found)
 
 
 def _names_model(path: Path) -> bool:
@@ -33,7 +35,7 @@ def _names_model(path: Path) -> bool:
         )
     is_file_of_model = model.FILE_ENDING.search(path.name) or path.suffix in model.MINIGO_ENDINGS
     prefixed = (model.file_of(path, ending).exists() for ending in (".json", ".index"))
-    return bool(is_file_of_model) or any(prefixed) or str(path) == model.PRETRAINED
+    return bool(is_file_of_model) or any(prefixed)
 
 
 def _model(loaded: model.Model) -> dict[str, Any]:

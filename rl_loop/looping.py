@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net import files, interrupts, model, options
+from dual_net import files, gpus, interrupts, model, options
 from dual_net.errors import UserError
-from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.working_dir import WorkingDir
 from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import GROUPS
+from selfplay import protocol
+from selfplay.settings import WorkerSettings
 
 log = logging.getLogger("kosumi")
 
@@ -34,6 +36,7 @@ def loop(
     minutes: float | None = None,
     generations: int | None = None,
     warm_start_from: files.PathLike | None = None,
+    ray: str | None = None,
     settings: files.PathLike | None = None,
     **flags: Any,
 ) -> LoopResult:
@@ -44,13 +47,15 @@ def loop(
         options.checked("minutes", minutes, float, (0.001, math.inf))
     if generations is not None:
         options.checked("generations", generations, int, (1, math.inf))
-    run = RunDir(files.output_dir(run_dir))
+    run = RunDir(files.output_dir(files.local_run_dir(run_dir)))
     _refuse_foreign(run)
     stored = run.stored_settings()
     values = options.layered(GROUPS, stored, values, run.path) if stored else values
     recorded = metrics.last(run.metrics)
-    network, warm_start = _network(run, values, warm_start_from)
-    values |= network.as_dict()
+    process = ProcessSettings.pick(values)
+    on_gpu = gpus.for_training(process.device)
+    values, warm_start = _completed(run, values, warm_start_from)
+    network, spread = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
     from dual_net.validation import check_plugins
     from rl_loop.experience import Experience
@@ -59,14 +64,19 @@ def loop(
     work = WorkingDir(run.work, network, TrainSettings.pick(values))
     check_plugins(work.network, work.training)
     limits = Limits(started, 60 * (minutes or math.inf), generations or math.inf)
-    with files.sole_writer(run.path), files.sole_writer(run.work):
+    with (
+        protocol.machines(spread, process, network.board_size, ray) as start_workers,
+        files.sole_writer(run.path),
+        files.sole_writer(run.work),
+    ):
         groups = [group.pick(values) for group in GROUPS]
         if groups != [group.pick(stored) for group in GROUPS] or not _is_complete(stored, groups):
             options.write(run.settings, groups)
         run.clear_leftovers()
         experience = Experience(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
-            ended = Generations(run, values, experience, limits, interrupted).run(warm_start)
+            turns = Generations(run, values, experience, limits, interrupted)
+            ended = turns.run(start_workers, on_gpu, warm_start)
     return LoopResult(**ended, seconds=time.monotonic() - started)
 
 
@@ -84,14 +94,14 @@ def _refuse_foreign(run: RunDir) -> None:
         )
 
 
-def _network(
+def _completed(
     run: RunDir, values: dict[str, Any], warm_start_from: files.PathLike | None
-) -> tuple[NetworkSettings, Any]:
-    """The run's network and, for a new run, the Estimator's warm start."""
+) -> tuple[dict[str, Any], Any]:
+    """`values` with the run's network and, for a new run, the weights that it inherits."""
     from dual_net import bootstrapping, checkpoints
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
-        return bootstrapping.initial_network(values, warm_start_from)
+        return bootstrapping.initial_settings(values, warm_start_from)
     if not checkpoints.listed(run.work):
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
@@ -100,4 +110,5 @@ def _network(
     if warm_start_from is not None:
         log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
     # This catches a settings.toml whose network was edited by hand.
-    return WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict()).network, None
+    work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
+    return values | work.network.as_dict(), None

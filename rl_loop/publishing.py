@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dual_net import model
@@ -18,8 +18,10 @@ from dual_net.validation import Validator
 from dual_net.working_dir import WorkingDir
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import LoopSettings
+from rl_loop.timing import Stopwatch
 from selfplay import games, match
 from selfplay.entrants import Entrant
+from selfplay.seats import Seat
 from selfplay.settings import MatchSettings
 
 log = logging.getLogger("kosumi")
@@ -34,8 +36,7 @@ class Gate:
 
     settings: LoopSettings
     komi: float
-    parallel_games: int
-    workers: int
+    seats: Sequence[Seat]
     seed: int
     interrupted: Callable[[], bool]
 
@@ -51,20 +52,20 @@ class Gate:
                 MatchSettings(komi=self.komi),
                 games.derive(self.seed, candidate.name),
                 range(self.settings.gate_games),
-                self.parallel_games,
             )
         )
-        pairs = sum(1 for _ in match.play([tally], self.workers, self.interrupted))
+        pairs = sum(1 for _ in match.play([tally], self.seats, self.interrupted))
         return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
 
 
 class Publisher:
-    def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None) -> None:
+    def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None, watch: Stopwatch) -> None:
         self._run, self._work, self._gate = run, work, gate
-        self._exporter = Exporter(work.network)
+        self._exporter = Exporter()
+        self._validator_of = functools.lru_cache(maxsize=1)(Validator)
         self.generation = max(run.generations(), default=-1)
         self.playing = model.newest_playing(run.models)
-        self.seconds = dict.fromkeys(("export", "gate", "validation"), 0.0)
+        self._timed = watch.timing
         self._validate_at = 0.0
         self._curves = Curves(work.path / "eval_holdout")
 
@@ -114,17 +115,8 @@ class Publisher:
             batches = (
                 rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
             )
-            figures = self._validator.measure(snapshot.weights, batches)
+            validator = self._validator_of(snapshot.network, self._work.training, threads=1)
+            figures = validator.measure(snapshot.weights, batches)
             self._curves.add(figures, snapshot.step)
         self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
         return figures
-
-    @functools.cached_property
-    def _validator(self) -> Validator:
-        return Validator(self._work.network, self._work.training, threads=1)
-
-    @contextlib.contextmanager
-    def _timed(self, phase: str) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        self.seconds[phase] += time.monotonic() - started

@@ -14,12 +14,12 @@ from dual_net.errors import UserError
 from dual_net.settings import ProcessSettings
 from rl_loop import bradley_terry, rating_games
 from rl_loop.rating_games import Result, identity
-from rl_loop.run_dir import RunDir
+from rl_loop.run_dir import RunDir, spread
 from rl_loop.settings import RATE_GROUPS, RateSettings
-from selfplay import entrants, match
+from selfplay import entrants, match, seats
 from selfplay.entrants import Entrant
 from selfplay.evaluating import paired
-from selfplay.games import derive
+from selfplay.games import derive_seed
 from selfplay.settings import GAMES, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -81,10 +81,8 @@ class League:
         models: int,
         values: dict[str, Any],
     ) -> None:
-        self._rules, self._spread = RateSettings.pick(values), WorkerSettings.pick(values)
-        process = ProcessSettings.pick(values)
+        self._rules, process = RateSettings.pick(values), ProcessSettings.pick(values)
         self._seed = machine.seed_of(process)
-        self._workers = self._spread.workers or machine.cores_of(process)
         self._runs, self._homes = runs, dict[str, RunDir]()
         outsiders = [entrants.entrant(anchor, self._rules.readouts) for anchor in anchors]
         self.present = {identity(entrant): entrant for entrant in outsiders}
@@ -93,6 +91,7 @@ class League:
                 self.present.setdefault(identity(entrant), entrant)
                 self._homes.setdefault(identity(entrant), run)
         self._size = entrants.common_board_size(list(self.present.values()), None)
+        self._seats = seats.for_matches(WorkerSettings.pick(values), process, self._size)
         if len(self.present) < 2:
             raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
         stored = {result.seed: result for run in runs for result in rating_games.stored(run)}
@@ -106,17 +105,10 @@ class League:
         rated = rating_games.rated_names(run, self._rules.readouts)
         if not prefixes:
             raise UserError(f"{run.path} has no model yet.")
-        chosen = {i for i, prefix in enumerate(prefixes) if prefix.name in rated}
-        chosen.add(len(prefixes) - 1)
-        while len(chosen) < min(count, len(prefixes)):
-            # Strength changes fastest at the start, so distance is measured in square roots.
-            chosen.add(
-                max(range(len(prefixes)), key=lambda i: min(abs(i**0.5 - c**0.5) for c in chosen))
-            )
         found = []
-        for index in sorted(chosen):
+        for prefix in spread(prefixes, count, also=[p for p in prefixes if p.name in rated]):
             try:
-                loaded = model.read(prefixes[index])
+                loaded = model.read(prefix)
                 found.append(Entrant(str(loaded.path), loaded, self._rules.readouts))
             except model.DamagedModel as damage:
                 log.warning("%s Skipped.", damage)
@@ -135,7 +127,7 @@ class League:
             size = min(MATCH_GAMES, left // len(pairs) // 2 * 2)
             tallies = [match.Tally(self._match(n, *pair, size)) for n, pair in enumerate(pairs)]
             try:
-                for _ in match.play(tallies, self._workers, interrupted):
+                for _ in match.play(tallies, self._seats, interrupted):
                     pass
             finally:
                 for tally in tallies:
@@ -153,17 +145,15 @@ class League:
                 planned[a, b] += 1
         if chain:
             return chain
-        count = min(max(1, games_left // MATCH_GAMES), max(len(order) // 2, 2 * self._workers))
+        count = min(max(1, games_left // MATCH_GAMES), max(len(order) // 2, 2 * len(self._seats)))
         present = list(range(len(self.present)))
         pairs = bradley_terry.best_pairs(bradley_terry.fit(points), present, count, MATCH_GAMES)
         return [(players[a], players[b]) for a, b in pairs]
 
     def _match(self, number: int, a: str, b: str, games: int) -> match.Match:
-        seed = derive(self._seed, self._stored_before, self.games, number, a, b) >> 15
+        seed = derive_seed(self._seed, self._stored_before, self.games, number, a, b)
         both = self.present[a], self.present[b]
-        return match.Match(
-            both, self._size, self._rules, seed, range(games), self._spread.parallel_games
-        )
+        return match.Match(both, self._size, self._rules, seed, range(games))
 
     def _keep(self, result: Result) -> None:
         if result.games:

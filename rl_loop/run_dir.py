@@ -1,6 +1,7 @@
 """Where things are in a run directory."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -26,7 +27,7 @@ class RunDir:
 
     @classmethod
     def open(cls, run_dir: files.PathLike) -> Self:
-        run = cls(files.local(run_dir))
+        run = cls(files.local_run_dir(run_dir))
         if not run.exists():
             raise UserError(f"{run.path} is not a run directory. `loop {run.path}` makes one.")
         return run
@@ -84,3 +85,12 @@ class RunDir:
     def clear_leftovers(self) -> None:
         for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):
             files.clear_leftovers(folder)
+
+
+def spread(paths: Sequence[Path], count: int, also: Iterable[Path] = ()) -> list[Path]:
+    """The newest of a run's models or folders, `also`, and up to `count` in all with others."""
+    chosen = {paths.index(path) for path in (*also, *paths[-1:])}
+    while len(chosen) < min(count, len(paths)):
+        # A run changes fastest at its start, so distance is measured in square roots.
+        chosen.add(max(range(len(paths)), key=lambda i: min(abs(i**0.5 - c**0.5) for c in chosen)))
+    return [paths[index] for index in sorted(chosen)]

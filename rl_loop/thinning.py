@@ -12,7 +12,9 @@ EVERY = 10
 
 def thin(run: RunDir, playing: Path) -> None:
     """Spares the newest models, every tenth, the one that plays, and all that were rated."""
-    newest, spared = max(run.generations()), rating_games.rated_names(run) | {playing.name}
+    if (newest := max(run.generations())) <= NEWEST_KEPT:
+        return
+    spared = rating_games.rated_names(run) | {playing.name}
     # The headers go first, so that no reader sees half a model.
     for path in sorted(run.models.iterdir(), key=lambda path: path.suffix != ".json"):
         name = model.FILE_ENDING.sub("", path.name)

@@ -29,9 +29,11 @@ PASS_MARGIN = 0.3  # A move is played if its value is this much above that of a 
 
 
 class Engine:
-    def __init__(self, model: Model, settings: EngineSettings, seed: int) -> None:
+    def __init__(
+        self, model: Model, settings: EngineSettings, seed: int, gpu: int | None = None
+    ) -> None:
         self.size, self._settings, self._seed = model.network.board_size, settings, seed
-        self._evaluator = Evaluator(model)
+        self._evaluator = Evaluator(model, gpu=gpu)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
         self.searches = Searches(model.network, 1, self._most_readouts)
         self._history = History(self.size, RuleSettings().komi)

@@ -11,7 +11,7 @@ from typing import Any
 from dual_net import files, interrupts, machine, options
 from dual_net.errors import UserError
 from dual_net.settings import BOARD_SIZES, ProcessSettings
-from selfplay import entrants, match, statistics
+from selfplay import entrants, match, seats, statistics
 from selfplay.match import Match, MatchGame, Tally
 from selfplay.settings import GAMES, READOUTS, MatchSettings, WorkerSettings
 
@@ -94,10 +94,11 @@ def evaluate(
         a, b = (replace(e, name=f"{e.name} at {e.readouts} readouts") for e in both)
         both = a, b
     size, seed = entrants.common_board_size(both, board_size), machine.seed_of(process)
-    tally = Tally(Match(both, size, rules, seed, range(games), spread.parallel_games))
+    tally = Tally(Match(both, size, rules, seed, range(games)))
+    places = seats.for_matches(spread, process, size)
     started = logged_at = time.monotonic()
     with interrupts.deferred() as interrupted:
-        pairs = match.play([tally], spread.workers or machine.cores_of(process), interrupted)
+        pairs = match.play([tally], places, interrupted)
         with contextlib.closing(pairs):
             for _, pair in pairs:
                 if directory:

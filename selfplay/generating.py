@@ -1,7 +1,9 @@
 """`selfplay`: a model plays itself, and the games become records."""
 
+import contextlib
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,7 @@ from dual_net import files, interrupts, machine, options
 from dual_net.model import load_model
 from dual_net.settings import ProcessSettings
 from selfplay import protocol, storage
-from selfplay.games import Game, Order
+from selfplay.games import Effort, Game, Order
 from selfplay.settings import GAMES, PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -38,6 +40,7 @@ def selfplay(
     holdout_dir: files.PathLike | None = None,
     holdout_pct: float | None = None,
     sgf_dir: files.PathLike | None = None,
+    ray: str | None = None,
     settings: files.PathLike | None = None,
     **flags: Any,
 ) -> SelfplayResult:
@@ -48,31 +51,21 @@ def selfplay(
     options.checked("games", games, int, GAMES)
     where, holdout_pct = storage.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
     player = load_model(model)
-    seed = machine.seed_of(process)
-    order = Order(play, spread.parallel_games, holdout_pct, seed, range(games))
-    readouts = play.readouts_after(player.samples)
-    log.info("%s plays %d games at %d readouts, with seed %d.", player.name, games, readouts, seed)
-
-    writer, effort = storage.GameWriter(where, player.network.features), protocol.Effort()
-    started = logged_at = time.monotonic()
-    workers = spread.workers or machine.cores_of(process)
-    with interrupts.deferred() as interrupted, protocol.start_workers(order, workers) as pool:
+    seed, size = machine.seed_of(process), player.network.board_size
+    readouts = play.readouts_after(player.samples, size)
+    writer = storage.GameWriter(where, player.network.features)
+    with (
+        protocol.machines(spread, process, size, ray) as start_workers,
+        interrupts.deferred() as interrupted,
+    ):
+        log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
+        started = time.monotonic()
         where.records.mkdir(parents=True, exist_ok=True)
-        pool.broadcast(player)
-        try:
-            while pool and not interrupted():
-                for message in pool.receive(timeout=0.2):
-                    if isinstance(message, Game):
-                        writer.add(message)
-                    else:
-                        effort += message
-                writer.flush_if_due()
-                if time.monotonic() - logged_at > LOG_SECONDS:
-                    log.info("%d of %d games", writer.games, games)
-                    logged_at = time.monotonic()
-        finally:
-            writer.flush()
-    seconds = time.monotonic() - started
+        workers = start_workers(Order(play, holdout_pct, seed), range(games), 0)
+        with contextlib.closing(workers):
+            workers.broadcast(player)
+            effort = _gather(workers, writer, games, interrupted)
+        seconds = time.monotonic() - started
     return SelfplayResult(
         writer.games,
         writer.holdout_games,
@@ -82,3 +75,26 @@ def selfplay(
         readouts,
         seed,
     )
+
+
+def _gather(
+    workers: protocol.Workers,
+    writer: storage.GameWriter,
+    games: int,
+    interrupted: Callable[[], bool],
+) -> Effort:
+    effort, logged_at = Effort(), time.monotonic()
+    try:
+        while workers and not interrupted():
+            for message in workers.receive(timeout=0.2):
+                if isinstance(message, Game):
+                    writer.add(message)
+                else:
+                    effort += message
+            writer.flush_if_due()
+            if time.monotonic() - logged_at > LOG_SECONDS:
+                log.info("%d of %d games", writer.games, games)
+                logged_at = time.monotonic()
+    finally:
+        writer.flush()
+    return effort

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NewType
 
 import numpy as np
 
-from dual_net import VERSION, files, machine, options
+from dual_net import VERSION, files, gpus, machine, options
 from dual_net.model import load_model
 from dual_net.settings import ProcessSettings
 from selfplay.engine import Engine
@@ -41,12 +41,15 @@ FEWEST_MOVES_TO_COME = 15
 def gtp(model: files.PathLike, *, settings: files.PathLike | None = None, **flags: Any) -> None:
     """Speaks GTP on stdin and stdout until `quit` or the end of the input."""
     values = options.chosen(ENGINE_GROUPS, settings, flags)
+    process = ProcessSettings.pick(values)
+    # One position at a time is quicker on the CPU, unless the network is large.
+    gpu = 0 if process.device == "gpu" and gpus.for_play(process.device) else None
     sys.stdout.flush()
     with os.fdopen(os.dup(1), "wb") as output:
         os.dup2(2, 1)  # Whatever a library prints must not be taken for protocol.
         try:
-            player, seed = load_model(model), machine.seed_of(ProcessSettings.pick(values))
-            engine = Engine(player, EngineSettings.pick(values), seed)
+            player, seed = load_model(model), machine.seed_of(process)
+            engine = Engine(player, EngineSettings.pick(values), seed, gpu)
             log.info("%s plays %dx%d, with seed %d.", player.path, engine.size, engine.size, seed)
             Server(engine, Requests(os.fdopen(os.dup(0), "rb")), output).serve()
         finally:

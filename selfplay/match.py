@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from selfplay.entrants import Entrant
 from selfplay.pool import SILENCE_SECONDS, Pool
+from selfplay.seats import Seat
 from selfplay.settings import MatchSettings
 from selfplay.worker import Inbox
 
@@ -20,7 +21,6 @@ class Match:
     settings: MatchSettings
     seed: int
     numbers: range
-    parallel_games: int
 
     @property
     def has_outsider(self) -> bool:
@@ -58,17 +58,17 @@ class Tally:
 
 
 def play(
-    tallies: Sequence[Tally], workers: int, interrupted: Callable[[], bool]
+    tallies: Sequence[Tally], seats: Sequence[Seat], interrupted: Callable[[], bool]
 ) -> Generator[tuple[Tally, list[MatchGame]], None, None]:
     """Plays the tallies' matches, and yields after each pair. Closing it stops the workers."""
     matches = [tally.match for tally in tallies]
-    workers = min(workers, sum(len(match.numbers) for match in matches))
+    workers = min(len(seats), sum(len(match.numbers) for match in matches))
     # Whole matches make fuller batches, where there are enough to go round.
     parts = 1 if len(matches) >= 2 * workers else workers
     shares = [
         (i, m, m.numbers[part::parts]) for i, m in enumerate(matches) for part in range(parts)
     ]
-    jobs = [functools.partial(_referee, shares[worker::workers]) for worker in range(workers)]
+    jobs = [functools.partial(_referee, shares[n::workers], seats[n]) for n in range(workers)]
     patience = SILENCE_SECONDS + 10 * max(match.settings.move_timeout for match in matches)
     with Pool(jobs, silence_seconds=patience) as pool:
         while pool and not interrupted():
@@ -83,10 +83,10 @@ def play(
 
 
 def _referee(
-    shares: Sequence[tuple[int, Match, range]], _: Inbox
+    shares: Sequence[tuple[int, Match, range]], seat: Seat, _: Inbox
 ) -> Iterator[tuple[int, MatchGame | int]]:
     from selfplay.refereeing import referee  # The driver does without Numba.
 
     for index, match, numbers in shares:
         if numbers:
-            yield from ((index, message) for message in referee(match, numbers))
+            yield from ((index, message) for message in referee(match, numbers, seat))

@@ -8,7 +8,6 @@ import numpy as np
 
 from dual_net.errors import UserError
 from dual_net.inference import Evaluator
-from dual_net.model import Model
 from selfplay.entrants import Entrant
 from selfplay.go import board as rules
 from selfplay.go.board import Board
@@ -44,18 +43,18 @@ class Player(ABC):
         """The match is over."""
 
 
-def player_for(entrant: Entrant, slots: int, move_timeout: float) -> Player:
+def player_for(entrant: Entrant, slots: int, gpu: int | None, move_timeout: float) -> Player:
     if entrant.model:
-        return NetworkPlayer(entrant.model, entrant.readouts, slots)
+        return NetworkPlayer(Evaluator(entrant.model, gpu=gpu), entrant.readouts, slots)
     if entrant.command:
         return EnginePlayer(OutsideEngine(entrant.command, move_timeout))
     return RandomPlayer(slots)
 
 
 class NetworkPlayer(Player):
-    def __init__(self, model: Model, readouts: int, slots: int) -> None:
-        self._evaluator, self._readouts = Evaluator(model), readouts
-        self._searches = Searches(model.network, slots, readouts)
+    def __init__(self, evaluator: Evaluator, readouts: int, slots: int) -> None:
+        self._evaluator, self._readouts = evaluator, readouts
+        self._searches = Searches(evaluator.model.network, slots, readouts)
         self.slots = self._searches.slots
         self._requested = np.zeros(self.slots, np.bool_)
 

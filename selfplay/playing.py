@@ -2,14 +2,13 @@
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dual_net.features import MAX_KOMI, Array
 from dual_net.inference import Evaluation, Evaluator
-from dual_net.model import Model
 from selfplay import games, targets
 from selfplay.compiled import kernel, record_type, uniform
 from selfplay.games import Game, Order
@@ -36,32 +35,40 @@ class Plan(NamedTuple):
 
 
 class SelfPlay:
-    def __init__(self, order: Order, model: Model) -> None:
-        self._order, self._numbers = order, iter(order.numbers)
-        slots = min(order.parallel_games, len(order.numbers))
-        self.searches = Searches(model.network, slots, order.settings.most_readouts)
-        self._slots = np.zeros(self.searches.slots, SLOT)
-        self._notes = targets.new_notes(self.searches.slots, model.network.board_size)
-        self.use(model)
-        self.unfinished = len(order.numbers)
-        self.network_seconds = 0.0
-        for slot in range(self.searches.slots):
-            self._start_game(slot)
+    """Games that advance in step. `next_number` gives the number of each new one, or None."""
 
-    def use(self, model: Model) -> None:
-        """Games under way go on with the new model."""
-        settings = self._order.settings
-        self._evaluator = Evaluator(model)
-        readouts = settings.readouts_after(model.samples)
+    def __init__(
+        self, order: Order, evaluator: Evaluator, slots: int, next_number: Callable[[], int | None]
+    ) -> None:
+        self._order, self._next_number = order, next_number
+        self.use(evaluator)
+        network = evaluator.model.network
+        self.searches = Searches(network, slots, order.settings.most_readouts)
+        self._slots = np.zeros(self.searches.slots, SLOT)
+        self._notes = targets.new_notes(self.searches.slots, network.board_size)
+        self.under_way, self.network_seconds = 0, 0.0
+        self.fill()
+
+    def use(self, evaluator: Evaluator) -> None:
+        self._evaluator, settings, model = evaluator, self._order.settings, evaluator.model
+        readouts = settings.readouts_after(model.samples, model.network.board_size)
         self._plan = Plan(readouts, settings.candidates, settings.decided_share)
+
+    def fill(self) -> None:
+        """Starts a game in each free slot, as far as there are numbers."""
+        for slot in np.flatnonzero(self._slots["state"] == FREE).tolist():
+            if (number := self._next_number()) is None:
+                return
+            self._start_game(slot, self._order.game_id(number))
 
     def step(self) -> Iterator[Game]:
         """Evaluates one batch, and yields the games that have ended."""
         if _play_finished_searches(self.searches.table, self._slots, self._notes, self._plan):
             for slot in np.flatnonzero(self._slots["state"] == OVER).tolist():
                 yield self._finished_game(slot)
-                self.unfinished -= 1
-                self._start_game(slot)
+                self._slots[slot].state = FREE
+                self.under_way -= 1
+            self.fill()
         self.searches.step(self.evaluate)
 
     def evaluate(self, planes: Array) -> Evaluation:
@@ -70,12 +77,8 @@ class SelfPlay:
         self.network_seconds += time.thread_time() - started
         return answers
 
-    def _start_game(self, slot: int) -> None:
-        number = next(self._numbers, None)
-        if number is None:
-            self._slots[slot].state = FREE
-            return
-        game_id = games.derive(self._order.seed, number)
+    def _start_game(self, slot: int, game_id: int) -> None:
+        self.under_way += 1
         size, settings = self._evaluator.model.network.board_size, self._order.settings
         draw, komi = random.Random(game_id), settings.komi
         if draw.random() < settings.komi_share:

@@ -18,9 +18,8 @@ from dual_net.errors import RunError
 from selfplay.worker import Ended, Job
 
 SILENCE_SECONDS = 600.0
-LONGEST_TICK = (
-    2.0  # A longer gap between two looks is the driver's own pause, or the laptop's sleep.
-)
+LONGEST_TICK = 2.0  # A longer gap between looks is the driver's own pause, or a laptop's sleep.
+SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 PACKAGES = str(Path(__file__).parent.parent)
 PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv[1]); from selfplay.worker import serve; "
@@ -125,7 +124,7 @@ def _start(niceness: int) -> _Worker:
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],
             process_group=0,  # Ctrl-C is for the driver, which saves first.
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | SINGLE_THREADED,
         )
     return _Worker(process, Connection(ours.detach()))
 

@@ -1,5 +1,6 @@
 """`python -m selfplay.precompile` compiles the kernels now, so that no later command waits."""
 
+import math
 import sys
 import time
 from pathlib import Path
@@ -9,13 +10,14 @@ from onnx import parser
 
 from dual_net.model import Model
 from dual_net.settings import NetworkSettings
+from selfplay.crew import Crew
 from selfplay.engine import Engine
 from selfplay.games import Order
 from selfplay.go.board import BLACK
 from selfplay.go.ending import Ending
 from selfplay.go.features import planes_of
 from selfplay.go.tactics import fills_own_eye
-from selfplay.playing import SelfPlay
+from selfplay.seats import Seat
 from selfplay.settings import EngineSettings, PlaySettings
 
 FLAT_NETWORK = """
@@ -43,9 +45,7 @@ def flat_model(network: NetworkSettings) -> Model:
 def precompile() -> None:
     """Plays a little in every way that the commands do. The board size does not matter."""
     model = flat_model(NetworkSettings(board_size=5))
-    games = SelfPlay(Order(PlaySettings(readouts=2), 1, 0.0, 0, range(1)), model)
-    while games.unfinished:
-        list(games.step())
+    list(Crew(Order(PlaySettings(readouts=2), 0.0, 0), Seat(1), model, [0]).play(math.inf))
     engine = Engine(model, EngineSettings(readouts=2), seed=0)
     engine.play(BLACK, engine.choose(BLACK))
     Ending(engine.board).seki()

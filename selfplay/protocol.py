@@ -1,62 +1,80 @@
-"""Self-play in a pool of workers.
+"""Self-play's workers as the driver sees them, on this machine or through Ray.
 
-The driver sends a `Model` to play with, or `PAUSE` and `RESUME`. A worker sends each `Game` as
-it ends, and its `Effort` every second.
+The driver sends a `Model` to play with, or `PAUSE` and `RESUME`. It gets each `Game` as it ends,
+and the workers' `Effort`.
 """
 
-import dataclasses
+import contextlib
 import functools
 import queue
 import time
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias
 
 from dual_net.model import Model
-from selfplay.games import Game, Order
+from dual_net.settings import ProcessSettings
+from selfplay import ray_cluster, seats
+from selfplay.games import PAUSE, Effort, Game, Order
 from selfplay.pool import Pool
+from selfplay.seats import Seat
+from selfplay.settings import WorkerSettings
 from selfplay.worker import Inbox
 
-PAUSE, RESUME = "pause", "resume"
 REPORT_SECONDS = 1.0
+TURN_SECONDS = 0.05  # Between two looks at the inbox.
 
 
-@dataclasses.dataclass(frozen=True)
-class Effort:
-    evaluations: int = 0
-    seconds: float = 0.0  # Of processor time,
-    network_seconds: float = 0.0  # and the part of it spent in the network.
+class Workers(Protocol):
+    def __bool__(self) -> bool:
+        """Whether any game is still to come."""
 
-    def __add__(self, other: Self) -> "Effort":
-        return Effort(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+    def broadcast(self, message: Model | str) -> None: ...
 
+    def receive(self, timeout: float) -> Iterator[Any]: ...
 
-def start_workers(order: Order, workers: int, niceness: int = 0) -> Pool:
-    """Shares out the order's games. Play starts with the first model that is broadcast."""
-    shares = [order.numbers[index::workers] for index in range(workers)]
-    orders = [dataclasses.replace(order, numbers=share) for share in shares if share]
-    return Pool([functools.partial(_play, share) for share in orders], niceness)
+    def close(self) -> None: ...
 
 
-def _play(order: Order, inbox: Inbox) -> Iterator[Game | Effort]:
-    from selfplay.playing import SelfPlay  # The driver does without Numba.
+# Takes the order, its games' numbers and a niceness. Play begins with the first model broadcast.
+StartWorkers: TypeAlias = Callable[[Order, range, int], Workers]
 
-    games, paused = SelfPlay(order, inbox.get()), False
-    reported_at, worked_until = time.monotonic(), time.process_time()
-    while games.unfinished:
+
+@contextlib.contextmanager
+def machines(
+    spread: WorkerSettings, process: ProcessSettings, board_size: int, ray: str | None
+) -> Iterator[StartWorkers]:
+    """Finds where workers can run, so that a missing GPU or cluster shows before any work."""
+    if ray is None:
+        yield functools.partial(start_local, seats.for_selfplay(spread, process, board_size))
+        return
+    with ray_cluster.connected(ray, process):
+        from selfplay.ray_pool import RayPool, Staffing
+
+        yield functools.partial(RayPool, Staffing(spread, process.device, board_size))
+
+
+def start_local(places: Sequence[Seat], order: Order, numbers: range, niceness: int = 0) -> Pool:
+    shares = ((seat, numbers[index :: len(places)]) for index, seat in enumerate(places))
+    jobs = [functools.partial(_play, order, seat, share) for seat, share in shares if share]
+    return Pool(jobs, niceness)
+
+
+def _play(order: Order, seat: Seat, numbers: range, inbox: Inbox) -> Iterator[Game | Effort]:
+    from selfplay.crew import Crew  # The driver does without Numba.
+
+    crew, paused = Crew(order, seat, inbox.get(), numbers), False
+    reported_at = time.monotonic()
+    while not crew.is_idle:
         try:
             message = inbox.get(block=paused, timeout=REPORT_SECONDS)
         except queue.Empty:
             if not paused:
-                yield from games.step()
+                yield from crew.play(TURN_SECONDS)
         else:
             if isinstance(message, Model):
-                games.use(message)
+                crew.use(message)
             else:
                 paused = message == PAUSE
-        if time.monotonic() - reported_at > REPORT_SECONDS or not games.unfinished:
-            now = time.process_time()
-            yield Effort(games.searches.evaluations, now - worked_until, games.network_seconds)
-            games.searches.evaluations, games.network_seconds = 0, 0.0
-            reported_at, worked_until = time.monotonic(), now
+        if time.monotonic() - reported_at > REPORT_SECONDS or crew.is_idle:
+            yield crew.take_effort()
+            reported_at = time.monotonic()

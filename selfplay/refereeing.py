@@ -16,6 +16,7 @@ from selfplay.go.scoring import area_score, result_text
 from selfplay.match import Match, MatchGame
 from selfplay.openings import openings
 from selfplay.players import RESIGN, Player
+from selfplay.seats import Seat
 
 HEARTBEAT_SECONDS = 1.0
 
@@ -102,13 +103,14 @@ class Referee:
         return MatchGame(game.number, (1 + int(winner) * game.a_colour) / 2, text)
 
 
-def referee(match: Match, numbers: range) -> Iterator[MatchGame | int]:
+def referee(match: Match, numbers: range, seat: Seat) -> Iterator[MatchGame | int]:
     # Half of the games wait for each side, and an outside engine takes one at a time.
-    slots = 1 if match.has_outsider else min(2 * match.parallel_games, len(numbers))
+    slots = 1 if match.has_outsider else min(2 * seat.parallel_games, len(numbers))
+    timeout = match.settings.move_timeout
     with contextlib.ExitStack() as stack:
         sides = [
             stack.enter_context(
-                contextlib.closing(players.player_for(entrant, slots, match.settings.move_timeout))
+                contextlib.closing(players.player_for(entrant, slots, seat.gpu, timeout))
             )
             for entrant in match.entrants
         ]

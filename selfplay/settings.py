@@ -11,7 +11,7 @@ READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
 MATCH_CANDIDATES = 16
-# Self-play's readouts, by the samples that the model has been trained on.
+# Self-play's readouts, by the samples that the model has been trained on; as for 9x9.
 READOUT_SCHEDULE = ((0, 16), (150_000, 32))
 
 
@@ -31,8 +31,12 @@ class RuleSettings(Settings):
 class WorkerSettings(Settings):
     """How games are spread over the machine."""
 
-    workers: int | None = setting(None, "Processes that play. Default: one a core.", (1, 4096))
-    parallel_games: int = setting(32, "Games that a worker evaluates in one batch.", (1, 4096))
+    workers: int | None = setting(
+        None, "Processes that play. Default: one a core, or one a GPU.", (1, 4096)
+    )
+    parallel_games: int | None = setting(
+        None, "Games in one batch. Default: 32, or 256 on a GPU; fewer above 9x9.", (1, 4096)
+    )
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ class PlaySettings(RuleSettings):
         0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)
     )
 
-    def readouts_after(self, samples: int) -> int:
-        return self.readouts or max(count for start, count in READOUT_SCHEDULE if samples >= start)
+    def readouts_after(self, samples: int, board_size: int) -> int:
+        age = samples * (9 / board_size) ** 2
+        return self.readouts or max(count for start, count in READOUT_SCHEDULE if age >= start)
 
     @property
     def most_readouts(self) -> int:

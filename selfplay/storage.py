@@ -58,7 +58,6 @@ class GameWriter:
         self._pending_rows = 0
         self._flushed_at = time.monotonic()
         self.games = self.positions = self.holdout_games = 0
-        self.seconds = 0.0
 
     def add(self, game: Game) -> None:
         self._pending[game.model, game.holdout].append(game)
@@ -72,12 +71,10 @@ class GameWriter:
             self.flush()
 
     def flush(self) -> None:
-        started = time.monotonic()
         for group in list(self._pending):
             self._write(self._pending[group])
             del self._pending[group]
         self._pending_rows, self._flushed_at = 0, time.monotonic()
-        self.seconds += self._flushed_at - started
 
     def _write(self, games: Sequence[Game]) -> None:
         from dual_net import records

@@ -28,6 +28,12 @@ needs_gnugo = pytest.mark.skipif(
     not (shutil.which("gnugo") or Path("/usr/games/gnugo").exists()), reason="GNU Go is missing"
 )
 
+ISOLATED = ["unshare", "-rn", sys.executable, str(ROOT / "tests/on_loopback.py")]
+needs_isolation = pytest.mark.skipif(
+    not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode != 0,
+    reason="no network namespace can be made",
+)
+
 
 def flags(settings):
     return [f"--{name}={value}" for name, value in settings.items()]

@@ -4,16 +4,14 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from dual_net import files, model, symmetries
 from dual_net.features import Array
 from dual_net.inference import Evaluator
 from dual_net.settings import NetworkSettings
 from rl_loop import bradley_terry, metrics, rating_games
-from rl_loop.run_dir import RunDir
+from rl_loop.run_dir import RunDir, spread
 from selfplay.go import board as rules
 from selfplay.go import sgf_games
 from selfplay.go.features import planes_of
@@ -21,8 +19,6 @@ from selfplay.go.history import History, IllegalMove
 from selfplay.go.sgf_games import Move, SgfGame
 from selfplay.settings import RuleSettings
 from selfplay.statistics import Elo
-
-Item = TypeVar("Item")
 
 OPENINGS = 8
 SAMPLE_GAMES = 4
@@ -88,12 +84,6 @@ class RunHistory:
                 history.play(*step)
                 frames.append("".join("O.X"[s + 1] for s in history.board.stones[: self.size**2]))
         return frames
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """Up to `count` items from first to last, more of them early, where most changes."""
-    indices = np.round(np.linspace(0, 1, count) ** 1.5 * (len(items) - 1)).astype(int)
-    return [items[index] for index in sorted(set(indices))] if items else []
 
 
 class EloCurve(NamedTuple):

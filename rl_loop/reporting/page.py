@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from importlib import resources
 
 from dual_net import files
 from dual_net.errors import UserError
+from rl_loop.assets import static
 from rl_loop.reporting import plots
 from rl_loop.reporting.history import OPENINGS, RunHistory, SampleGame, elo_curves
 from rl_loop.reporting.troubles import troubles
@@ -34,7 +34,7 @@ def report(*run_dirs: files.PathLike, output: files.PathLike | None = None) -> R
         raise UserError("report needs a run directory.")
     runs = [RunDir.open(path) for path in run_dirs]
     default = runs[0].report if len(runs) == 1 else runs[0].path / "comparison.html"
-    path = default if output is None else files.local(output)
+    path = default if output is None else files.path_of(output)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise UserError(f"--output names the page, such as report.html, not {path}.")
     files.output_dir(path.parent)
@@ -44,16 +44,12 @@ def report(*run_dirs: files.PathLike, output: files.PathLike | None = None) -> R
     return ReportResult(str(path), found)
 
 
-def _static(name: str) -> str:
-    return (resources.files("rl_loop") / "static" / name).read_text("utf-8")
-
-
 def _page(histories: Sequence[RunHistory], found: Sequence[str]) -> Iterator[str]:
     title = escape(", ".join(history.name for history in histories))
     yield f"""<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<title>Kosumi: {title}</title><style>{_static("style.css")}</style><h1>Kosumi: {title}</h1>"""
+<title>Kosumi: {title}</title><style>{static("style.css")}</style><h1>Kosumi: {title}</h1>"""
     yield from _summary(histories)
     yield from (f'<p class="trouble">{escape(trouble)}</p>' for trouble in found)
     if not found:
@@ -67,7 +63,7 @@ def _page(histories: Sequence[RunHistory], found: Sequence[str]) -> Iterator[str
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
         yield _panels(_game(sample, history.size) for sample in history.sample_games())
-    yield f"<script>{_static('board.js')}{_static('replay.js')}</script></html>"
+    yield f"<script>{static('board.js')}{static('replay.js')}</script></html>"
 
 
 def _summary(histories: Sequence[RunHistory]) -> Iterator[str]:

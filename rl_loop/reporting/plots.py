@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from dual_net.features import Array
 from rl_loop.reporting.history import EloCurve, RunHistory
+from rl_loop.timing import TRAINER_PHASES
 
 STYLE: Any = {
     "axes.spines.top": False,
@@ -24,7 +25,6 @@ STYLE: Any = {
 }
 SMALL, LARGE = (3.0, 2.3), (5.6, 3.0)
 MOST_POINTS = 1000
-TRAINER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validation", "gate")
 
 
 def _axes(size: tuple[float, float], title: str, xlabel: str = "minutes") -> Any:

@@ -11,9 +11,10 @@ from dual_net.errors import RunError, UserError
 from rl_loop import metrics, rating_games
 from rl_loop.run_dir import RunDir
 from selfplay.entrants import Entrant
-from selfplay.games import derive
+from selfplay.games import derive_seed
 from selfplay.match import Match, MatchGame, Tally
 from selfplay.pool import Pool
+from selfplay.seats import Seat
 from selfplay.settings import MatchSettings, RuleSettings
 from selfplay.worker import Inbox
 
@@ -29,6 +30,7 @@ class Upkeep:
     def __init__(self, run: RunDir) -> None:
         self._run = run
         self._pool: Pool | None = None
+        self.seconds = 0.0  # Of processor time.
         self._due = time.monotonic() + FIRST_SECONDS
 
     def __enter__(self) -> Self:
@@ -64,6 +66,7 @@ class Upkeep:
         assert self._pool is not None
         try:
             for seconds in self._pool.receive(timeout):
+                self.seconds += seconds
                 self._due = time.monotonic() + seconds / SHARE
         except (RunError, UserError) as error:  # A report is not worth ending the run for.
             log.warning("The report was not updated. %s", error)
@@ -93,9 +96,8 @@ def _rate_newest(run: RunDir) -> None:
     a, b = (model.read(prefixes[line["model"]]) for line in (newest, before))
     both = Entrant(str(a.path), a, RATING_READOUTS), Entrant(str(b.path), b, RATING_READOUTS)
     rules = MatchSettings(RuleSettings.pick(run.stored_settings()).komi, RATING_READOUTS)
-    seed, games = derive(a.checksum) >> 15, range(RATING_GAMES)
-    tally = Tally(Match(both, a.network.board_size, rules, seed, games, RATING_GAMES))
-    tally.scores = [
-        game.score for game in referee(tally.match, games) if isinstance(game, MatchGame)
-    ]
+    seed, games = derive_seed(a.checksum), range(RATING_GAMES)
+    tally = Tally(Match(both, a.network.board_size, rules, seed, games))
+    messages = referee(tally.match, games, Seat(RATING_GAMES))
+    tally.scores = [game.score for game in messages if isinstance(game, MatchGame)]
     rating_games.store(rating_games.result_of(tally), [run])

@@ -6,7 +6,6 @@ import logging
 import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib import resources
 from socketserver import TCPServer
 from typing import Any
 
@@ -14,6 +13,7 @@ from dual_net import files, machine, options
 from dual_net.errors import UserError
 from dual_net.model import load_model
 from dual_net.settings import ProcessSettings
+from rl_loop.assets import static
 from rl_loop.settings import DEFAULT_PORT
 from rl_loop.web.game import Game
 
@@ -69,11 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(HTTPStatus.OK, "application/x-go-sgf", self.server.game.sgf())
         elif self.path in PAGES:
             name, kind = PAGES[self.path]
-            self._send(
-                HTTPStatus.OK,
-                kind,
-                (resources.files("rl_loop") / "static" / name).read_text("utf-8"),
-            )
+            self._send(HTTPStatus.OK, kind, static(name))
         else:
             self._send_json(HTTPStatus.NOT_FOUND, {"error": "There is no such page."})
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dual_net import UserError, files, options
+from dual_net import UserError, options
 from rl_loop.settings import GROUPS
 
 CLEAN = "# mine\nreadouts = 8\nkomi = 6\ngate = true\nbatch-size = 64\n"
@@ -58,8 +58,3 @@ def test_whatever_is_accepted_survives_being_stored(tmp_path_factory, lines):
         return
     options.write(path, [group.pick(values) for group in GROUPS])
     assert options.read(path, GROUPS).items() >= values.items()
-
-
-def test_a_url_is_never_taken_for_a_path():
-    with pytest.raises(UserError, match="not a local path"):
-        files.local("scheme://place/games")

@@ -19,7 +19,8 @@ from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from selfplay import pool
 from selfplay.games import Order
-from selfplay.protocol import start_workers
+from selfplay.protocol import start_local
+from selfplay.seats import Seat
 from selfplay.settings import PlaySettings
 from tests.helpers import MAIN, QUICK_LOOP, contents, flags, plain_examples, run, wait_until
 
@@ -133,7 +134,7 @@ def test_a_worker_that_dies_ends_the_run(tmp_path):
 
 
 def test_a_workers_error_comes_to_the_driver():
-    with start_workers(Order(PlaySettings(), 1, 0, 0, range(1)), 1) as workers:
+    with start_local([Seat(1)], Order(PlaySettings(), 0, 0), range(1)) as workers:
         workers.broadcast("not a model")
         with pytest.raises(RunError, match="AttributeError"):
             wait_until(lambda: list(workers.receive(0.1)))
@@ -142,7 +143,7 @@ def test_a_workers_error_comes_to_the_driver():
 def test_silence_ends_a_pool_but_a_sleep_does_not(monkeypatch):
     clock = iter([0, 10**6, *range(10**6, 10**7)])
     monkeypatch.setattr(pool, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    with start_workers(Order(PlaySettings(), 1, 0, 0, range(1)), 1) as workers:
+    with start_local([Seat(1)], Order(PlaySettings(), 0, 0), range(1)) as workers:
         assert not list(workers.receive(0))
         with pytest.raises(RunError, match="stopped answering"):
             [list(workers.receive(0)) for _ in range(1000)]

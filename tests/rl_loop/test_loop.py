@@ -12,7 +12,7 @@ from dual_net import UserError
 from dual_net.model import load_model, read
 from dual_net.settings import TrainSettings
 from dual_net.working_dir import WorkingDir
-from rl_loop import metrics, thinning
+from rl_loop import metrics, thinning, timing
 from rl_loop.experience import Experience
 from rl_loop.pacing import Pace
 from rl_loop.run_dir import RunDir
@@ -145,6 +145,19 @@ def test_the_pace_holds_back_whichever_side_is_ahead():
     assert not pace.may_play(100_000, 0, 500, playing=True)
     after_a_lower_ratio = Pace(TrainSettings(reuse=1, batch_size=100, min_window=400), 1000, 9000)
     assert after_a_lower_ratio.may_train(1100, 9000, 500)
+
+
+def test_the_side_that_the_other_waits_for_is_the_bottleneck():
+    for wait, paused, side in ((4, 1, "selfplay"), (0, 3, "training"), (0.5, 0.5, "neither")):
+        assert timing.bottleneck({"total": 10, "wait": wait, "paused": paused})[0] == side
+
+
+def test_players_who_outrun_the_trainer_wait_and_the_run_says_so(tmp_path):
+    settings = QUICK_LOOP | {"reuse": 1000, "generation_steps": 150}
+    main.loop(tmp_path, generations=3, **settings)
+    last = metrics_of(tmp_path)[-1]
+    assert last["bottleneck"] == "training"
+    assert last["positions"] == metrics_of(tmp_path)[-2]["positions"]
 
 
 def test_a_night_leaves_hundreds_of_generations():

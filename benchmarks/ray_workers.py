@@ -1,0 +1,75 @@
+"""Ray's workers against local ones on the same cores, and what a game costs the driver."""
+
+import argparse
+import contextlib
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from dual_net import records  # noqa: F401 - TensorFlow's import is not the driver's work
+from dual_net.model import Model, load_model
+from dual_net.settings import ProcessSettings
+from selfplay import protocol, storage
+from selfplay.games import Game, Order
+from selfplay.precompile import precompile
+from selfplay.settings import PlaySettings, WorkerSettings
+
+WARM_UP_SECONDS = 3.0  # From the first report on.
+
+
+def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tuple[float, ...]:
+    """Evaluations a second, games, their positions, and the driver's seconds of work."""
+    size, order = model.network.board_size, Order(PlaySettings(), 0, 0)
+    writer = storage.GameWriter(storage.Destination(scratch), model.network.features)
+
+    def gather(until: float) -> int:
+        evaluations = 0
+        while time.monotonic() < until:
+            for message in workers.receive(0.1):
+                if isinstance(message, Game):
+                    writer.add(message)
+                else:
+                    evaluations += message.evaluations
+            writer.flush_if_due()
+        return evaluations
+
+    with (
+        protocol.machines(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
+        contextlib.closing(start_workers(order, range(sys.maxsize), 0)) as workers,
+    ):
+        workers.broadcast(model)
+        while not gather(time.monotonic() + 0.5):
+            pass
+        gather(time.monotonic() + WARM_UP_SECONDS)
+        worked = time.process_time()
+        rate = gather(time.monotonic() + seconds) / seconds
+        writer.flush()
+        return rate, writer.games, writer.positions, time.process_time() - worked
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", nargs="?", default="pretrained")
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=25)
+    options = parser.parse_args()
+    precompile()
+    model, ratios = load_model(options.model), []
+    for _ in range(options.turns):
+        rates = []
+        for ray in (None, "local"):
+            with tempfile.TemporaryDirectory() as scratch:
+                rate, games, positions, work = measure(model, ray, options.seconds, Path(scratch))
+            print(
+                f"{'Ray' if ray else 'local'}: {rate:,.0f} evaluations a second, {games} games of "
+                f"{positions / games:.0f} positions, {1000 * work / games:.1f} ms a game at the driver"
+            )
+            rates.append(rate)
+        ratios.append(rates[1] / rates[0])
+    print(f"Ray / local: {statistics.median(ratios):.1%} ({min(ratios):.1%} to {max(ratios):.1%})")
+
+
+if __name__ == "__main__":
+    main()

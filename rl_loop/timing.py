@@ -1,0 +1,37 @@
+"""Where the loop's time goes, and which side holds the other up."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping
+
+TRAINER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validation", "gate")
+IDLE_SHARE = 0.1  # A side that is idle for less of the time is not held up.
+
+
+class Stopwatch:
+    """Seconds by phase, in laps of one generation."""
+
+    def __init__(self) -> None:
+        self.totals = dict.fromkeys((*TRAINER_PHASES, "paused"), 0.0)
+        self._at_last_lap: dict[str, float] = {}
+
+    @contextlib.contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.totals[phase] += time.monotonic() - started
+
+    def lap(self, **counted_elsewhere: float) -> dict[str, float]:
+        """How much each total has grown since the last lap."""
+        before, self._at_last_lap = self._at_last_lap, self.totals | counted_elsewhere
+        return {name: round(t - before.get(name, 0), 3) for name, t in self._at_last_lap.items()}
+
+
+def bottleneck(seconds: Mapping[str, float]) -> tuple[str, str]:
+    """`selfplay`, `training` or `neither`, and the same in words."""
+    waited, paused = (seconds[name] / max(seconds["total"], 1e-9) for name in ("wait", "paused"))
+    if max(waited, paused) < IDLE_SHARE:
+        return "neither", "neither side"
+    if waited > paused:
+        return "selfplay", f"self-play (the trainer waits {waited:.0%} of the time)"
+    return "training", f"training (the players wait {paused:.0%} of the time)"

@@ -1,0 +1,139 @@
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+import main
+from dual_net import UserError
+from selfplay import games, ray_cluster
+from tests.helpers import (
+    ISOLATED,
+    MAIN,
+    QUICK_LOOP,
+    flags,
+    metrics_of,
+    needs_isolation,
+    plain_examples,
+    run,
+    wait_until,
+)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def kill_tree(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for member in [*process.children(recursive=True), process]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
+@pytest.fixture
+def cluster():
+    """Starts nodes of one core each, on which importing TensorFlow is an error."""
+    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as home:
+        variables = os.environ | ray_cluster.quiet_environment(Path(home))
+        Path(home, "tensorflow.py").write_text("raise ImportError('not on a worker')")
+        variables["PYTHONPATH"] = os.pathsep.join([home, variables["PYTHONPATH"]])
+        port, nodes = free_port(), []
+
+        def add_node():
+            words = [f"--address=127.0.0.1:{port}"]
+            if not nodes:
+                words = ["--head", f"--port={port}", "--include-dashboard=false"]
+                words += [f"--temp-dir={home}", "--disable-usage-stats"]
+            words += ["--num-cpus=1", "--node-ip-address=127.0.0.1", "--block"]
+            words += ["--object-store-memory=100000000"]
+            log = Path(home, f"node{len(nodes)}.log")
+            with log.open("w") as output:
+                program = [Path(sys.executable).with_name("ray"), "start", *words]
+                nodes.append(psutil.Popen(program, env=variables, stdout=output, stderr=output))
+            wait_until(lambda: "Ray runtime started" in log.read_text(), nodes[-1])
+            return nodes[-1]
+
+        try:
+            yield SimpleNamespace(address=f"127.0.0.1:{port}", add_node=add_node)
+        finally:
+            for node in nodes:
+                kill_tree(node)
+
+
+def players_on(node):
+    found = []
+    for process in node.children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            found += [process] if "ray::Player" in " ".join(process.cmdline()) else []
+    return found
+
+
+def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path):
+    head, count, log = cluster.add_node(), 900, tmp_path / "log"
+    words = ["selfplay", tiny.second, tmp_path / "games", "--ray", cluster.address, "--json"]
+    words += flags({"games": count, "seed": 5, "readouts": 32})
+    with log.open("w") as errors:
+        driver = psutil.Popen([*MAIN, *map(str, words)], stdout=subprocess.PIPE, stderr=errors)
+    try:
+        wait_until(lambda: "1 at work" in log.read_text(), driver)
+        (first,) = players_on(head)
+        first.suspend()  # The games it holds keep the command from ending before the faults.
+        second = cluster.add_node()
+        wait_until(lambda: "2 at work" in log.read_text(), driver)
+        (other,) = players_on(second)
+        other.suspend()
+        first.kill()
+        wait_until(lambda: "worker was lost" in log.read_text(), driver)
+        kill_tree(second)
+        output, _ = driver.communicate(timeout=180)
+    finally:
+        kill_tree(driver)
+    assert driver.returncode == 0, log.read_text()
+    lost = re.findall(r"will play its (\d+) games", log.read_text())
+    assert sum(int(held) > 0 for held in lost) == 2
+    examples = plain_examples(tmp_path / "games")
+    assert json.loads(output).items() >= {"games": count, "positions": len(examples)}.items()
+    ids = {example["game"].int64_list.value[0] for example in examples}
+    assert ids == {games.derive(5, number) for number in range(count)}
+
+
+@needs_isolation
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is missing")
+def test_a_local_ray_loop_takes_up_each_model_and_calls_nobody(tmp_path):
+    trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
+    words = ["loop", tmp_path / "run", "--ray=local", "--generations=4", "--cores=1"]
+    settings = flags(QUICK_LOOP | {"generation_steps": 120})
+    command = [*ISOLATED, *trace, "-o", tmp_path / "calls", *MAIN, *words, *settings]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+
+    calls = (tmp_path / "calls").read_text().splitlines()
+    pattern = r'(?:inet_addr\(|AF_INET6, )"([^"]+)"'
+    reached = {a for call in calls if " bind(" not in call for a in re.findall(pattern, call)}
+    assert reached
+    assert reached <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert len(list((tmp_path / "run/data/selfplay").iterdir())) >= 2
+    last = metrics_of(tmp_path / "run")[-1]
+    assert last["samples"] <= 2.5 * last["positions"]
+    assert "ray" not in (tmp_path / "run/settings.toml").read_text()
+
+
+def test_a_wrong_address_is_refused_before_any_work(tiny, tmp_path):
+    done = run("selfplay", tiny.first, tmp_path / "games", "--ray", f"127.0.0.1:{free_port()}")
+    assert done.returncode == 2
+    assert "No Ray head answers" in done.stderr
+    for address in ("", "somewhere", "ray://127.0.0.1:1", "127.0.0.1:port"):
+        with pytest.raises(UserError, match="HOST:PORT"):
+            main.loop(tmp_path / "run", ray=address)
+    assert not list(tmp_path.iterdir())
