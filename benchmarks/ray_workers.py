@@ -64,7 +64,7 @@ def main() -> None:
                 rate, games, positions, work = measure(model, ray, options.seconds, Path(scratch))
             print(
                 f"{'Ray' if ray else 'local'}: {rate:,.0f} evaluations a second, {games} games of "
-                f"{positions / games:.0f} positions, {1000 * work / games:.1f} ms a game at the driver"
+                f"{positions / games:.0f} positions, the driver {1000 * work / games:.1f} ms a game"
             )
             rates.append(rate)
         ratios.append(rates[1] / rates[0])

@@ -73,7 +73,8 @@ def matrix_products(inputs: str, weights: str, size: int = 512) -> Iterator[int]
     operator, outputs = ("MatMul", "float") if inputs == "float" else ("MatMulInteger", "int32")
     model = onnx.parser.parse_model(
         f"""<ir_version: 8, opset_import: ["": 17]>
-        product ({inputs}[{size}, {size}] a) => ({outputs}[{size}, {size}] c) {{ c = {operator}(a, b) }}"""
+        product ({inputs}[{size}, {size}] a) => ({outputs}[{size}, {size}] c)
+        {{ c = {operator}(a, b) }}"""
     )
     a, b = (np.ones((size, size), kind.replace("float", "float32")) for kind in (inputs, weights))
     model.graph.initializer.append(onnx.numpy_helper.from_array(b, "b"))
@@ -157,7 +158,7 @@ def compare_with_katago(scratch: Path) -> None:
     )
     ours = statistics.median(before + after)
     print(
-        f"6x96 in search: ours {ours:.0f} evaluations a second, KataGo {theirs:.0f}: {ours / theirs:.1f} times"
+        f"6x96 in search: ours {ours:.0f} a second, KataGo {theirs:.0f}: {ours / theirs:.1f} times"
     )
 
 

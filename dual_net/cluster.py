@@ -1,16 +1,23 @@
 """Training in a cluster of a chief, workers and parameter servers, as TF_CONFIG describes it."""
 
 import contextlib
+import logging
 import os
 import signal
-from collections.abc import Iterator
+import socket
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 from dual_net.errors import UserError
-from dual_net.tf import plain_errors, tf
+from dual_net.tf import plain_errors, tf, tf1
+from dual_net.trainer import Stop
+
+log = logging.getLogger("kosumi")
 
 VARIABLE = "TF_CONFIG"
+POLL_SECONDS = 0.2
 
 
 @contextlib.contextmanager
@@ -54,6 +61,13 @@ class Task:
     def holds_weights(self) -> bool:
         return bool(self.config.task_type == "ps")
 
+    def await_parameter_servers(self) -> None:
+        """TensorFlow would wait for them too, but in silence and deaf to signals."""
+        for address in self.config.cluster_spec.job_tasks("ps"):
+            log.info("Joining the parameter server at %s.", address)
+            while not _answers(address):
+                time.sleep(POLL_SECONDS)
+
     @plain_errors()
     def start_server(self, session_config: Any) -> Any:
         """Also limits `session_config` to this task and the weights, so no other is waited for."""
@@ -68,3 +82,29 @@ class Task:
         _server = self.start_server(session_config)
         while True:
             signal.pause()
+
+
+def _answers(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal():
+        raise UserError(f"{VARIABLE} gives addresses as HOST:PORT, not {address!r}.")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError:
+        return False
+    return True
+
+
+class AwaitChief(tf.estimator.SessionRunHook):  # type: ignore[misc]
+    """Holds a worker until the weights are there. The Estimator looks only twice a minute."""
+
+    def __init__(self, config: Any, go_on: Callable[[], bool]) -> None:
+        self._config, self._go_on = config, go_on
+
+    def begin(self) -> None:
+        missing = tf1.report_uninitialized_variables(tf1.global_variables())
+        with tf1.Session(self._config.master, config=self._config.session_config) as session:
+            while session.run(missing).size:
+                if not self._go_on():
+                    raise Stop
+                time.sleep(POLL_SECONDS)

@@ -5,6 +5,7 @@ import functools
 import json
 import logging
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -165,13 +166,16 @@ def _write_saved_model(source: sources.Source, path: Path) -> None:
         planes = tf1.placeholder(tf.float32, [None, *network.input_shape], graphs.INPUT)
         return tf.estimator.export.ServingInputReceiver({"x": planes}, {graphs.INPUT: planes})
 
-    with files.scratch_dir(path.absolute().parent) as scratch:
-        directory = str(files.plain_name(scratch))
-        with cluster.ignored():
-            config = tf.estimator.RunConfig(session_config=session_config(1))
-        exporting = tf.estimator.Estimator(estimator.model_fn, directory, config, network.as_dict())
+    # It is made on the local disk, since the Estimator renames a directory, which ram:// cannot.
+    with tempfile.TemporaryDirectory(prefix="kosumi-") as local, cluster.ignored():
+        config = tf.estimator.RunConfig(session_config=session_config(1))
+        exporting = tf.estimator.Estimator(estimator.model_fn, local, config, network.as_dict())
         written = exporting.export_saved_model(
-            directory, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
+            local, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
         )
-        files.remove_tree(path)
-        (scratch / Path(os.fsdecode(written)).name).replace(path)
+        made = Path(os.fsdecode(written))
+        with files.scratch_dir(path.absolute().parent) as scratch:
+            for file in files.walk(made):
+                files.write(scratch / "draft" / file.relative_to(made), file.read_bytes())
+            files.remove_tree(path)
+            (scratch / "draft").replace(path)

@@ -59,6 +59,7 @@ def fit(
     config = _run_config(seed, sessions, in_cluster=task is not None)
 
     trainer = Trainer(work, go_on, writes)
+    hooks = [trainer] if writes else [trainer, cluster.AwaitChief(config, lambda: go_on(trainer))]
     with plain_errors(), _seeded_keras(seed), contextlib.suppress(Stop):
         while True:
             ancestor = start or warm_start
@@ -70,7 +71,7 @@ def fit(
             trainer.expect(network, None if restores else ancestor)
             try:
                 training = _estimator(work, network, config)
-                training.train(lambda: input_fn.for_training(batches()), hooks=[trainer])
+                training.train(lambda: input_fn.for_training(batches()), hooks=hooks)
                 break
             except Grow as grown:
                 start = grown.snapshot

@@ -84,6 +84,8 @@ def train(
     if model_save_path is not None and writes:
         way_out = "Choose another path, or replace it with export --overwrite."
         prefix = exporting.model_prefix(model_save_path, overwrite=False, way_out=way_out)
+    if task:
+        task.await_parameter_servers()
     shape, batch_size = work.network.input_shape, work.training.batch_size
 
     with files.sole_writer(work.path) if writes else contextlib.nullcontext():

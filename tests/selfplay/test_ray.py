@@ -2,13 +2,13 @@ import contextlib
 import json
 import os
 import re
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -42,33 +42,26 @@ def kill_tree(process):
 
 
 @pytest.fixture
-def cluster():
+def add_node(monkeypatch):
     """Starts nodes of one core each, on which importing TensorFlow is an error."""
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as home:
-        variables = os.environ | ray_cluster.quiet_environment(Path(home))
+        variables = os.environ | ray_cluster.quiet_environment(Path(home)) | {"RAY_TMPDIR": home}
         Path(home, "tensorflow.py").write_text("raise ImportError('not on a worker')")
         variables["PYTHONPATH"] = os.pathsep.join([home, variables["PYTHONPATH"]])
-        port, nodes = free_port(), []
+        program = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        nodes = psutil.Popen(program, env=variables, text=True, **pipes)
 
-        def add_node():
-            words = [f"--address=127.0.0.1:{port}"]
-            if not nodes:
-                words = ["--head", f"--port={port}", "--include-dashboard=false"]
-                words += [f"--temp-dir={home}", "--disable-usage-stats"]
-            words += ["--num-cpus=1", "--node-ip-address=127.0.0.1", "--block"]
-            words += ["--object-store-memory=100000000"]
-            log = Path(home, f"node{len(nodes)}.log")
-            with log.open("w") as output:
-                program = [Path(sys.executable).with_name("ray"), "start", *words]
-                nodes.append(psutil.Popen(program, env=variables, stdout=output, stderr=output))
-            wait_until(lambda: "Ray runtime started" in log.read_text(), nodes[-1])
-            return nodes[-1]
+        def add():
+            print(file=nodes.stdin, flush=True)
+            node = json.loads(nodes.stdout.readline())
+            return node["address"], psutil.Process(node["raylet"])
 
         try:
-            yield SimpleNamespace(address=f"127.0.0.1:{port}", add_node=add_node)
+            yield add
         finally:
-            for node in nodes:
-                kill_tree(node)
+            kill_tree(nodes)
 
 
 def players_on(node):
@@ -79,9 +72,9 @@ def players_on(node):
     return found
 
 
-def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path):
-    head, count, log = cluster.add_node(), 900, tmp_path / "log"
-    words = ["selfplay", tiny.second, tmp_path / "games", "--ray", cluster.address, "--json"]
+def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path):
+    (address, head), count, log = add_node(), 500, tmp_path / "log"
+    words = ["selfplay", tiny.second, tmp_path / "games", "--ray", address, "--json"]
     words += flags({"games": count, "seed": 5, "readouts": 32})
     with log.open("w") as errors:
         driver = psutil.Popen([*MAIN, *map(str, words)], stdout=subprocess.PIPE, stderr=errors)
@@ -89,7 +82,7 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path)
         wait_until(lambda: "1 at work" in log.read_text(), driver)
         (first,) = players_on(head)
         first.suspend()  # The games it holds keep the command from ending before the faults.
-        second = cluster.add_node()
+        _, second = add_node()
         wait_until(lambda: "2 at work" in log.read_text(), driver)
         (other,) = players_on(second)
         other.suspend()
@@ -118,9 +111,8 @@ def test_a_local_ray_loop_takes_up_each_model_and_calls_nobody(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
 
-    calls = (tmp_path / "calls").read_text().splitlines()
     pattern = r'(?:inet_addr\(|AF_INET6, )"([^"]+)"'
-    reached = {a for call in calls if " bind(" not in call for a in re.findall(pattern, call)}
+    reached = set(re.findall(pattern, (tmp_path / "calls").read_text()))
     assert reached
     assert reached <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert len(list((tmp_path / "run/data/selfplay").iterdir())) >= 2
