@@ -117,7 +117,7 @@ class UrlPath(pathlib.PosixPath):
             if fnmatch.fnmatchcase(child.name, first):
                 yield from child.glob(rest) if rest else [child]
 
-    def open(self, mode: str = "r", *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def open(self, mode: str = "r", *_: Any, **__: Any) -> Any:
         if mode != "rb":
             raise io.UnsupportedOperation(f"{self} opens for reading bytes only.")
         return io.BufferedReader(_Reader(self))

@@ -165,18 +165,20 @@ class Generations:
         if published is None:
             return
         self._published_step = trainer.step
-        if self._publisher.playing is not before:
-            self._pool.broadcast(self._publisher.playing)
-        if self._settings.thin_models and self._publisher.playing:
-            thinning.thin(self._run, self._publisher.playing.path)
+        playing = self._publisher.playing
+        assert playing
+        if playing is not before:
+            self._pool.broadcast(playing)
+        if self._settings.thin_models:
+            thinning.thin(self._run, playing.path)
         costs = {
             "train": trainer.costs.take() or None,
             "holdout": self._publisher.validate_if_due(snapshot, self._experience.holdout.rows()),
         }
         self._shown |= {name: figures for name, figures in costs.items() if figures}
-        line = self._line(trainer) | published | costs
+        line = self._line(trainer)
         line["bottleneck"], self._shown["bottleneck"] = timing.bottleneck(line["seconds"])
-        metrics.append(self._run.metrics, line)
+        metrics.append(self._run.metrics, line | published | costs)
 
     def _line(self, trainer: Trainer) -> dict[str, Any]:
         seconds = self._watch.lap(

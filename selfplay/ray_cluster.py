@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import urllib.parse
@@ -23,7 +24,8 @@ LOCAL = "local"
 CONNECT_SECONDS = 10
 OBJECT_STORE_BYTES = 512 << 20  # Ray would take a third of the memory.
 NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Despite its name, on Linux too.
+BEYOND_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # Despite its name, on Linux too.
+TOKEN_PATH = "RAY_AUTH_TOKEN_PATH"
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -32,8 +34,8 @@ def quiet_environment(home: Path) -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     path = os.pathsep.join(filter(None, [PACKAGES, os.environ.get("PYTHONPATH")]))
-    ours = {"HOME": str(home), "XDG_CACHE_HOME": cache, "PYTHONPATH": path}
-    return NO_REPORTS | LOOPBACK_ONLY | SINGLE_THREADED | ours
+    ours = {"HOME": str(home), "XDG_CACHE_HOME": cache, "PYTHONPATH": path, BEYOND_LOOPBACK: "0"}
+    return NO_REPORTS | SINGLE_THREADED | ours
 
 
 @contextlib.contextmanager
@@ -41,36 +43,42 @@ def connected(address: str, process: ProcessSettings) -> Iterator[None]:
     """`address` is `local` or HOST:PORT. A connection that the caller has made is used as it is."""
     if importlib.util.find_spec("ray") is None:
         raise UserError("--ray needs Ray. In Kosumi's directory, run: pip install '.[ray]'")
-    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as scratch,
+        contextlib.redirect_stdout(sys.stderr),  # Ray prints its news, and stdout is for results.
+        contextlib.ExitStack() as on_exit,
+    ):
         variables = quiet_environment(Path(scratch))
-        how: dict[str, Any] = {}
-        if address == LOCAL:
-            how = {
-                "num_cpus": machine.cores_of(process),
-                "num_gpus": gpus.for_play(process.device),
-                "object_store_memory": OBJECT_STORE_BYTES,
-                "include_dashboard": False,
-                "_temp_dir": scratch,
-            }
-        elif not _reach(address).startswith("127."):
-            del variables[next(iter(LOOPBACK_ONLY))]
-        if address != LOCAL and (token := Path("~/.ray/auth_token").expanduser()).exists():
-            variables["RAY_AUTH_TOKEN_PATH"] = os.environ.get("RAY_AUTH_TOKEN_PATH", str(token))
+        how = _new_cluster(process, scratch) if address == LOCAL else {}
+        if address != LOCAL:
+            variables |= _to_join(address)
         with _environment(variables), _own_sigterm(), warnings.catch_warnings(action="ignore"):
             import ray
 
-            is_ours = not ray.is_initialized()
             try:
-                if is_ours:
+                if not ray.is_initialized():
+                    on_exit.callback(ray.shutdown)
                     ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **how)
             except Exception as error:  # Ray raises many kinds here.
-                ray.shutdown()
                 raise RunError(f"Ray could not start at {address}: {error}") from None
-        try:
-            yield
-        finally:
-            if is_ours:
-                ray.shutdown()
+        yield
+
+
+def _new_cluster(process: ProcessSettings, scratch: str) -> dict[str, Any]:
+    return {
+        "num_cpus": machine.cores_of(process),
+        "num_gpus": gpus.for_play(process.device),
+        "object_store_memory": OBJECT_STORE_BYTES,
+        "include_dashboard": False,
+        "_temp_dir": scratch,
+    }
+
+
+def _to_join(address: str) -> dict[str, str]:
+    """The driver needs an address that the nodes can reach, and the token in the user's home."""
+    variables = {} if _reach(address).startswith("127.") else {BEYOND_LOOPBACK: "1"}
+    token = os.environ.get(TOKEN_PATH) or os.path.expanduser("~/.ray/auth_token")
+    return variables | ({TOKEN_PATH: token} if os.path.exists(token) else {})
 
 
 def _reach(address: str) -> str:

@@ -99,7 +99,7 @@ class RayPool:
         self._actors: list[_Actor] = []
         self._model: Any = None
         self._paused = False
-        self._lost_in_a_row = self._working = 0
+        self._lost_in_a_row, self._staff = 0, (-1, 0)
         self._looked_at, self._surveyed_at = time.monotonic(), -math.inf
         self._hire()
 
@@ -146,11 +146,9 @@ class RayPool:
             handle: Any = remote.remote(self._order, self._staffing.seat, self._niceness)
             self._actors.append(_Actor(handle, deque([handle.version.remote()])))
         working = sum(actor.has_answered for actor in self._actors)
-        if working != self._working or not room:
+        if (working, room) != self._staff:
             log.info("Ray workers: %d at work, room for %d.", working, room)
-        self._working = working
-        if not room:
-            self._surveyed_at += 30  # Not to repeat that line too often.
+        self._staff = working, room
 
     def _keep_busy(self, actor: _Actor) -> None:
         if self._paused or self._model is None or not actor.has_answered:
@@ -199,7 +197,7 @@ class RayPool:
         self._actors.remove(actor)
         self._returned += actor.lent.values()
         self._lost_in_a_row += 1
-        if self._lost_in_a_row > MOST_LOST_IN_A_ROW + max(self._working, len(self._actors)):
+        if self._lost_in_a_row > MOST_LOST_IN_A_ROW + max(*self._staff, len(self._actors)):
             raise RunError(
                 f"Ray's workers keep dying. Is Kosumi installed on every node? The last: {cause}"
             )

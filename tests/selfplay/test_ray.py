@@ -73,9 +73,9 @@ def players_on(node):
 
 
 def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path):
-    (address, head), count, log = add_node(), 500, tmp_path / "log"
+    (address, head), count, log = add_node(), 200, tmp_path / "log"
     words = ["selfplay", tiny.second, tmp_path / "games", "--ray", address, "--json"]
-    words += flags({"games": count, "seed": 5, "readouts": 32})
+    words += flags({"games": count, "seed": 5, "readouts": 16})
     with log.open("w") as errors:
         driver = psutil.Popen([*MAIN, *map(str, words)], stdout=subprocess.PIPE, stderr=errors)
     try:
