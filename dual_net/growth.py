@@ -44,10 +44,13 @@ def passes_on(old: Array | None, shape: Sequence[int], network: NetworkSettings)
     return old.ndim == len(shape) and all(a <= b for a, b in zip(old.shape, shape, strict=True))
 
 
-def inherit(fresh: Array, old: Array) -> Array:
-    """`old` in the leading corner of `fresh`. Old outputs give new inputs a weight of zero."""
+def inherit(name: str, fresh: Array, old: Array | None, network: NetworkSettings) -> Array:
+    """A variable's first value in the larger network, in which nothing new has an effect yet."""
+    if old is None or not passes_on(old, fresh.shape, network):
+        ends_a_block = not network.network and name.endswith("_b_norm/gamma")
+        return 0 * fresh if ends_a_block else fresh
     merged = fresh.copy()
     if old.ndim > 1:
-        merged[..., : old.shape[-1]] = 0
+        merged[..., : old.shape[-1]] = 0  # The old outputs give new inputs no weight.
     merged[tuple(map(slice, old.shape))] = old
     return merged

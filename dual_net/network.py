@@ -22,14 +22,12 @@ def residual_network(
     width = settings.channels
     scalars = _scalars(tf.cast(planes, tf.float32), settings)
 
-    def convolve(x: Tensor, name: str, kernel_size: int = 3, scale: str = "ones") -> Tensor:
+    def convolve(x: Tensor, name: str, kernel_size: int = 3) -> Tensor:
         dtype = "mixed_bfloat16" if x.dtype == tf.bfloat16 else "float32"
         x = layers.Conv2D(
             width, kernel_size, padding="same", use_bias=False, dtype=dtype, name=name
         )(x)
-        norm = layers.BatchNormalization(
-            momentum=0.9, gamma_initializer=scale, dtype=dtype, name=f"{name}_norm"
-        )
+        norm = layers.BatchNormalization(momentum=0.9, dtype=dtype, name=f"{name}_norm")
         return norm(x, training=training)
 
     def pool(x: Tensor) -> Tensor:
@@ -43,8 +41,7 @@ def residual_network(
             # The whole board biases each point, as in KataGo.
             bias = layers.Dense(width, name=f"block{block}_pool")(pool(x))
             x += tf.cast(tf.reshape(bias, [-1, 1, 1, width]), x.dtype)
-        # A new block starts by changing nothing.
-        trunk = tf.nn.relu(trunk + convolve(x, f"block{block}_b", scale="zeros"))
+        trunk = tf.nn.relu(trunk + convolve(x, f"block{block}_b"))
 
     head = tf.cast(tf.nn.relu(convolve(trunk, "head", kernel_size=1)), tf.float32)
     points = tf.reshape(head, [-1, width])

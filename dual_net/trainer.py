@@ -108,10 +108,8 @@ class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
             values[estimator.RECENT_PLANES] = ancestor.recent_planes
         fresh = Snapshot.of(self._session.run(self._variables), self.network).weights
         for name, weight in fresh.items():
-            if growth.passes_on(ancestor.weights.get(name), weight.shape, self.network):
-                merged = growth.inherit(weight, ancestor.weights[name])
-                values[f"{estimator.TRAINED}/{name}"] = merged
-                values[f"{estimator.AVERAGE}/{name}"] = merged
+            weight = growth.inherit(name, weight, ancestor.weights.get(name), self.network)
+            values[f"{estimator.TRAINED}/{name}"] = values[f"{estimator.AVERAGE}/{name}"] = weight
         graphs.assign(self._session, {name: self._variables[name] for name in values}, values)
 
     def _read_counts(self) -> None:

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import logging
 import math
-import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from dual_net import (
 from dual_net.errors import UserError
 from dual_net.fitting import fit
 from dual_net.ledger import Ledger
+from dual_net.progress import Progress
 from dual_net.settings import GROUPS, ProcessSettings
 from dual_net.streams import ExampleStream
 from dual_net.tf import session_config
@@ -34,8 +34,6 @@ from dual_net.validation import check_plugins
 from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
-
-LOG_SECONDS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,9 +99,9 @@ def train(
             stream = ExampleStream(tf_records, shape, batch_size)
             batches = stream.dataset
         with interrupts.deferred() as interrupted:
-            progress = _Progress(last_step, interrupted)
+            countdown = _Countdown(last_step, interrupted)
             trainer = fit(
-                work, batches, progress.go_on, seed=seed, threads=threads, on_gpu=on_gpu, task=task
+                work, batches, countdown.go_on, seed=seed, threads=threads, on_gpu=on_gpu, task=task
             )
         if stream:
             stream.raise_failure()
@@ -114,7 +112,7 @@ def train(
         trainer.step,
         trainer.step - first.step,
         trainer.samples - first.samples,
-        trainer.costs.take() or progress.costs,
+        trainer.costs.take() or countdown.costs,
         None if prefix is None else str(prefix),
         seed,
     )
@@ -143,14 +141,14 @@ def _names_files(data: Any) -> bool:
 
 
 @dataclasses.dataclass
-class _Progress:
+class _Countdown:
     last_step: float
     interrupted: Callable[[], bool]
     costs: dict[str, float] = dataclasses.field(default_factory=dict)
-    logged_at: float = dataclasses.field(default_factory=time.monotonic)
+    progress: Progress = dataclasses.field(default_factory=Progress)
 
     def go_on(self, trainer: Trainer) -> bool:
-        if time.monotonic() - self.logged_at > LOG_SECONDS and (costs := trainer.costs.take()):
-            self.costs, self.logged_at = costs, time.monotonic()
+        if self.progress.is_due() and (costs := trainer.costs.take()):
+            self.costs = costs
             log.info("Step %d of %.0f, loss %.3f", trainer.step, self.last_step, costs["loss"])
         return trainer.step < self.last_step and not self.interrupted()

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from rl_loop.reporting.page import report
     from rl_loop.steps import bootstrap, export, train, validate
     from rl_loop.web.server import play
-    from selfplay import convert, evaluate, gtp, selfplay
+    from selfplay import convert, evaluate, selfplay
+    from selfplay.gtp_server import gtp
 
 __all__ = [
     "bootstrap",
@@ -32,12 +33,13 @@ __all__ = [
 __getattr__ = lazy.attributes(
     __name__,
     {
+        "gtp": "selfplay.gtp_server",
         "inspect": "rl_loop.inspecting",
         "loop": "rl_loop.looping",
         "play": "rl_loop.web.server",
         "rate": "rl_loop.rating",
         "report": "rl_loop.reporting.page",
         **dict.fromkeys(("bootstrap", "export", "train", "validate"), "rl_loop.steps"),
-        **dict.fromkeys(("convert", "evaluate", "gtp", "selfplay"), "selfplay"),
+        **dict.fromkeys(("convert", "evaluate", "selfplay"), "selfplay"),
     },
 )

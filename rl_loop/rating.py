@@ -18,9 +18,8 @@ from rl_loop.run_dir import RunDir, spread
 from rl_loop.settings import RATE_GROUPS, RateSettings
 from selfplay import entrants, match, seats
 from selfplay.entrants import Entrant
-from selfplay.evaluating import paired
 from selfplay.games import derive_seed
-from selfplay.settings import GAMES, WorkerSettings
+from selfplay.settings import GAMES, WorkerSettings, paired
 
 log = logging.getLogger("kosumi")
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from math import inf
 
-from dual_net.errors import UserError
 from dual_net.options import Settings, setting
 from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings
+from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings, paired
 from selfplay.storage import DEFAULT_HOLDOUT
 
 DEFAULT_PORT = 8919
@@ -30,8 +29,7 @@ class LoopSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.gate_games % 2:
-            raise UserError(f"gate_games come in pairs. Ask for {self.gate_games + 1}.")
+        paired(self.gate_games, name="gate_games")
 
     def generation_end(self, first_step: int) -> int:
         return first_step + max(self.generation_steps, int(self.generation_growth * first_step))

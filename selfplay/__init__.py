@@ -8,10 +8,9 @@ if TYPE_CHECKING:
     from selfplay.converting import convert
     from selfplay.evaluating import evaluate
     from selfplay.generating import selfplay
-    from selfplay.gtp_server import gtp
     from selfplay.predicting import Predictor
 
-__all__ = ["Predictor", "convert", "evaluate", "gtp", "selfplay"]
+__all__ = ["Predictor", "convert", "evaluate", "selfplay"]
 
 __getattr__ = lazy.attributes(
     __name__,
@@ -19,7 +18,6 @@ __getattr__ = lazy.attributes(
         "Predictor": "selfplay.predicting",
         "convert": "selfplay.converting",
         "evaluate": "selfplay.evaluating",
-        "gtp": "selfplay.gtp_server",
         "selfplay": "selfplay.generating",
     },
 )

@@ -11,6 +11,7 @@ from pathlib import Path
 from dual_net import files, interrupts, options, tfrecord
 from dual_net.errors import UserError
 from dual_net.model import load_model
+from dual_net.progress import Progress
 from dual_net.rows import Rows, blank_rows
 from dual_net.settings import NetworkSettings
 from selfplay import games, storage
@@ -24,7 +25,6 @@ log = logging.getLogger("kosumi")
 
 SIGN_OF_SGF = re.compile(rb"\(\s*;\s*[A-Za-z]{1,64}\s*\[")
 SNIFF_BYTES = 1 << 16
-LOG_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def convert(
 
     A game's moves and the seed decide whether it is held out, so its copies go the same way.
     """
-    started = logged_at = time.monotonic()
+    started, progress = time.monotonic(), Progress()
     seed = options.checked("seed", seed, int)
     where, holdout_pct = storage.destination(output_dir, holdout_dir, holdout_pct)
     paths = files.find(sources, _may_be_sgf)
@@ -69,9 +69,8 @@ def convert(
                 writer.add(game)
                 without_winner += math.isnan(game.outcome)
                 writer.flush_if_due()
-            if time.monotonic() - logged_at > LOG_SECONDS:
+            if progress.is_due():
                 log.info("%d games so far", writer.games)
-                logged_at = time.monotonic()
             if interrupted():
                 break
         writer.flush()

@@ -10,10 +10,11 @@ from typing import Any
 
 from dual_net import files, interrupts, machine, options
 from dual_net.errors import UserError
+from dual_net.progress import Progress
 from dual_net.settings import BOARD_SIZES, ProcessSettings
 from selfplay import entrants, match, seats, statistics
 from selfplay.match import Match, MatchGame, Tally
-from selfplay.settings import GAMES, READOUTS, MatchSettings, WorkerSettings
+from selfplay.settings import READOUTS, MatchSettings, WorkerSettings, paired
 
 log = logging.getLogger("kosumi")
 
@@ -21,7 +22,6 @@ GROUPS = (MatchSettings, WorkerSettings, ProcessSettings)
 DEFAULT_GAMES = 100
 SPRT_GAMES = 20_000
 SPRT_PARALLEL_GAMES = 12  # Games under way when the test ends are wasted.
-LOG_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def evaluate(
     size, seed = entrants.common_board_size(both, board_size), machine.seed_of(process)
     tally = Tally(Match(both, size, rules, seed, range(games)))
     places = seats.for_matches(spread, process, size)
-    started = logged_at = time.monotonic()
+    started, progress = time.monotonic(), Progress()
     with interrupts.deferred() as interrupted:
         pairs = match.play([tally], places, interrupted)
         with contextlib.closing(pairs):
@@ -105,18 +105,11 @@ def evaluate(
                     _write_sgfs(directory, pair)
                 if bounds and statistics.sprt_verdict(_ratio(tally, bounds)):
                     break
-                if time.monotonic() - logged_at > LOG_SECONDS:
+                if progress.is_due():
                     _log_score(tally)
-                    logged_at = time.monotonic()
         if interrupted():
             _log_score(tally)
     return _result(tally, bounds, time.monotonic() - started)
-
-
-def paired(games: int, within: tuple[int, int] = GAMES) -> int:
-    if options.checked("games", games, int, within) % 2:
-        raise UserError(f"Games come in pairs, one with each colour. Ask for {games + 1}.")
-    return games
 
 
 def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from dual_net import files, interrupts, machine, options
 from dual_net.model import load_model
+from dual_net.progress import Progress
 from dual_net.settings import ProcessSettings
 from selfplay import protocol, storage
 from selfplay.games import Effort, Game, Order
@@ -18,7 +19,6 @@ log = logging.getLogger("kosumi")
 
 GROUPS = (PlaySettings, WorkerSettings, ProcessSettings)
 DEFAULT_GAMES = 100  # Near a generation of the loop. With many more, a game teaches less.
-LOG_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _gather(
     games: int,
     interrupted: Callable[[], bool],
 ) -> Effort:
-    effort, logged_at = Effort(), time.monotonic()
+    effort, progress = Effort(), Progress()
     try:
         while workers and not interrupted():
             for message in workers.receive(timeout=0.2):
@@ -92,9 +92,8 @@ def _gather(
                 else:
                     effort += message
             writer.flush_if_due()
-            if time.monotonic() - logged_at > LOG_SECONDS:
+            if progress.is_due():
                 log.info("%d of %d games", writer.games, games)
-                logged_at = time.monotonic()
     finally:
         writer.flush()
     return effort

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dual_net.errors import UserError
 from dual_net.features import MAX_KOMI
-from dual_net.options import Settings, setting
+from dual_net.options import Settings, checked, setting
 from dual_net.settings import ProcessSettings
 
 READOUTS = (1, 100_000)
@@ -13,6 +13,12 @@ MATCH_READOUTS = 400
 MATCH_CANDIDATES = 16
 # Self-play's readouts, by the samples that the model has been trained on; as for 9x9.
 READOUT_SCHEDULE = ((0, 16), (150_000, 32))
+
+
+def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> int:
+    if checked(name, games, int, within) % 2:
+        raise UserError(f"Games come in pairs, one with each colour. Ask for --{name} {games + 1}.")
+    return games
 
 
 @dataclass(frozen=True)

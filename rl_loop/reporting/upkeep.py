@@ -22,8 +22,10 @@ log = logging.getLogger("kosumi")
 
 SHARE = 0.025  # Of one core, which is about 1% of two.
 FIRST_SECONDS = 60.0
-# The cheap rating: a short match against the model rated before, once the run has grown enough.
-RATING_READOUTS, RATING_GAMES, RATING_GROWTH = 4, 64, 1.2
+# The cheap rating is a chain of short matches. A model is rated once the steps have grown enough
+# since the last one, and not so much that their match would be a sweep, which tells nothing.
+RATING_READOUTS, RATING_GAMES = 2, 64
+LEAST_GROWTH, MOST_GROWTH = 1.2, 2.0
 
 
 class Upkeep:
@@ -83,21 +85,27 @@ def _update(run: RunDir, _: Inbox) -> Iterator[float]:
 
 
 def _rate_newest(run: RunDir) -> None:
-    from selfplay.refereeing import referee
-
     prefixes = {prefix.name: prefix for prefix in run.generations().values()}
     lines = [line for line in metrics.read(run.metrics) if line["model"] in prefixes]
+    if not lines or lines[-1]["run_seconds"] < FIRST_SECONDS / 2:
+        return
     rated = rating_games.rated_names(run, RATING_READOUTS)
-    if len(lines) < 2:
-        return
-    newest, before = lines[-1], next((e for e in lines[::-1] if e["model"] in rated), lines[0])
-    if newest["run_seconds"] < max(FIRST_SECONDS / 2, RATING_GROWTH * before["run_seconds"]):
-        return
-    a, b = (model.read(prefixes[line["model"]]) for line in (newest, before))
-    both = Entrant(str(a.path), a, RATING_READOUTS), Entrant(str(b.path), b, RATING_READOUTS)
+    before = next((line for line in reversed(lines) if line["model"] in rated), lines[0])
+    while lines[-1]["step"] > LEAST_GROWTH * before["step"]:
+        later = [line for line in lines if line["step"] > before["step"]]
+        near = [line for line in later if line["step"] <= MOST_GROWTH * before["step"]]
+        line = near[-1] if near else later[0]
+        _play(run, *(model.read(prefixes[entry["model"]]) for entry in (line, before)))
+        before = line
+
+
+def _play(run: RunDir, newer: model.Model, older: model.Model) -> None:
+    from selfplay.refereeing import referee
+
+    a, b = (Entrant(str(m.path), m, RATING_READOUTS) for m in (newer, older))
     rules = MatchSettings(RuleSettings.pick(run.stored_settings()).komi, RATING_READOUTS)
-    seed, games = derive_seed(a.checksum), range(RATING_GAMES)
-    tally = Tally(Match(both, a.network.board_size, rules, seed, games))
+    seed, games = derive_seed(newer.checksum), range(RATING_GAMES)
+    tally = Tally(Match((a, b), newer.network.board_size, rules, seed, games))
     messages = referee(tally.match, games, Seat(RATING_GAMES))
     tally.scores = [game.score for game in messages if isinstance(game, MatchGame)]
     rating_games.store(rating_games.result_of(tally), [run])

@@ -64,7 +64,7 @@ def command_line(capsys, tmp_path, monkeypatch):
         ("validate {work} {holdout} --checkpoint_name 000007", "no checkpoint 000007"),
         ("validate {work} {holdout} --validate_name ../up", "validate_name"),
         ("export {work} m --format tflite", "saved_model"),
-        ("evaluate {first} random --games 3", "Ask for 4"),
+        ("evaluate {first} random --games 3", "Ask for --games 4"),
         ("evaluate {first} random --sprt 10,0", "lower first"),
         ("evaluate {first} random --board_size 9", "plays 5x5"),
         ("evaluate {first} gnugo:11", "0 to 10"),
