@@ -10,7 +10,7 @@ from dual_net.features import Array
 from dual_net.settings import NetworkSettings, TrainSettings
 
 # Blocks and channels on 9x9, as far as the network's own size allows. That comes after the last.
-STAGES = ((2, 16), (4, 16), (4, 32), (6, 32), (8, 48), (10, 64), (12, 96), (16, 128))
+STAGES = ((2, 16), (3, 32), (5, 32), (6, 48), (8, 64), (12, 96), (16, 128))
 STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one before.
 
 

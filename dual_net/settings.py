@@ -40,7 +40,7 @@ class TrainSettings(Settings):
         400_000, f"Samples after which the rate starts to fall. {BY_BOARD}", (1, inf)
     )
     growth_samples: int = setting(
-        300_000,
+        450_000,
         "Samples after which the small first network starts to grow. 0 starts at full size, as "
         f"giving blocks or channels does unless this is given too. {BY_BOARD}",
         (0, inf),

@@ -12,7 +12,7 @@ GAMES = (1, 10**9)
 MATCH_READOUTS = 400
 MATCH_CANDIDATES = 16
 # Self-play's readouts, by the samples that the model has been trained on; as for 9x9.
-READOUT_SCHEDULE = ((0, 16), (150_000, 32))
+READOUT_SCHEDULE = ((0, 8), (150_000, 16), (1_350_000, 32), (12_000_000, 64))
 
 
 def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> int:

@@ -20,9 +20,9 @@ def test_training_grows_the_network_and_keeps_its_counts(tiny, tmp_path):
     main.bootstrap(work, first, board_size=5, batch_size=32, growth_samples=640, seed=1)
     assert size_of(first) == (2, 16)
     trained = main.train(work, tiny.games, steps=30, model_save_path=grown, cores=1)
-    assert (trained.step, trained.examples, size_of(grown)) == (30, 960, (4, 16))
+    assert (trained.step, trained.examples, size_of(grown)) == (30, 960, (3, 32))
     assert main.validate(work, tiny.games).loss < main.validate(first, tiny.games).loss
-    assert make_estimator(work).params.items() >= {"blocks": 4, "channels": 16}.items()
+    assert make_estimator(work).params.items() >= {"blocks": 3, "channels": 32}.items()
 
 
 def test_a_size_that_was_asked_for_holds_from_the_start(tmp_path):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import http.client
+import itertools
 import json
 import shutil
 import threading
@@ -115,8 +116,10 @@ def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / MARKUP)
     metrics.append(run / "metrics.jsonl", metrics_of(run)[-1] | {"run_seconds": 100})
     main.loop(run, generations=1, generation_steps=12, report=True)
-    (match,) = metrics.read(run / "ratings.jsonl")
-    assert match["games"] == upkeep.RATING_GAMES < 2 * match["points"]
+    chain = list(metrics.read(run / "ratings.jsonl"))
+    assert len(chain) > 1
+    assert all(a["players"][0] == b["players"][1] for a, b in itertools.pairwise(chain))
+    assert sum(match["points"] for match in chain) > len(chain) * upkeep.RATING_GAMES / 2
 
     requests = []
     page.on("request", lambda request: requests.append(request.url))
