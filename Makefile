@@ -4,14 +4,12 @@ RUN_DIR ?= runs/9x9
 MINUTES ?= 10
 BIN := .venv/bin
 
-.PHONY: run test lint wheel bench env gpu docs pins
+.PHONY: run test lint wheel bench kernels env gpu docs pins
 
-run: env
-	$(BIN)/python -m selfplay.precompile
+run: kernels
 	$(BIN)/python main.py loop "$(RUN_DIR)" --minutes $(MINUTES)
 
-test: .venv/.dev
-	$(BIN)/python -m selfplay.precompile
+test: .venv/.dev kernels
 	$(BIN)/python -m pytest -q -n 2
 
 lint: .venv/.dev
@@ -42,6 +40,9 @@ pins:
 	uv pip compile pyproject.toml --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
 		--no-header --no-annotate -q --extra gpu -c requirements.txt \
 		| grep -E '^(nvidia|cuda|onnxruntime-gpu)' > requirements-gpu.txt
+
+kernels: env
+	$(BIN)/python -m selfplay.precompile
 
 env: .venv/.runtime
 

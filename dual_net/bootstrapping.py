@@ -114,9 +114,9 @@ def initial_settings(
     source = sources.read(warm_start_from)
     old = source.snapshot.network
     defaults = board_defaults(values.get("board_size", old.board_size))
-    # It may grow on as a new network would, unless it is the user's own or they chose a size.
-    keeps_size = old.network or values.get("network") or values.keys() & SIZES
-    full = old if keeps_size else growth.larger(old, NetworkSettings.pick(defaults))
+    # A network that was growing goes on as a new one would. Any other keeps its size.
+    grows_on = _is_a_stage(old) and not values.keys() & {*SIZES, "network"}
+    full = growth.larger(old, NetworkSettings.pick(defaults)) if grows_on else old
     chosen = defaults | full.as_dict() | chosen
     network = NetworkSettings.pick(chosen)
     unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
@@ -130,9 +130,17 @@ def initial_settings(
     return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
 
 
+def _is_a_stage(network: NetworkSettings) -> bool:
+    size = network.board_size
+    full = NetworkSettings(size, board_defaults(size)["blocks"], features=network.features)
+    return network in growth.stages(full)
+
+
 def _list_inheritance(source: sources.Source, network: NetworkSettings) -> None:
     weights = source.snapshot.weights
-    wanted = InferenceGraph(growth.size_of(weights, network)).weights
+    wanted = InferenceGraph(
+        growth.size_of({n: w.shape for n, w in weights.items()}, network)
+    ).weights
     taken = [n for n, v in wanted.items() if growth.passes_on(weights.get(n), v.shape, network)]
     if not taken:
         raise UserError(f"No variable of {source.prefix} fits the network {network.network}.")

@@ -39,8 +39,8 @@ class Snapshot:
         scope = f"{estimator.AVERAGE}/"
         weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
         step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
-        planes = values.get(estimator.RECENT_PLANES)
-        return cls(growth.size_of(weights, network), weights, step, samples, planes)
+        grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
+        return cls(grown, weights, step, samples, values.get(estimator.RECENT_PLANES))
 
 
 def plain(prefix: Path) -> str:

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net import losses, optimizer, plugins
+from dual_net import growth, losses, optimizer, plugins
 from dual_net.errors import UserError
 from dual_net.features import side_to_move
 from dual_net.losses import Weighted
@@ -28,12 +28,17 @@ def model_fn(
     labels: Mapping[str, Tensor] | None,
     mode: str,
     params: Mapping[str, Any] | None = None,
+    config: Any = None,
 ) -> Any:
     """The EstimatorSpec for `features["x"]`, with labels named as in the records.
 
     `params` holds settings by name, as `make_estimator` takes them from a working directory.
+    Where they give no size, the network has that of the checkpoint in `config.model_dir`.
     """
-    network, settings = NetworkSettings.pick(params or {}), TrainSettings.pick(params or {})
+    params = params or {}
+    network, settings = NetworkSettings.pick(params), TrainSettings.pick(params)
+    if config is not None and not params.keys() & {"blocks", "channels"}:
+        network = growth.size_of(_stored_shapes(config.model_dir), network)
     planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.input_shape])
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
@@ -68,6 +73,12 @@ def model_fn(
 def variables_in(scope: str) -> dict[str, Tensor]:
     """The current graph's variables under `scope`, by the rest of their names."""
     return {v.op.name.removeprefix(f"{scope}/"): v for v in tf1.global_variables(f"{scope}/")}
+
+
+def _stored_shapes(directory: str) -> dict[str, list[int]]:
+    latest = tf.train.latest_checkpoint(directory)
+    stored = tf.train.list_variables(latest) if latest else []
+    return {n.removeprefix(f"{AVERAGE}/"): s for n, s in stored if n.startswith(f"{AVERAGE}/")}
 
 
 def _trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bool:

@@ -3,6 +3,7 @@
 A larger network inherits a smaller one's weights in such a way that it gives the same answers.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,22 +15,26 @@ STAGES = ((2, 16), (3, 32), (5, 32), (6, 48), (8, 64), (12, 96), (16, 128))
 STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one before.
 
 
+@functools.cache
+def stages(full: NetworkSettings) -> list[NetworkSettings]:
+    depth = max(1, full.board_size / 9)  # On a larger board there is further to see.
+    sizes = ((min(round(b * depth), full.blocks), min(c, full.channels)) for b, c in STAGES)
+    return [replace(full, blocks=blocks, channels=channels) for blocks, channels in sizes] + [full]
+
+
 def scheduled(samples: int, full: NetworkSettings, training: TrainSettings) -> NetworkSettings:
+    if full.network:
+        return full
     ends = (training.growth_samples * STAGE_GROWTH**stage for stage in range(len(STAGES)))
-    stage = sum(samples >= end for end in ends)
-    if full.network or stage == len(STAGES):
-        return full
-    blocks, channels = STAGES[stage]
-    blocks = round(blocks * max(1, full.board_size / 9))  # It has further to see.
-    return replace(full, blocks=min(blocks, full.blocks), channels=min(channels, full.channels))
+    return stages(full)[sum(samples >= end for end in ends)]
 
 
-def size_of(weights: Mapping[str, Array], full: NetworkSettings) -> NetworkSettings:
-    """The stage that these weights are at."""
-    if full.network or "stem/kernel" not in weights:
+def size_of(shapes: Mapping[str, Sequence[int]], full: NetworkSettings) -> NetworkSettings:
+    """The stage whose variables have these shapes."""
+    if full.network or "stem/kernel" not in shapes:
         return full
-    blocks = sum(name.endswith("_a/kernel") for name in weights)
-    return replace(full, blocks=blocks, channels=weights["stem/kernel"].shape[-1])
+    blocks = sum(name.endswith("_a/kernel") for name in shapes)
+    return replace(full, blocks=blocks, channels=shapes["stem/kernel"][-1])
 
 
 def larger(one: NetworkSettings, other: NetworkSettings) -> NetworkSettings:

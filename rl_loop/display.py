@@ -54,7 +54,7 @@ class Display:
 
 def _describe(status: Mapping[str, Any]) -> dict[str, str]:
     lines = {
-        "generation": f"{status['generation']} (step {status['step']:,})",
+        "generation": f"{status['generation']} (step {status['step']:,}, {status['network']})",
         "games": f"{status['games']:,} ({status['positions']:,} positions)",
         "per second": (
             f"{status['games_per_second']:.1f} games, {status['evaluations_per_second']:,.0f} "

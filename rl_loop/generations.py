@@ -177,7 +177,8 @@ class Generations:
         }
         self._shown |= {name: figures for name, figures in costs.items() if figures}
         line = self._line(trainer)
-        line["bottleneck"], self._shown["bottleneck"] = timing.bottleneck(line["seconds"])
+        line["bottleneck"], in_words = timing.bottleneck(line["seconds"])
+        self._shown["bottleneck"] = line["evaluations"] and in_words
         metrics.append(self._run.metrics, line | published | costs)
 
     def _line(self, trainer: Trainer) -> dict[str, Any]:
@@ -213,6 +214,7 @@ class Generations:
         return {
             "generation": self._publisher.generation,
             "step": trainer.step,
+            "network": f"{trainer.network.blocks} blocks of {trainer.network.channels}",
             **self._experience.figures(),
             **self._shown,
             "games_per_second": self._experience.writer.games / elapsed,

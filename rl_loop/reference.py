@@ -9,7 +9,7 @@ INTRODUCTION = """\
 # Commands and settings
 
 `make docs` writes this page from the code. Run a command as `python main.py COMMAND`, or as
-`kosumi COMMAND` once installed. [Using the commands](usage.md) has what they all share.
+`kosumi COMMAND` once installed. [Everyday use](usage.md) has what they all share.
 """
 
 

@@ -2,9 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import main
-from dual_net import UserError, growth, make_estimator
+from dual_net import UserError, growth, make_estimator, make_input_fn, model_fn
 from dual_net.model import load_model
 from dual_net.settings import NetworkSettings, TrainSettings, board_defaults
 from selfplay import Predictor
@@ -23,6 +24,12 @@ def test_training_grows_the_network_and_keeps_its_counts(tiny, tmp_path):
     assert (trained.step, trained.examples, size_of(grown)) == (30, 960, (3, 32))
     assert main.validate(work, tiny.games).loss < main.validate(first, tiny.games).loss
     assert make_estimator(work).params.items() >= {"blocks": 3, "channels": 32}.items()
+    plain = tf.estimator.Estimator(model_fn, str(work), params={"board_size": 5})
+    assert plain.evaluate(make_input_fn(tiny.holdout), steps=1)["global_step"] == 30
+
+    main.bootstrap(tmp_path / "heir", tmp_path / "seven", warm_start_from=grown, board_size=7)
+    assert size_of(tmp_path / "seven") == (3, 32)
+    assert main.inspect(tmp_path / "heir")["settings"]["channels"] == NetworkSettings().channels
 
 
 def test_a_size_that_was_asked_for_holds_from_the_start(tmp_path):

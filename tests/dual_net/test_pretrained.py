@@ -1,0 +1,16 @@
+import main
+from dual_net.model import PRETRAINED_PREFIX, load_model
+
+
+def test_the_pretrained_model_is_small_and_plays_well(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pretrained").mkdir()  # The name wins over a path.
+    assert sum(path.stat().st_size for path in PRETRAINED_PREFIX.parent.iterdir()) < 5_000_000
+    assert main.inspect("pretrained").items() >= {"board_size": 9, "int8": True}.items()
+    assert main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1).wins == 6
+
+
+def test_it_starts_a_larger_board(tmp_path):
+    main.bootstrap(tmp_path / "model", warm_start_from="pretrained", board_size=13)
+    heir, source = load_model(tmp_path / "model").network, load_model("pretrained").network
+    assert (heir.board_size, heir.blocks, heir.channels) == (13, source.blocks, source.channels)
