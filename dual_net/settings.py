@@ -83,15 +83,4 @@ class ProcessSettings(Settings):
     )
 
 
-def board_defaults(board_size: int) -> dict[str, int]:
-    """What a new network on this board takes in place of the defaults for 9x9."""
-    # Games last as long as the board is large, so schedules keep their number of games.
-    area, usual = (board_size / 9) ** 2, TrainSettings()
-    schedules = ("decay_samples", "growth_samples", "min_window")
-    return {name: round(area * getattr(usual, name)) for name in schedules} | {
-        "blocks": round(NetworkSettings().blocks * board_size / 9),
-        "max_window": usual.max_window // (2 if board_size > 13 else 1),  # About 4 GB at most.
-    }
-
-
 GROUPS = (NetworkSettings, TrainSettings, ProcessSettings)

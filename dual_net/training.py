@@ -63,18 +63,12 @@ def train(
     With TF_CONFIG set, this process is one task of a cluster, and only the chief writes.
     """
     values = options.chosen(GROUPS, settings, flags)
-    if steps is not None and max_steps is not None:
-        raise UserError("Give --steps or --max_steps, not both.")
-    for name, count in (("steps", steps), ("max_steps", max_steps)):
-        if count is not None:
-            options.checked(name, count, int, (1, math.inf))
     process, task = ProcessSettings.pick(values), cluster.Task.from_environment()
     seed, threads = machine.seed_of(process), machine.cores_of(process)
     if task and task.holds_weights:
         log.info("Holding the weights until stopped.")
         task.serve_weights(session_config(threads))
-    if task and max_steps is None:
-        raise UserError("With TF_CONFIG, give every task the same --max_steps.")
+    _check_steps(steps, max_steps, in_cluster=task is not None)
     writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
     work = WorkingDir.open(working_dir, values)
     check_plugins(work.network, work.training)
@@ -116,6 +110,16 @@ def train(
         None if prefix is None else str(prefix),
         seed,
     )
+
+
+def _check_steps(steps: int | None, max_steps: int | None, in_cluster: bool) -> None:
+    if steps is not None and max_steps is not None:
+        raise UserError("Give --steps or --max_steps, not both.")
+    if in_cluster and max_steps is None:
+        raise UserError("With TF_CONFIG, give every task the same --max_steps.")
+    for name, count in (("steps", steps), ("max_steps", max_steps)):
+        if count is not None:
+            options.checked(name, count, int, (1, math.inf))
 
 
 def _plan(

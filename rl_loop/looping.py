@@ -98,10 +98,10 @@ def _completed(
     run: RunDir, values: dict[str, Any], warm_start_from: files.PathLike | None
 ) -> tuple[dict[str, Any], Any]:
     """`values` with the run's network and, for a new run, the weights that it inherits."""
-    from dual_net import bootstrapping, checkpoints
+    from dual_net import checkpoints, starting
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
-        return bootstrapping.initial_settings(values, warm_start_from)
+        return starting.initial_settings(values, warm_start_from)
     if not checkpoints.listed(run.work):
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "

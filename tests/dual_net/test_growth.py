@@ -7,7 +7,8 @@ import tensorflow as tf
 import main
 from dual_net import UserError, growth, make_estimator, make_input_fn, model_fn
 from dual_net.model import load_model
-from dual_net.settings import NetworkSettings, TrainSettings, board_defaults
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.starting import board_defaults
 from selfplay import Predictor
 
 

@@ -199,7 +199,7 @@ def explodes_at_step_63(outputs, labels, planes):
 
 
 def test_nan_never_reaches_a_checkpoint_or_a_model(tiny, work, tmp_path, monkeypatch):
-    monkeypatch.setattr("dual_net.fitting.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("dual_net.trainer.CHECKPOINT_SECONDS", 0)
     with pytest.raises(RunError, match=r"diverged.*--learning_rate"):
         main.train(
             work,
@@ -222,11 +222,11 @@ def test_a_warm_start_takes_every_variable_to_another_board_size(tiny, tmp_path,
         assert (new[name] == old[name]).all()
         assert (new[name.replace("average/", "trained/")] == old[name]).all()
     assert f"takes {len(weights)} of {len(weights)} variables" in caplog.text
-    with pytest.raises(UserError, match="from itself"):
-        main.bootstrap(tmp_path / "w", tmp_path / "m", warm_start_from=tmp_path / "w")
+    main.bootstrap(tmp_path / "w", tmp_path / "m", warm_start_from=tmp_path / "w")
+    assert all((checkpoints.read(tmp_path / "m")[name] == old[name]).all() for name in weights)
     assert load_model(tmp_path / "m").network == NetworkSettings(7, 2, 8)
-    with pytest.raises(UserError, match=r"has --channels 8.* with --channels 16"):
-        main.bootstrap(tmp_path / "other", warm_start_from=tiny.work, channels=16)
+    with pytest.raises(UserError, match=r"has --channels 8.* with --channels 4"):
+        main.bootstrap(tmp_path / "other", warm_start_from=tiny.work, channels=4)
 
 
 def test_bootstrap_repeats_with_a_seed_and_never_overwrites_training(tiny, work, tmp_path):
