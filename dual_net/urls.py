@@ -2,6 +2,7 @@
 
 import errno
 import fnmatch
+import glob
 import io
 import os
 import pathlib
@@ -13,6 +14,7 @@ from typing import Any, Self
 from dual_net.errors import UserError
 
 SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
+IN_MEMORY = "ram://"
 
 
 # Python 3.11, to which the Estimator ties us, has no public way to keep the two slashes.
@@ -85,10 +87,13 @@ class UrlPath(pathlib.PosixPath):
         return self
 
     def exists(self) -> bool:
+        if self.name and self.drive == IN_MEMORY:
+            # It takes any start of a name for a directory, such as a model's prefix.
+            exact = glob.escape(str(self))
+            return bool(_gfile("glob", exact) or _gfile("glob", f"{exact}/*"))
         return not self.name or bool(_gfile("exists", str(self)))
 
     def is_dir(self) -> bool:
-        # ram:// calls any start of a name a directory, such as a model's prefix.
         return not self.name or (self.exists() and bool(_gfile("isdir", str(self))))
 
     def is_file(self) -> bool:
@@ -101,7 +106,7 @@ class UrlPath(pathlib.PosixPath):
     def iterdir(self) -> Generator[Self, None, None]:
         paths = (self / name for name in _gfile("listdir", str(self)))
         # ram:// also lists the endings of neighbours whose names start with this one.
-        yield from (path for path in paths if self.drive != "ram://" or path.exists())
+        yield from (path for path in paths if self.drive != IN_MEMORY or path.exists())
 
     def glob(self, pattern: str) -> Generator[Self, None, None]:
         first, _, rest = pattern.partition("/")

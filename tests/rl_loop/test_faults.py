@@ -155,7 +155,8 @@ def test_damaged_files_are_named_and_the_run_goes_on(learned, tmp_path, caplog):
     damaged = [records, run_dir / "models/000006.onnx", *run_dir.glob("work/model.ckpt-600.data*")]
     for path in damaged:
         data = bytearray(path.read_bytes())
-        data[len(data) // 2] ^= 1
+        for index in range(len(data) // 2, len(data) // 2 + 16):  # One bit may decompress the same.
+            data[index] ^= 0xFF
         path.write_bytes(data)
     with (run_dir / "metrics.jsonl").open("a") as file:
         file.write('{"format_version": 1, "gener')
