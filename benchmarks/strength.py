@@ -12,13 +12,15 @@ from matplotlib.figure import Figure
 
 from benchmarks import katago
 from benchmarks.common import command, describe_time, model_at, score
-from rl_loop import metrics
+from rl_loop import metrics, rating_games
 from rl_loop.reporting.plots import STYLE
+from rl_loop.run_dir import RunDir
 from selfplay.precompile import precompile
 
 # Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.
 TARGETS = {5: None, 10: None, 30: 1, 60: 16}
-CURVE_GAMES = 800
+CURVE_GAMES, CURVE_READOUTS = 800, 16
+TICKS = (1, 2, 5, 10, 30, 60)
 
 
 def meet_opponents(run: Path, minutes: float, games: int) -> None:
@@ -36,20 +38,30 @@ def meet_opponents(run: Path, minutes: float, games: int) -> None:
 
 
 def plot_curve(run: Path, path: Path) -> None:
-    rated = command("rate", run, "--games", CURVE_GAMES, "--readouts", 16)["ratings"]
-    minutes = {e["model"]: e["run_seconds"] / 60 for e in metrics.read(run / "metrics.jsonl")}
-    points = sorted(
-        (minutes[Path(r["player"]).name], r["elo"], r["elo_low"], r["elo_high"]) for r in rated
+    """From the first minute on: before that, every match is a sweep."""
+    rate = "rate", run, "--readouts", CURVE_READOUTS, "--games"
+    if not rating_games.rated_names(RunDir(run), CURVE_READOUTS):
+        command(*rate, CURVE_GAMES)
+    rated = rating_games.rated_names(RunDir(run), CURVE_READOUTS)
+    lines = (line for line in metrics.read(run / "metrics.jsonl") if line["run_seconds"] >= 60)
+    ages = {line["model"]: line["run_seconds"] / 60 for line in lines if line["model"] in rated}
+    ratings = command(*rate, 0, "--anchors", run / "models" / next(iter(ages)))["ratings"]
+    by_name = {Path(rating["player"]).name: rating for rating in ratings}
+    elo, low, high = (
+        [by_name[name][key] for name in ages] for key in ("elo", "elo_low", "elo_high")
     )
-    ages, elo, low, high = zip(*points, strict=True)
     with rc_context(STYLE | {"svg.hashsalt": "kosumi"}):
-        axes = Figure(figsize=(5.2, 3.2), layout="constrained").subplots()
-        axes.plot(ages, elo, "o-", ms=4)
-        axes.fill_between(ages, low, high, alpha=0.15, lw=0)
-        axes.set(title="9x9 on two cores: Elo over the untrained network", xlabel="minutes")
+        axes = Figure(figsize=(5.2, 3.4), layout="constrained").subplots()
+        axes.plot(ages.values(), elo, "o-", ms=4)
+        axes.fill_between(list(ages.values()), low, high, alpha=0.15, lw=0)
+        axes.set(title="9x9 on two cores: Elo gained after the first minute", xscale="log")
+        axes.set(xlabel="minutes of training", xticks=TICKS, xticklabels=TICKS)
         axes.grid(alpha=0.25)
         axes.figure.savefig(path, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    print("minutes and Elo:", ", ".join(f"{age:.1f} {value:.0f}" for age, value, *_ in points))
+    print(
+        "minutes and Elo:",
+        ", ".join(f"{a:.1f} {e:.0f}" for a, e in zip(ages.values(), elo, strict=True)),
+    )
 
 
 def main() -> None:
@@ -59,8 +71,8 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=40, help="against each opponent")
     parser.add_argument("--plot", type=Path, help="where to draw the strength curve, as SVG")
     options = parser.parse_args()
-    precompile()
     if not options.run_dir.exists():
+        precompile()
         run = command("loop", options.run_dir, "--minutes", options.minutes, "--thin_models=false")
         print(f"{run['games']} games, {run['step']} steps, {run['wall_seconds']:.0f} s in all")
         print(f"peak memory of all processes: {run['peak_mb']} MB", flush=True)
