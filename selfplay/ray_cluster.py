@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import logging
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -25,7 +26,8 @@ CONNECT_SECONDS = 10
 OBJECT_STORE_BYTES = 512 << 20  # Ray would take a third of the memory.
 NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 BEYOND_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # Despite its name, on Linux too.
-TOKEN_PATH = "RAY_AUTH_TOKEN_PATH"
+TOKEN, TOKEN_PATH = "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"
+OWN_TOKEN = secrets.token_hex()  # Ray keeps the first token that a process uses.
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -48,10 +50,10 @@ def connected(address: str, process: ProcessSettings) -> Iterator[None]:
         contextlib.redirect_stdout(sys.stderr),  # Ray prints its news, and stdout is for results.
         contextlib.ExitStack() as on_exit,
     ):
-        variables = quiet_environment(Path(scratch))
+        variables = quiet_environment(Path(scratch)) | _credentials(address)
         how = _new_cluster(process, scratch) if address == LOCAL else {}
-        if address != LOCAL:
-            variables |= _to_join(address)
+        if address != LOCAL and not _reach(address).startswith("127."):
+            variables[BEYOND_LOOPBACK] = "1"  # The nodes have to reach the driver.
         with _environment(variables), _own_sigterm(), warnings.catch_warnings(action="ignore"):
             import ray
 
@@ -74,11 +76,12 @@ def _new_cluster(process: ProcessSettings, scratch: str) -> dict[str, Any]:
     }
 
 
-def _to_join(address: str) -> dict[str, str]:
-    """The driver needs an address that the nodes can reach, and the token in the user's home."""
-    variables = {} if _reach(address).startswith("127.") else {BEYOND_LOOPBACK: "1"}
-    token = os.environ.get(TOKEN_PATH) or os.path.expanduser("~/.ray/auth_token")
-    return variables | ({TOKEN_PATH: token} if os.path.exists(token) else {})
+def _credentials(address: str) -> dict[str, str]:
+    """The token in the user's real home, or else for a new cluster one of our own."""
+    path = os.environ.get(TOKEN_PATH) or os.path.expanduser("~/.ray/auth_token")
+    if os.path.exists(path):
+        return {TOKEN_PATH: path}
+    return {TOKEN: os.environ.get(TOKEN, OWN_TOKEN)} if address == LOCAL else {}
 
 
 def _reach(address: str) -> str:

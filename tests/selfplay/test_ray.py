@@ -20,6 +20,7 @@ from tests.helpers import (
     ISOLATED,
     MAIN,
     QUICK_LOOP,
+    ROOT,
     flags,
     metrics_of,
     needs_isolation,
@@ -103,12 +104,19 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path
 
 @needs_isolation
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is missing")
-def test_a_local_ray_loop_takes_up_each_model_and_calls_nobody(tmp_path):
+def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
-    words = ["loop", tmp_path / "run", "--ray=local", "--generations=4", "--cores=1"]
-    settings = flags(QUICK_LOOP | {"generation_steps": 120})
-    command = [*ISOLATED, *trace, "-o", tmp_path / "calls", *MAIN, *words, *settings]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    settings = QUICK_LOOP | {"generations": 3, "generation_steps": 120, "cores": 1}
+    script = f"""if True:
+        import main
+        main.loop({str(tmp_path / "run")!r}, ray="local", **{settings})
+        again = main.selfplay({str(tmp_path / "run")!r}, "games", ray="local", games=2, cores=1)
+        assert again.games == 2"""
+    command = [*ISOLATED, *trace, "-o", tmp_path / "calls", sys.executable, "-c", script]
+    variables = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
 
     pattern = r'(?:inet_addr\(|AF_INET6, )"([^"]+)"'
