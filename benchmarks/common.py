@@ -49,8 +49,9 @@ def score(match: dict) -> str:
 
 
 def model_at(run: Path, seconds: float) -> Path:
-    """The newest model by then. One that `--minutes` ended in is written within a second."""
-    lines = [e for e in metrics.read(run / "metrics.jsonl") if e["run_seconds"] <= seconds + 1]
+    """The newest model by then, or the first. `--minutes` ends in one a second late."""
+    first, *later = metrics.read(run / "metrics.jsonl")
+    lines = [first, *(line for line in later if line["run_seconds"] <= seconds + 1)]
     prefixes = (run / "models" / line["model"] for line in reversed(lines))
     return next(prefix for prefix in prefixes if prefix.with_suffix(".json").exists())
 
