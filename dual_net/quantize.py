@@ -74,7 +74,7 @@ def quantize(graph: bytes, ranges: Ranges) -> bytes:
         name = f"{node.output[0]}/weights{index}"
         values = numpy_helper.to_array(weights[node.input[index]])
         inputs = [
-            constant(f"{name}/q", np.round(values.T / scales).T, dtype),
+            constant(f"{name}/q", round_keeping_sums((values.T / scales).T), dtype),
             constant(f"{name}/scale", scales, np.float32),
             constant(f"{name}/0", np.zeros_like(scales), dtype),
         ]
@@ -98,6 +98,19 @@ def quantize(graph: bytes, ranges: Ranges) -> bytes:
     rounded = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, kept)
     model.graph.CopyFrom(rounded)
     return bytes(model.SerializeToString())
+
+
+def round_keeping_sums(weights: Array) -> Array:
+    """Rounds [out, in, height, width] so that each 3x3 patch keeps its sum; a bias, to the nearest.
+
+    Neighbouring points are alike, so a patch's errors would add up, and the pools would turn them
+    into a bias of the value (Guo et al. 2022, "SQuant").
+    """
+    patches = weights.reshape(*weights.shape[:2], -1)
+    floors, remainders = np.divmod(patches, 1)
+    rank = (-remainders).argsort().argsort()
+    rounded: Array = floors + (rank < np.rint(remainders.sum(axis=-1, keepdims=True)))
+    return rounded.reshape(weights.shape)
 
 
 def _scale_and_zero(low: float, high: float) -> tuple[float, int]:

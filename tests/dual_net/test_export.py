@@ -71,6 +71,16 @@ def test_int8_runs_in_integers_and_stays_close(learned):
     assert np.abs(exact.policy - rounded.policy).sum(axis=1).mean() < 0.15
 
 
+def test_rounding_keeps_each_patchs_sum_and_the_weights_range():
+    weights = np.random.default_rng(0).uniform(-70, 70, (8, 16, 3, 3)).clip(-63, 63)
+    rounded = quantize.round_keeping_sums(weights)
+    assert (rounded % 1 == 0).all()
+    assert np.abs(rounded).max() == 63
+    assert np.abs(rounded - weights).max() < 1
+    assert np.abs((rounded - weights).sum(axis=(2, 3))).max() <= 0.5
+    assert quantize.round_keeping_sums(np.array([-1.7, 0.2, 4.6])).tolist() == [-2, 0, 5]
+
+
 def test_export_falls_back_to_float_when_int8_disagrees(learned, caplog):
     exact = dataclasses.replace(load_model(learned), int8_ranges=None)
     x = planes_in(learned / "data" / "holdout")
