@@ -14,6 +14,7 @@ from selfplay.compiled import kernel, record_type, uniform
 from selfplay.games import Game, Order
 from selfplay.go import board as rules
 from selfplay.go import sgf
+from selfplay.go.board import Board
 from selfplay.go.scoring import result_text
 from selfplay.search import qtransforms, run, selection
 from selfplay.search.run import Searches, Table
@@ -22,6 +23,7 @@ from selfplay.targets import Notes
 
 DECIDED_VALUE = 0.9
 DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.
+NOISY_MOVES = 0.1  # For each point of the board: the opening, in which noise helps to pick moves.
 KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
 
 FREE, STARTING, PLAYING, OVER = range(4)
@@ -107,11 +109,11 @@ def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan
     for index, slot in enumerate(slots):
         board, tree = table.boards[index], tree_at(table.trees, index)
         if slot.state == PLAYING and selection.is_finished(tree):
-            number, move = board.moves, selection.chosen_move(tree)
-            notes.moves[index, number] = move
+            number = board.moves
             notes.values[index, number] = board.to_play * qtransforms.improve_policy(tree)
             for other, weight in enumerate(tree.policy):
                 notes.policies[index, number, other] = weight
+            notes.moves[index, number] = move = _move_to_play(tree, board)
             run.play(table, index, move)
             over = board.passes >= 2 or board.moves == rules.move_limit(board.width)
             slot.state = OVER if over else STARTING
@@ -121,6 +123,14 @@ def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan
             notes.weights[index, board.moves] = _begin_search(tree, plan, decided, slot.holdout)
             slot.state = PLAYING
     return any_over
+
+
+@kernel
+def _move_to_play(tree: Tree, board: Board) -> int:
+    """After the opening, noise only picks the candidates, so that luck decides fewer games."""
+    if tree.search.noisy and board.moves >= int(NOISY_MOVES * board.width**2):
+        return selection.largest(tree.policy)
+    return selection.chosen_move(tree)
 
 
 @kernel

@@ -64,13 +64,13 @@ def _draw_candidates(tree: Tree) -> None:
             scores[move] /= -math.log(uniform(search.random))
 
     wanted, search.candidates, search.done = min(search.candidates, search.readouts), 0, 0
-    move = _largest(scores)
+    move = largest(scores)
     while search.candidates < wanted and scores[move] > 0:
         index = find_child(tree, ROOT, move)
         child = tree.nodes[index if index != NONE else add_child(tree, ROOT, move)]
         child.logit, child.readouts, scores[move] = math.log(scores[move]), 0, 0
         search.candidates += 1
-        move = _largest(scores)
+        move = largest(scores)
 
 
 @kernel
@@ -102,7 +102,7 @@ def _interior_child(tree: Tree, node: int) -> int:
     """The child whose share of the visits lags furthest behind the improved policy (section 5)."""
     completion = complete(tree, node)
     total = total_weight(tree, node, completion)
-    untried = _largest(tree.untried[node])
+    untried = largest(tree.untried[node])
     has_untried = tree.untried[node, untried] > 0
     best_index, best = NONE, tree.untried[node, untried] / total if has_untried else -math.inf
     index = tree.nodes[node].first_child
@@ -116,7 +116,7 @@ def _interior_child(tree: Tree, node: int) -> int:
 
 
 @kernel
-def _largest(values: Array) -> int:
+def largest(values: Array) -> int:
     best_index, best = 0, values[0]
     for index, value in enumerate(values):
         best_index, best = (index, value) if value > best else (best_index, best)
