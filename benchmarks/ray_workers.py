@@ -11,8 +11,8 @@ from pathlib import Path
 from dual_net import records  # noqa: F401 - TensorFlow's import is not the driver's work
 from dual_net.model import Model, load_model
 from dual_net.settings import ProcessSettings
-from selfplay import protocol, storage
-from selfplay.games import Game, Order
+from selfplay import generating, protocol, storage
+from selfplay.games import Order
 from selfplay.precompile import precompile
 from selfplay.settings import PlaySettings, WorkerSettings
 
@@ -24,28 +24,21 @@ def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tup
     size, order = model.network.board_size, Order(PlaySettings(), 0, 0)
     writer = storage.GameWriter(storage.Destination(scratch), model.network.features)
 
-    def gather(until: float) -> int:
-        evaluations = 0
-        while time.monotonic() < until:
-            for message in workers.receive(0.1):
-                if isinstance(message, Game):
-                    writer.add(message)
-                else:
-                    evaluations += message.evaluations
-            writer.flush_if_due()
-        return evaluations
+    def gather(span: float) -> int:
+        until = time.monotonic() + span
+        effort = generating.gather(workers, writer, sys.maxsize, lambda: time.monotonic() > until)
+        return effort.evaluations
 
     with (
         protocol.machines(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
         contextlib.closing(start_workers(order, range(sys.maxsize), 0)) as workers,
     ):
         workers.broadcast(model)
-        while not gather(time.monotonic() + 0.5):
+        while not gather(0.5):
             pass
-        gather(time.monotonic() + WARM_UP_SECONDS)
+        gather(WARM_UP_SECONDS)
         worked = time.process_time()
-        rate = gather(time.monotonic() + seconds) / seconds
-        writer.flush()
+        rate = gather(seconds) / seconds
         return rate, writer.games, writer.positions, time.process_time() - worked
 
 

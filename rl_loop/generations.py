@@ -67,7 +67,7 @@ class Generations:
         # These three wait for the checkpoint to be restored.
         self._pace: Pace | None = None
         self._published_step = self._first_samples = 0
-        self._playing, self._looked_at = True, time.monotonic()
+        self._playing = True
         self._effort = games.Effort()
         self._shown: dict[str, Any] = {"train": None, "holdout": None, "bottleneck": None}
 
@@ -141,11 +141,10 @@ class Generations:
         return False
 
     def _let_play(self, playing: bool) -> None:
-        now = time.monotonic()
-        self._watch.totals["paused"] += 0 if self._playing else now - self._looked_at
+        self._watch.note_players(were_paused=not self._playing)
         if playing != self._playing:
             self._pool.broadcast(games.RESUME if playing else games.PAUSE)
-        self._playing, self._looked_at = playing, now
+        self._playing = playing
 
     def _take_games(self, timeout: float) -> None:
         with self._watch.timing("wait" if timeout else "records"):

@@ -14,12 +14,18 @@ class Stopwatch:
     def __init__(self) -> None:
         self.totals = dict.fromkeys((*TRAINER_PHASES, "paused"), 0.0)
         self._at_last_lap: dict[str, float] = {}
+        self._looked_at = time.monotonic()
 
     @contextlib.contextmanager
     def timing(self, phase: str) -> Iterator[None]:
         started = time.monotonic()
         yield
         self.totals[phase] += time.monotonic() - started
+
+    def note_players(self, were_paused: bool) -> None:
+        """Books the time since the last call, which runs beside the trainer's phases."""
+        before, self._looked_at = self._looked_at, time.monotonic()
+        self.totals["paused"] += were_paused * (self._looked_at - before)
 
     def lap(self, **counted_elsewhere: float) -> dict[str, float]:
         """How much each total has grown since the last lap."""

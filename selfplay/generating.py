@@ -64,7 +64,7 @@ def selfplay(
         workers = start_workers(Order(play, holdout_pct, seed), range(games), 0)
         with contextlib.closing(workers):
             workers.broadcast(player)
-            effort = _gather(workers, writer, games, interrupted)
+            effort = gather(workers, writer, games, interrupted)
         seconds = time.monotonic() - started
     return SelfplayResult(
         writer.games,
@@ -77,7 +77,7 @@ def selfplay(
     )
 
 
-def _gather(
+def gather(
     workers: protocol.Workers,
     writer: storage.GameWriter,
     games: int,

@@ -43,6 +43,17 @@ class _Worker:
         return RunError(f"Worker {self.process.pid} {how}. Was the machine out of memory?")
 
 
+class Ticker:
+    """Measures a worker's silence in the time that the driver was there to listen."""
+
+    def __init__(self) -> None:
+        self._looked_at = time.monotonic()
+
+    def tick(self) -> float:
+        before, self._looked_at = self._looked_at, time.monotonic()
+        return min(self._looked_at - before, LONGEST_TICK)
+
+
 class Pool:
     """One process for each job. An error in any of them is raised by `receive`."""
 
@@ -51,7 +62,7 @@ class Pool:
     ) -> None:
         self._silence_seconds = silence_seconds
         self._workers: list[_Worker] = []
-        self._looked_at = time.monotonic()
+        self._ticker = Ticker()
         try:
             self._workers.extend(_start(niceness) for _ in jobs)
             for worker, job in zip(self._workers, jobs, strict=True):
@@ -77,8 +88,7 @@ class Pool:
     def receive(self, timeout: float) -> Iterator[Any]:
         """The results that have come, after waiting up to `timeout` for the first."""
         ready = wait([worker.connection for worker in self._workers], timeout)
-        now = time.monotonic()
-        tick, self._looked_at = min(now - self._looked_at, LONGEST_TICK), now
+        tick = self._ticker.tick()
         for worker in list(self._workers):
             if worker.connection in ready:
                 worker.silent_seconds = 0

@@ -22,7 +22,7 @@ from dual_net.errors import RunError, UserError
 from dual_net.model import Model
 from selfplay import seats
 from selfplay.games import PAUSE, Effort, Game, Order
-from selfplay.pool import LONGEST_TICK, SILENCE_SECONDS
+from selfplay.pool import SILENCE_SECONDS, Ticker
 from selfplay.seats import Seat
 from selfplay.settings import WorkerSettings
 
@@ -100,7 +100,7 @@ class RayPool:
         self._model: Any = None
         self._paused = False
         self._lost_in_a_row, self._staff = 0, (-1, 0)
-        self._looked_at, self._surveyed_at = time.monotonic(), -math.inf
+        self._ticker, self._surveyed_at = Ticker(), -math.inf
         self._hire()
 
     def __bool__(self) -> bool:
@@ -124,8 +124,7 @@ class RayPool:
         if timeout:
             ray.wait(list(waiting), timeout=timeout)
         ready, _ = ray.wait(list(waiting), num_returns=len(waiting), timeout=0)
-        now = time.monotonic()
-        tick, self._looked_at = min(now - self._looked_at, LONGEST_TICK), now
+        tick = self._ticker.tick()
         for call in ready:
             yield from self._collect(waiting.pop(call))
         for actor in waiting.values():
