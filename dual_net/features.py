@@ -8,12 +8,12 @@ Array = npt.NDArray[Any]
 
 AGZ = "agz"
 KOSUMI_1 = "kosumi1"
-PLANES = {KOSUMI_1: 18, AGZ: 17}
+PLANES = {KOSUMI_1: 21, AGZ: 17}
 
-# Both sets begin with 16 planes of zeros and ones, followed by planes that hold one number each.
-SPATIAL_PLANES = 16
-BLACK_TO_MOVE_PLANE = 16
-KOMI_PLANE = 17
+# A set begins with so many planes of zeros and ones. Those that follow hold one number each.
+SPATIAL_PLANES = {KOSUMI_1: 19, AGZ: 16}
+KOMI_PLANE = 19
+BLACK_TO_MOVE_PLANE = -1
 KOMI_ZERO = 128  # The komi plane holds KOMI_ZERO + 2 * komi.
 MAX_KOMI = 63.5
 

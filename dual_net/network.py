@@ -34,7 +34,7 @@ def residual_network(
         mean = tf.cast(tf.reduce_mean(x, axis=[1, 2]), tf.float32)
         return tf.concat([scalars, mean], axis=1)  # Channels last, where a wider network adds more.
 
-    trunk = tf.nn.relu(convolve(planes[..., : features.SPATIAL_PLANES], "stem"))
+    trunk = tf.nn.relu(convolve(planes[..., : features.SPATIAL_PLANES[settings.features]], "stem"))
     for block in range(settings.blocks):
         x = tf.nn.relu(convolve(trunk, f"block{block}_a"))
         if block % POOLING_INTERVAL == 1:
@@ -47,8 +47,11 @@ def residual_network(
     points = tf.reshape(head, [-1, width])
     policy = tf.reshape(_output(points, 1, "policy"), [-1, settings.board_size**2])
     ownership = tf.reshape(_output(points, 1, "ownership"), [-1, settings.board_size**2])
-    hidden = layers.Dense(2 * width, activation="relu", name="summary")(pool(head))
-    summary = _output(hidden, 3, "board")
+    # A mean would drown out the one point that decides a game.
+    peaks = tf.reduce_max(tf.reshape(points, [-1, settings.board_size**2, width]), axis=1)
+    hidden = layers.Dense(4 * width, name="summary")(pool(head))
+    hidden += layers.Dense(4 * width, use_bias=False, name="peaks")(peaks)
+    summary = _output(tf.nn.relu(hidden), 3, "board")
     return {
         "policy_logits": tf.concat([policy, summary[:, :1]], axis=1),
         "value_logit": summary[:, 1],

@@ -37,10 +37,10 @@ class TrainSettings(Settings):
     batch_size: int = setting(128, "Positions in one training step.", (1, 65536))
     learning_rate: float = setting(4e-3, "The rate before it starts to fall.", (0, 10))
     decay_samples: int = setting(
-        400_000, f"Samples after which the rate starts to fall. {BY_BOARD}", (1, inf)
+        600_000, f"Samples after which the rate starts to fall. {BY_BOARD}", (1, inf)
     )
     growth_samples: int = setting(
-        450_000,
+        600_000,
         "Samples after which the small first network starts to grow. 0 starts at full size, as "
         f"giving blocks or channels does unless this is given too. {BY_BOARD}",
         (0, inf),
@@ -52,13 +52,13 @@ class TrainSettings(Settings):
     )
     policy_weight: float = setting(1.0, "Weight of the policy cost.", (0, inf))
     value_weight: float = setting(1.5, "Weight of the value cost.", (0, inf))
-    ownership_weight: float = setting(3.0, "Weight of the ownership cost.", (0, inf))
+    ownership_weight: float = setting(8.0, "Weight of the ownership cost.", (0, inf))
     score_weight: float = setting(0.5, "Weight of the score cost.", (0, inf))
     outcome_share: float = setting(
-        0.35, "Share of the outcome in the value target; the rest is the search's value.", (0, 1)
+        0.45, "Share of the outcome in the value target; the rest is the search's value.", (0, 1)
     )
     extra_loss: str | None = setting(None, "A loss of your own to add, as MODULE:FUNCTION.")
-    reuse: float = setting(2.5, "Training samples for each new position.", (0.01, 1000))
+    reuse: float = setting(4.0, "Training samples for each new position.", (0.01, 1000))
     min_window: int = setting(
         6000, f"Recent positions that training draws from, at first. {BY_BOARD}", (1, inf)
     )

@@ -8,7 +8,7 @@ from dual_net.rows import Rows, Shape, row_type
 from dual_net.settings import TrainSettings
 
 GROWTH_POWER = 0.75
-GROWTH_SLOPE = 0.4
+GROWTH_SLOPE = 0.25
 SLACK = 1.25  # Old rows are dropped in bulk, when the store is this much larger than the window.
 
 

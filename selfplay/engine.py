@@ -19,10 +19,9 @@ from selfplay.players import RESIGN
 from selfplay.search.run import Searches
 from selfplay.search.tree import ROOT
 from selfplay.search.variations import Variation, variations
-from selfplay.settings import MATCH_CANDIDATES, EngineSettings, RuleSettings
+from selfplay.settings import EngineSettings, RuleSettings
 
 ANALYSIS_READOUTS = 32_768
-FIRST_ROUND = 4  # Readouts; each further round of an open-ended search has twice as many.
 EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
 PASS_READOUTS = 128
 PASS_MARGIN = 0.3  # A move is played if its value is this much above that of a pass.
@@ -119,15 +118,14 @@ class Engine:
         reply = Searches(self._evaluator.model.network, 1, PASS_READOUTS)
         reply.set_board(0, board, self._seed)
         reply.play(0, self.size**2)
-        reply.begin(0, PASS_READOUTS, MATCH_CANDIDATES)
+        reply.begin(0, PASS_READOUTS)
         while not reply.finished()[0]:
             reply.step(self._evaluator)
         return -variations(reply.tree(0))[0].value
 
     def analyze(self, colour: int) -> Iterator[None]:
         """Searches ever deeper, and yields after each evaluation."""
-        for readouts in _rounds(self._most_readouts):
-            yield from self._steps(colour, readouts)
+        return self._steps(colour, self._most_readouts)
 
     def ownership(self) -> Array:
         """[N*N]: the network's guess at who will own each point, +1 for Black."""
@@ -138,21 +136,17 @@ class Engine:
         return variations(self.searches.tree(0))
 
     def search(self, colour: int, readouts: int, deadline: float = math.inf) -> int:
-        """Against the clock, the last round that was finished decides."""
-        move = None
-        for budget in [readouts] if deadline == math.inf else _rounds(readouts):
-            for _ in self._steps(colour, budget):
-                if move is not None and time.monotonic() > deadline:
-                    return move
-            move = self.searches.chosen_move(0)
-        assert move is not None
-        return move
+        """Stops at the deadline, once it has looked at any move."""
+        for _ in self._steps(colour, readouts):
+            if time.monotonic() > deadline and self.variations():
+                break
+        return self.searches.chosen_move(0)
 
     def _steps(self, colour: int, readouts: int) -> Iterator[None]:
         if self._searched is not self.board or self.searches.table.boards[0].to_play != colour:
             self.searches.set_board(0, self.board, self._seed)
             self.searches.table.boards[0].to_play, self._searched = colour, self.board
-        self.searches.begin(0, readouts, MATCH_CANDIDATES)
+        self.searches.begin(0, readouts)
         while not self.searches.finished()[0]:
             self.searches.step(self._evaluator)
             yield
@@ -162,8 +156,3 @@ class Engine:
         passing, untried = self.size**2, self.searches.tree(0).untried[ROOT, :-1]
         searched = (line.moves[0] for line in self.variations() if line.moves[0] != passing)
         return next(searched, int(untried.argmax()) if untried.any() else passing)
-
-
-def _rounds(readouts: int) -> list[int]:
-    """Budgets that double up to `readouts`. Each round builds on the visits of those before."""
-    return [readouts] if readouts <= FIRST_ROUND else [*_rounds(readouts // 2), readouts]

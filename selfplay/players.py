@@ -15,7 +15,6 @@ from selfplay.go.tactics import fills_own_eye
 from selfplay.go.vertices import COLOUR_NAMES, from_vertex, to_vertex
 from selfplay.outside import OutsideEngine, Refusal
 from selfplay.search.run import Searches
-from selfplay.settings import MATCH_CANDIDATES
 
 RESIGN = -1
 
@@ -65,7 +64,7 @@ class NetworkPlayer(Player):
         self._searches.play(slot, move)
 
     def request(self, slot: int) -> None:
-        self._searches.begin(slot, self._readouts, MATCH_CANDIDATES)
+        self._searches.begin(slot, self._readouts)
         self._requested[slot] = True
 
     def think(self) -> Iterator[tuple[int, int]]:

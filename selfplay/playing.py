@@ -14,7 +14,6 @@ from selfplay.compiled import kernel, record_type, uniform
 from selfplay.games import Game, Order
 from selfplay.go import board as rules
 from selfplay.go import sgf
-from selfplay.go.board import Board
 from selfplay.go.scoring import result_text
 from selfplay.search import qtransforms, run, selection
 from selfplay.search.run import Searches, Table
@@ -23,7 +22,6 @@ from selfplay.targets import Notes
 
 DECIDED_VALUE = 0.9
 DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.
-NOISY_MOVES = 0.1  # For each point of the board: the opening, in which noise helps to pick moves.
 KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
 
 FREE, STARTING, PLAYING, OVER = range(4)
@@ -109,11 +107,11 @@ def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan
     for index, slot in enumerate(slots):
         board, tree = table.boards[index], tree_at(table.trees, index)
         if slot.state == PLAYING and selection.is_finished(tree):
-            number = board.moves
+            number, move = board.moves, selection.chosen_move(tree)
+            notes.moves[index, number] = move
             notes.values[index, number] = board.to_play * qtransforms.improve_policy(tree)
             for other, weight in enumerate(tree.policy):
                 notes.policies[index, number, other] = weight
-            notes.moves[index, number] = move = _move_to_play(tree, board)
             run.play(table, index, move)
             over = board.passes >= 2 or board.moves == rules.move_limit(board.width)
             slot.state = OVER if over else STARTING
@@ -123,14 +121,6 @@ def _play_finished_searches(table: Table, slots: Array, notes: Notes, plan: Plan
             notes.weights[index, board.moves] = _begin_search(tree, plan, decided, slot.holdout)
             slot.state = PLAYING
     return any_over
-
-
-@kernel
-def _move_to_play(tree: Tree, board: Board) -> int:
-    """After the opening, noise only picks the candidates, so that luck decides fewer games."""
-    if tree.search.noisy and board.moves >= int(NOISY_MOVES * board.width**2):
-        return selection.largest(tree.policy)
-    return selection.chosen_move(tree)
 
 
 @kernel
@@ -148,7 +138,7 @@ def _begin_search(tree: Tree, plan: Plan, decided: bool, holdout: bool) -> float
     A holdout game has every position, weighted as training would meet it.
     """
     if decided and not holdout and uniform(tree.search.random) >= plan.decided_share:
-        selection.begin(tree, 1, 1, False)
+        selection.begin(tree, 1, 0)
         return 0.0
-    selection.begin(tree, plan.readouts, plan.candidates, True)
+    selection.begin(tree, plan.readouts, plan.candidates)
     return max(plan.decided_share, 1e-3) if decided and holdout else 1.0

@@ -10,9 +10,8 @@ from dual_net.settings import ProcessSettings
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
-MATCH_CANDIDATES = 16
 # Self-play's readouts, by the samples that the model has been trained on; as for 9x9.
-READOUT_SCHEDULE = ((0, 8), (150_000, 16), (1_350_000, 32), (12_000_000, 64))
+READOUT_SCHEDULE = ((0, 8), (150_000, 16), (600_000, 24), (5_400_000, 32), (16_200_000, 64))
 
 
 def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> int:

@@ -40,9 +40,16 @@ BOARD = record_type(
     ("owner", np.int8, POINTS),  # Written by scoring.
     ("hash", np.uint64),
     ("positions", np.int64),  # How many hashes have gone into `seen`.
-    ("seen", np.uint64, REMEMBERED),  # Last, so that a copy can stop where it ends.
+    ("seen", np.uint64, REMEMBERED),  # A copy stops where this ends.
+    # Room for reading ladders.
+    ("ladders", np.uint8, POINTS),
+    ("line", np.int16, POINTS),
+    ("line_length", np.int64),
+    ("ataris", np.int16, (POINTS, 2)),
+    ("visited", np.int16, POINTS),
+    ("is_visited", np.uint8, POINTS),
 )
-WORDS_BEFORE_SEEN = BOARD.itemsize // 8 - REMEMBERED
+WORDS_BEFORE_SEEN = (BOARD.fields or {})["seen"][1] // 8
 Board: TypeAlias = Any  # One record of BOARD.
 
 

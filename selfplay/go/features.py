@@ -8,6 +8,7 @@ from dual_net.features import (
     BLACK_TO_MOVE_PLANE,
     KOMI_PLANE,
     KOMI_ZERO,
+    KOSUMI_1,
     MAX_KOMI,
     PLANES,
     SPATIAL_PLANES,
@@ -25,13 +26,16 @@ from selfplay.go.board import (
     judge,
     liberties_at,
 )
+from selfplay.go.ladders import mark_ladders
 from selfplay.go.tactics import is_self_atari
 
 # The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
 OWN, OPPOSING = 0, 4
 LEGAL, CAPTURING, SELF_ATARI, KO, LAST_MOVE, MOVE_BEFORE, OPPONENT_PASSED, ONES = range(8, 16)
+LADDERS = 16  # Three planes, one for each flag of `mark_ladders`.
 
 AGZ_PLANES = PLANES[AGZ]
+AGZ_BITS, KOSUMI_1_BITS = SPATIAL_PLANES[AGZ], SPATIAL_PLANES[KOSUMI_1]
 AGZ_HISTORY = 8
 # Copying from this table compiles to two moves a point, where shifting takes sixty instructions.
 BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
@@ -54,15 +58,19 @@ def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
     """
     is_agz, black_to_move = planes.shape[1] == AGZ_PLANES, board.to_play == BLACK
     komi = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))
+    if not is_agz:
+        mark_ladders(board)
     for row in range(board.width**2):
         point = order[row]
         verdict = judge(board, point)
         legal[point] = verdict <= CAPTURE
         bits = _agz_bits(board, point) if is_agz else _kosumi1_bits(board, point, verdict)
-        for plane in range(SPATIAL_PLANES):
+        for plane in range(AGZ_BITS):
             planes[row, plane] = BITS_OF_BYTE[bits >> (plane & 8) & 0xFF, plane & 7]
         planes[row, BLACK_TO_MOVE_PLANE] = black_to_move
         if not is_agz:
+            for plane in range(AGZ_BITS, KOSUMI_1_BITS):
+                planes[row, plane] = bits >> plane & 1
             planes[row, KOMI_PLANE] = komi
     legal[board.width**2] = True
 
@@ -84,9 +92,10 @@ def _kosumi1_bits(board: Board, point: int, verdict: int) -> int:
     if verdict == OCCUPIED:
         side = OWN if board.stones[point] == board.to_play else OPPOSING
         bits = (1 | (1 << min(liberties_at(board, point), 4) & 0b1110)) << side
+        bits |= board.ladders[board.chain[point]] << LADDERS
     else:
         bits = (verdict <= CAPTURE) << LEGAL | (verdict == CAPTURE) << CAPTURING
         bits |= (verdict == QUIET and is_self_atari(board, point)) << SELF_ATARI
-        bits |= (verdict == REPETITION) << KO
+        bits |= (verdict == REPETITION) << KO | board.ladders[point] << LADDERS
     bits |= (point == board.last_move) << LAST_MOVE | (point == board.move_before) << MOVE_BEFORE
     return int(bits | (board.passes > 0) << OPPONENT_PASSED | 1 << ONES)

@@ -60,17 +60,6 @@ def weight(child: Node, completion: Completion) -> float:
 
 
 @kernel
-def total_weight(tree: Tree, node: int, completion: Completion) -> float:
-    total, untried = 0.0, 1.0
-    index = tree.nodes[node].first_child
-    while index != NONE:
-        child = tree.nodes[index]
-        total, untried = total + weight(child, completion), untried - child.prior
-        index = child.sibling
-    return total + max(untried, 0.0)
-
-
-@kernel
 def improve_policy(tree: Tree) -> float:
     """Writes the root's softmax(logits + bonus) to `tree.policy`.
 

@@ -76,8 +76,8 @@ class Searches:
     def play(self, slot: int, move: int) -> None:
         play(self.table, slot, move)
 
-    def begin(self, slot: int, readouts: int, candidates: int) -> None:
-        """Starts a search without noise."""
+    def begin(self, slot: int, readouts: int, candidates: int = 0) -> None:
+        """Starts a search for the best move, or as in self-play among random candidates."""
         _begin(self.table, slot, readouts, candidates)
 
     def finished(self) -> Array:
@@ -120,7 +120,7 @@ def _forget(table: Table, slot: int) -> None:
 
 @kernel
 def _begin(table: Table, slot: int, readouts: int, candidates: int) -> None:
-    selection.begin(tree_at(table.trees, slot), readouts, candidates, False)
+    selection.begin(tree_at(table.trees, slot), readouts, candidates)
 
 
 @kernel

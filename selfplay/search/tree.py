@@ -32,8 +32,7 @@ SEARCH = record_type(
     ("leaf", np.int32),  # The node that waits for its evaluation.
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
-    ("candidates", np.int32),
-    ("noisy", np.bool_),
+    ("candidates", np.int32),  # 0 in a search for the best move.
     ("random", np.uint64, (1,)),
 )
 

@@ -43,7 +43,7 @@ np.savez("answers.npz", **{key: np.column_stack(value) for key, value in answers
 
 def planes_in(directory):
     paths = sorted(directory.rglob("*.zz"))
-    return next(input_fn.read_rows(paths, (5, 5, 18), 200))["x"].astype(np.float32)
+    return next(input_fn.read_rows(paths, (5, 5, 21), 200))["x"].astype(np.float32)
 
 
 def test_every_format_gives_the_checkpoints_answers_to_a_stranger(tiny, work, tmp_path):

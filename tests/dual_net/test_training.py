@@ -20,7 +20,7 @@ from selfplay.search.run import Searches
 from selfplay.search.variations import variations
 from tests.helpers import TINY, contents, plain_examples, random_game, write_minigo_records
 
-SHAPE = (5, 5, 18)
+SHAPE = (5, 5, 21)
 
 
 def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
@@ -180,8 +180,8 @@ def test_a_generators_own_error_comes_through_and_its_steps_are_kept(tiny, work)
     with pytest.raises(ZeroDivisionError):
         dual_net.train(work, examples())
     assert checkpoints.listed(work)[-1].name == "model.ckpt-62"
-    with pytest.raises(UserError, match=r"shape \(5, 5, 18\)"):
-        dual_net.train(work, [{"x": np.zeros((9, 9, 18))}])
+    with pytest.raises(UserError, match=r"shape \(5, 5, 21\)"):
+        dual_net.train(work, [{"x": np.zeros((9, 9, 21))}])
     with pytest.raises(UserError, match="none of the targets"):
         dual_net.train(work, [{"x": np.zeros(SHAPE), "value": 1}])
     with pytest.raises(UserError, match="whole numbers"):

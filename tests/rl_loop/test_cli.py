@@ -145,7 +145,7 @@ def test_inspect_describes_records(command_line, tiny):
     about = main.inspect(tiny.holdout)
     assert about["features"]["x"] == {
         "type": "uint8",
-        "shape": [5, 5, 18],
+        "shape": [5, 5, 21],
         "examples": about["examples"],
     }
     assert sum(about["outcomes"].values()) == about["holdout_examples"] == about["examples"]

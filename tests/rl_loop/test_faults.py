@@ -94,7 +94,7 @@ def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
     first_moves = Counter(
         example["game"].int64_list.value[0]
         for example in plain_examples(run_dir / "data")
-        if example["x"].bytes_list.value[0][8::18] == b"\1" * 25
+        if example["x"].bytes_list.value[0][8::21] == b"\1" * 25
     )
     assert set(first_moves.values()) == {1}
 

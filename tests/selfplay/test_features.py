@@ -55,10 +55,10 @@ def test_agz_planes_are_the_last_eight_boards():
 def test_kosumi1_planes_are_as_documented():
     board = board_of(".XO.. XO.O. .XO.. ..... ...X.", komi=-2.5)
     rules.play(board, 7)
-    planes = planes_of(board, NetworkSettings(board_size=5)).reshape(25, 18)
+    planes = planes_of(board, NetworkSettings(board_size=5)).reshape(25, 21)
     points = [np.flatnonzero(plane).tolist() for plane in planes.T]
     assert points[:4] == [[2, 8, 12], [2], [12], [8]]
     assert points[4:8] == [[1, 5, 7, 11, 23], [7], [1], [5, 11, 23]]
     assert set(range(25)) - set(points[features.LEGAL]) == {0, 6, *points[0], *points[4]}
     assert points[features.CAPTURING : features.ONES] == [[], [10, 24], [6], [7], [], []]
-    assert (planes[:, features.ONES :] == [1, 0, 123]).all()
+    assert (planes[:, [15, 19, 20]] == [1, 123, 0]).all()

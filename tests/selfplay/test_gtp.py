@@ -168,7 +168,7 @@ def test_komi_changes_score_and_play_and_survives_clear_board():
 def test_komi_reaches_the_network_and_drops_the_tree():
     client, seen = Client(), []
     evaluate = client.engine._evaluator
-    client.engine._evaluator = lambda planes: seen.append(planes[0, 0, 0, 17]) or evaluate(planes)
+    client.engine._evaluator = lambda planes: seen.append(planes[0, 0, 0, 19]) or evaluate(planes)
     client("genmove b", "komi -10")
     assert set(seen) == {143}
     seen.clear()
@@ -317,9 +317,9 @@ def test_it_does_not_pass_while_the_search_sees_a_threat():
         def __call__(self, planes):
             inner = planes[:, 1:-1, 1:-1]
             corners = inner[:, ::6, ::6].sum((1, 2))  # It lands on one of these, by symmetry.
-            black_stones = np.where(corners[:, 16], corners[:, 0], corners[:, 4])
+            black_stones = np.where(corners[:, 20], corners[:, 0], corners[:, 4])
             is_open = corners[:, 0] + corners[:, 4] < 4
-            side = 2 * planes[:, 0, 0, 16] - 1
+            side = 2 * planes[:, 0, 0, 20] - 1
             value = np.where(is_open, 1, side * np.where(black_stones == 3, 1, -1))
             answer = evaluate(planes)
             return answer._replace(value=value.astype(np.float32))

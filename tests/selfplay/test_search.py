@@ -25,7 +25,7 @@ def counting_stones(planes):
     return indifferent(planes)._replace(value=np.tanh((own - opposing) / 6))
 
 
-def search(board, evaluate, readouts, candidates=26, searches=None):
+def search(board, evaluate, readouts, candidates=0, searches=None):
     if searches is None:
         searches = Searches(NetworkSettings(board_size=5), 1, readouts)
         searches.set_board(0, board, seed=1)
@@ -54,9 +54,10 @@ def test_it_passes_to_win_and_not_to_lose(colour):
 
 @pytest.mark.parametrize("probability", [1 / 26, 0.0, np.nan])
 @pytest.mark.parametrize("readouts", [1, 2, 7, 33])
-def test_its_move_and_policy_are_legal(probability, readouts):
+@pytest.mark.parametrize("candidates", [0, 8])
+def test_its_move_and_policy_are_legal(probability, readouts, candidates):
     for board, _ in random_game(5, np.random.default_rng(readouts), 70):
-        searches = search(board, lambda x: indifferent(x, probability), readouts, candidates=8)
+        searches = search(board, lambda x: indifferent(x, probability), readouts, candidates)
         assert rules.is_legal(board, searches.chosen_move(0))
         assert searches.evaluations <= readouts + 1
         tree = searches.tree(0)
@@ -82,7 +83,7 @@ def test_the_policy_comes_back_from_every_symmetry():
     searches = Searches(NetworkSettings(board_size=5), 64, 1)
     for slot in range(64):
         searches.set_board(slot, board_of("XOX.. ..... ..... ..... ....."), seed=slot)
-        searches.begin(slot, 1, 1)
+        searches.begin(slot, 1)
     while not searches.finished().all():
         searches.step(next_to_the_lone_stone)
     assert {searches.chosen_move(slot) for slot in range(64)} == {6}

@@ -46,10 +46,10 @@ def test_records_tell_the_game_in_their_sgf(tiny):
             assert example["holdout"].int64_list.value == [game_id in holdout]
         if game_id in holdout:
             for (colour, stones), example in zip(positions, holdout[game_id], strict=True):
-                x = np.frombuffer(example["x"].bytes_list.value[0], np.uint8).reshape(5, 5, 18)
+                x = np.frombuffer(example["x"].bytes_list.value[0], np.uint8).reshape(5, 5, 21)
                 pi = np.frombuffer(example["pi"].bytes_list.value[0], np.float32)
                 assert (x[..., 0] == (stones == colour)).all()
-                assert x[0, 0, 16] == (colour == "b")
+                assert x[0, 0, 20] == (colour == "b")
                 assert pi.sum() == pytest.approx(1, abs=1e-5)
                 assert not pi[:25][x[..., 8].ravel() == 0].any()
     assert {"b", "w"} <= winners

@@ -1,0 +1,68 @@
+"""PUCT, as in AlphaZero: below the root in self-play, and everywhere when playing to win."""
+
+import math
+
+from dual_net.features import Array
+from selfplay.compiled import kernel
+from selfplay.search.qtransforms import q_value
+from selfplay.search.tree import NONE, ROOT, Tree, add_child
+
+EXPLORATION = 0.8
+UNTRIED_PENALTY = 0.2  # An untried move's Q is its parent's less this, once all others are tried.
+DOUBT = 0.5  # How far off a Q from a single visit may be.
+LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be played.
+
+
+@kernel
+def follow(tree: Tree, node: int) -> int:
+    """Down to a new node, or to one where the game is over."""
+    while tree.nodes[node].visits > 0:
+        child = _most_promising(tree, node)
+        if child == NONE:
+            break
+        node = child
+    return node
+
+
+@kernel
+def _most_promising(tree: Tree, node: int) -> int:
+    """The child highest in Q plus a share of its prior that shrinks with its visits."""
+    parent = tree.nodes[node]
+    urge = EXPLORATION * math.sqrt(parent.visits)
+    best_index, best, tried_prior = NONE, -math.inf, 0.0
+    index = parent.first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        promise = q_value(child) + urge * child.prior / (1 + child.visits)
+        if promise > best:
+            best_index, best = index, promise
+        tried_prior, index = tried_prior + child.prior, child.sibling
+    move = largest(tree.untried[node])
+    prior = tree.untried[node, move]
+    guess = parent.utility_sum / parent.visits - UNTRIED_PENALTY * math.sqrt(tried_prior)
+    return add_child(tree, node, move) if prior > 0 and guess + urge * prior > best else best_index
+
+
+@kernel
+def winner(tree: Tree) -> int:
+    """The root's child with the best lower bound on its Q, as in Leela Zero."""
+    most_visits, index = 0, tree.nodes[ROOT].first_child
+    while index != NONE:
+        most_visits, index = max(most_visits, tree.nodes[index].visits), tree.nodes[index].sibling
+    best_index, best, index = NONE, -math.inf, tree.nodes[ROOT].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        if child.visits > LEAST_VISIT_SHARE * most_visits:
+            bound = q_value(child) - DOUBT / math.sqrt(child.visits)
+            if best_index == NONE or bound > best:
+                best_index, best = index, bound
+        index = child.sibling
+    return best_index
+
+
+@kernel
+def largest(values: Array) -> int:
+    best_index, best = 0, values[0]
+    for index, value in enumerate(values):
+        best_index, best = (index, value) if value > best else (best_index, best)
+    return best_index
