@@ -11,7 +11,6 @@ from typing import Any
 
 from dual_net import (
     catalog,
-    checkpoints,
     cluster,
     exporting,
     files,
@@ -99,13 +98,15 @@ def train(
             )
         if stream:
             stream.raise_failure()
-    if prefix:
-        snapshot = checkpoints.Snapshot.of(checkpoints.newest(work.path)[1], work.network)
-        exporting.write_model(snapshot, prefix)
+        # In a cluster, the checkpoint may hold a step that a worker took while the chief saved.
+        saved = sources.from_working_dir(work, None).snapshot if writes else None
+    if prefix and saved:
+        exporting.write_model(saved, prefix)
+    last = saved or trainer
     return TrainResult(
-        trainer.step,
-        trainer.step - first.step,
-        trainer.samples - first.samples,
+        last.step,
+        last.step - first.step,
+        last.samples - first.samples,
         trainer.costs.take() or countdown.costs,
         None if prefix is None else str(prefix),
         seed,

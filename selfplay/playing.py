@@ -43,7 +43,7 @@ class SelfPlay:
         self._order, self._next_number = order, next_number
         self.use(evaluator)
         network = evaluator.model.network
-        self.searches = Searches(network, slots, order.settings.most_readouts)
+        self.searches = Searches(network, slots, order.settings.most_readouts, temperature=1)
         self._slots = np.zeros(self.searches.slots, SLOT)
         self._notes = targets.new_notes(self.searches.slots, network.board_size)
         self.under_way, self.network_seconds = 0, 0.0

@@ -51,7 +51,7 @@ class PlaySettings(RuleSettings):
     readouts: int | None = setting(
         None, "Readouts a move. Default: more, the longer the model has trained.", READOUTS
     )
-    candidates: int = setting(8, "Moves that a search compares.", (1, 362))
+    candidates: int = setting(8, "Random moves that a self-play search compares.", (1, 362))
     komi_share: float = setting(0.25, "Share of games with a komi drawn at random.", (0, 1))
     decided_share: float = setting(
         0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)

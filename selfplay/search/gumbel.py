@@ -58,7 +58,7 @@ def _draw_candidates(tree: Tree) -> None:
 @kernel
 def _best_candidate(tree: Tree, readouts: int) -> int:
     """Among the candidates with this many readouts, the highest in noise + logit + bonus."""
-    completion = complete(tree, ROOT)
+    completion = complete(tree)
     best_index, best = NONE, -math.inf
     index = tree.nodes[ROOT].first_child
     while index != NONE:

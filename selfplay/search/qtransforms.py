@@ -13,7 +13,7 @@ LARGEST_BONUS = 600.0  # Its exponential fits a float64.
 
 
 class Completion(NamedTuple):
-    """What turns a node's Q-values into bonuses on its logits."""
+    """What turns the root's Q-values into bonuses on its logits."""
 
     mixed_value: float  # The Q of every move not yet visited.
     scale: float
@@ -26,12 +26,12 @@ def q_value(child: Node) -> float:
 
 
 @kernel
-def complete(tree: Tree, node: int) -> Completion:
-    """The mixed value of appendix D, and sigma's slope for Q rescaled within the node."""
+def complete(tree: Tree) -> Completion:
+    """The mixed value of appendix D, and sigma's slope for Q rescaled by its spread."""
     visits = most_visits = 0
     prior_sum = weighted_q = 0.0
     low, high = math.inf, -math.inf
-    index = tree.nodes[node].first_child
+    index = tree.nodes[ROOT].first_child
     while index != NONE:
         child = tree.nodes[index]
         if child.visits:
@@ -40,7 +40,7 @@ def complete(tree: Tree, node: int) -> Completion:
             prior_sum, weighted_q = prior_sum + child.prior, weighted_q + child.prior * q
             low, high = min(low, q), max(high, q)
         index = child.sibling
-    mixed = (tree.nodes[node].utility + visits * weighted_q / max(prior_sum, 1e-30)) / (1 + visits)
+    mixed = (tree.nodes[ROOT].utility + visits * weighted_q / max(prior_sum, 1e-30)) / (1 + visits)
     spread = max(max(high, mixed) - min(low, mixed), SMALLEST_SPREAD)
     return Completion(
         mixed, min((VISIT_OFFSET + most_visits) * VALUE_SCALE, LARGEST_BONUS) / spread
@@ -65,7 +65,7 @@ def improve_policy(tree: Tree) -> float:
 
     Returns the root's value, from -1 to 1: the visited moves' values, weighted by that policy.
     """
-    completion, total = complete(tree, ROOT), 0.0
+    completion, total = complete(tree), 0.0
     for prior in tree.untried[ROOT]:
         total += prior
     visited_weight = visited_value = 0.0

@@ -22,6 +22,7 @@ from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees
 SCORE_SHARE = 0.25  # Of the utility; the rest is winning.
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
 EARLIEST_PASS = 0.37  # In moves for each point of the board.
+TEMPERATURE = 1.8  # A search for the best move gains by trusting the policy less.
 TREE_BYTES = 256 << 20
 SYMMETRIES = symmetries.COUNT
 
@@ -49,7 +50,9 @@ class Leaves(NamedTuple):
 class Searches:
     """Up to `slots` games with their trees; fewer where the trees would be too large."""
 
-    def __init__(self, network: NetworkSettings, slots: int, readouts: int) -> None:
+    def __init__(
+        self, network: NetworkSettings, slots: int, readouts: int, temperature: float = TEMPERATURE
+    ) -> None:
         size, _, planes = self._shape = network.input_shape
         moves, capacity = size**2 + 1, 3 * readouts + 2
         self.slots = slots = max(1, min(slots, TREE_BYTES // (8 * moves * capacity)))
@@ -65,7 +68,7 @@ class Searches:
             np.zeros(1, BOARD),
             np.zeros(capacity, np.int64),
         )
-        self.evaluations = 0
+        self._temperature, self.evaluations = temperature, 0
 
     def set_board(self, slot: int, board: Board, seed: int, passes_early: bool = True) -> None:
         self.table.boards[slot] = board
@@ -95,7 +98,8 @@ class Searches:
         """One evaluation for each search under way."""
         if count := _gather_leaves(self.table, self._leaves):
             answers = evaluate(self._leaves.planes[:count].reshape(count, *self._shape))
-            _back_up_leaves(self.table, self._leaves, answers.policy, answers.value, answers.score)
+            policy = answers.policy ** (1 / self._temperature)
+            _back_up_leaves(self.table, self._leaves, policy, answers.value, answers.score)
             self.evaluations += count
 
 

@@ -8,7 +8,7 @@ from selfplay.go import features
 from selfplay.go.board import BLACK, WHITE
 from selfplay.search import qtransforms
 from selfplay.search.halving import visits_due
-from selfplay.search.run import Searches
+from selfplay.search.run import TEMPERATURE, Searches
 from selfplay.search.variations import variations
 from tests.helpers import board_of, random_game
 
@@ -101,6 +101,29 @@ def test_the_improved_policy_is_the_papers_formula():
     sigma = (50 + visits.max()) * qtransforms.VALUE_SCALE * (q - q.min()) / max(np.ptp(q), 0.1)
     qtransforms.improve_policy(tree)
     assert tree.policy == pytest.approx(prior * np.exp(sigma) / (prior @ np.exp(sigma)), abs=1e-5)
+
+
+def test_a_search_for_the_best_move_flattens_the_priors():
+    def favours_the_centre(planes):
+        answer = indifferent(planes, 0.01)
+        answer.policy[:, 12] = 0.75
+        return answer
+
+    best = variations(search(rules.new_board(5, 0.5), favours_the_centre, 1).tree(0))[0]
+    odds = 75 ** (1 / TEMPERATURE)
+    assert (best.moves, best.prior) == ([12], pytest.approx(odds / (odds + 25)))
+
+
+@pytest.mark.parametrize(("visits", "q", "wins"), [(5, 0.9, 0), (20, 0.04, 0), (80, 0.04, 1)])
+def test_a_better_q_needs_visits_enough_to_be_played(visits, q, wins):
+    searches = Searches(NetworkSettings(board_size=5), 1, 8)
+    searches.set_board(0, rules.new_board(5, 0.5), seed=1)
+    search(None, indifferent, 2, candidates=2, searches=searches)
+    usual, rival = searches.tree(0).nodes[1:3]
+    usual.visits, usual.utility_sum = 100, 0
+    rival.visits, rival.utility_sum = visits, -visits * q
+    searches.begin(0, 1)
+    assert searches.chosen_move(0) == (rival if wins else usual).move
 
 
 def test_halving_gives_each_phase_its_share():
