@@ -49,7 +49,7 @@ BOARD = record_type(
     ("visited", np.int16, POINTS),
     ("is_visited", np.uint8, POINTS),
 )
-WORDS_BEFORE_SEEN = (BOARD.fields or {})["seen"][1] // 8
+WORDS_BEFORE_SEEN = BOARD.fields["seen"][1] // 8  # type: ignore[index]
 Board: TypeAlias = Any  # One record of BOARD.
 
 
