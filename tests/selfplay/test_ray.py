@@ -107,6 +107,7 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path
 def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
     settings = QUICK_LOOP | {"generations": 3, "generation_steps": 120, "cores": 1}
+    settings["reuse"] = 0.5  # So low that the first model's games cannot last to the end.
     script = f"""if True:
         import main
         main.loop({str(tmp_path / "run")!r}, ray="local", **{settings})
@@ -125,7 +126,7 @@ def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     assert reached <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert len(list((tmp_path / "run/data/selfplay").iterdir())) >= 2
     last = metrics_of(tmp_path / "run")[-1]
-    assert last["samples"] <= 4 * last["positions"]
+    assert last["samples"] <= settings["reuse"] * last["positions"]
     assert "ray" not in (tmp_path / "run/settings.toml").read_text()
 
 
