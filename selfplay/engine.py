@@ -98,7 +98,7 @@ class Engine:
     def choose(self, colour: int, seconds: float = math.inf, readouts: int | None = None) -> int:
         """A move or RESIGN. It is not played yet."""
         move = self.search(colour, readouts or self._settings.readouts, time.monotonic() + seconds)
-        value = next(line.value for line in self.variations() if line.moves[0] == move)
+        value = self.variations()[0].value
         board, passing = self.searches.table.boards[0], self.size**2
         ending = Ending(board)
         is_won, is_settled = ending.is_won(), ending.is_settled()
@@ -133,7 +133,9 @@ class Engine:
         return np.asarray(self.board.to_play * self._evaluator.ownership(planes[None])[0], float)
 
     def variations(self) -> list[Variation]:
-        return variations(self.searches.tree(0))
+        """The move that the search would play comes first, and the rest by their visits."""
+        chosen = self.searches.chosen_move(0)
+        return sorted(variations(self.searches.tree(0)), key=lambda line: line.moves[0] != chosen)
 
     def search(self, colour: int, readouts: int, deadline: float = math.inf) -> int:
         """Stops at the deadline, once it has looked at any move."""

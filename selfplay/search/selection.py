@@ -38,6 +38,5 @@ def select_leaf(tree: Tree) -> int:
 
 @kernel
 def chosen_move(tree: Tree) -> int:
-    return int(
-        tree.nodes[gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)].move
-    )
+    winner = gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)
+    return int(tree.nodes[winner].move)

@@ -32,7 +32,7 @@ def _line(tree: Tree, node: Node | None) -> Iterator[int]:
 
 
 def variations(tree: Tree) -> list[Variation]:
-    """One for each visited move at the root, the best first."""
+    """One for each visited move at the root, the most visited first."""
     return [
         Variation(list(_line(tree, c)), int(c.visits), -c.value_sum / c.visits, float(c.prior))
         for c in sorted(_children(tree, tree.nodes[ROOT]), key=_rank, reverse=True)

@@ -12,6 +12,7 @@ from dual_net.settings import NetworkSettings
 from selfplay.engine import Engine
 from selfplay.entrants import gnugo_command
 from selfplay.go import handicap
+from selfplay.go.board import BLACK
 from selfplay.go.clock import Clock
 from selfplay.go.gtp import MAX_LINE_BYTES, Requests
 from selfplay.go.vertices import to_vertex
@@ -247,6 +248,15 @@ def test_the_tree_is_reused(learned):
     reply = client.engine.variations()[0]
     client(f"play w {to_vertex(reply.moves[0], 5)}")
     assert client.engine.searches.tree(0).nodes[0].visits == reply.visits > 1
+
+
+def test_analysis_starts_with_the_move_that_would_be_played():
+    engine = Client(size=5).engine
+    engine.search(BLACK, 64)
+    usual, better, *_ = (node for node in engine.searches.tree(0).nodes[1:] if node.parent == 0)
+    usual.visits, usual.utility_sum = 100, 0
+    better.visits, better.utility_sum = 80, -40
+    assert [line.moves[0] for line in engine.variations()[:2]] == [better.move, usual.move]
 
 
 def test_a_short_clock_cuts_the_search():

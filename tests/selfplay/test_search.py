@@ -13,6 +13,7 @@ from selfplay.search.variations import variations
 from tests.helpers import board_of, random_game
 
 both_colours = pytest.mark.parametrize("colour", [BLACK, WHITE])
+both_roots = pytest.mark.parametrize("candidates", [0, 26], ids=["puct", "gumbel"])
 
 
 def indifferent(planes, probability=1 / 26):
@@ -36,17 +37,19 @@ def search(board, evaluate, readouts, candidates=0, searches=None):
 
 
 @both_colours
-def test_it_captures_before_it_is_captured(colour):
+@both_roots
+def test_it_captures_before_it_is_captured(colour, candidates):
     board = board_of(".XOO. OXXXO OOOOO XXXXX .....", colour)
-    assert search(board, counting_stones, 400).chosen_move(0) == 4
+    assert search(board, counting_stones, 400, candidates).chosen_move(0) == 4
 
 
 @both_colours
-def test_it_passes_to_win_and_not_to_lose(colour):
+@both_roots
+def test_it_passes_to_win_and_not_to_lose(colour, candidates):
     for komi, passes in ((4.5, True), (5.5, False)):
         board = board_of("..XO. ..XO. ..XO. ..XO. ..XO.", colour, komi)
         board.passes = 1
-        searches = search(board, indifferent, 200)
+        searches = search(board, indifferent, 200, candidates)
         assert (searches.chosen_move(0) == 25) == passes
         line = next(line for line in variations(searches.tree(0)) if line.moves == [25])
         assert line.value == (1 if passes else -1)
