@@ -1,10 +1,15 @@
-"""KataGo's CPU build with its six-block network, as conda-forge's `katago` package has them."""
+"""A match against KataGo's CPU build and six-block network, as conda-forge's package has them."""
 
+import argparse
 import re
 import shlex
 import shutil
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
+
+from benchmarks.common import command, score
 
 NETWORK = "g170-b6c96-s175395328-d26788732.bin.gz"
 MISSING = "KataGo is not on the PATH. Install conda-forge's 'katago=*=cpu*' and activate it."
@@ -38,11 +43,28 @@ def _command(mode: str, visits: int, scratch: Path) -> list[str]:
     return [str(program), mode, "-config", str(config), "-model", str(network)]
 
 
-def player(visits: int, scratch: Path) -> str:
-    return "gtp:" + shlex.join(_command("gtp", visits, scratch))
+def play(model: object, visits: int, games: int) -> dict:
+    with tempfile.TemporaryDirectory() as scratch:
+        opponent = "gtp:" + shlex.join(_command("gtp", visits, Path(scratch)))
+        return command("evaluate", model, opponent, "--games", games)
 
 
 def evaluations_per_second(scratch: Path) -> float:
     words = [*_command("benchmark", 400, scratch), "-boardsize", "9", "-t", "1", "-v", "400"]
     done = subprocess.run([*words, "-n", "6"], capture_output=True, text=True, check=True)
     return float(re.findall(r"nnEvals/s = ([\d.]+)", done.stdout)[-1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", nargs="?", default="pretrained")
+    parser.add_argument("--visits", type=int, default=16, help="KataGo's; ours are 400")
+    parser.add_argument("--games", type=int, default=40)
+    options = parser.parse_args()
+    if not is_installed():
+        sys.exit(MISSING)
+    print(score(play(options.model, options.visits, options.games)))
+
+
+if __name__ == "__main__":
+    main()

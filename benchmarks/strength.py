@@ -4,7 +4,6 @@ Let it have the machine to itself. A run that exists is not trained again.
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -20,7 +19,7 @@ from selfplay.precompile import precompile
 # Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.
 TARGETS = {5: None, 10: None, 30: 1, 60: 16}
 CURVE_GAMES, CURVE_READOUTS = 800, 16
-TICKS = (1, 2, 5, 10, 30, 60)
+TICKS = (1, 2, 5, 10, 30, 60, 120)
 
 
 def meet_opponents(run: Path, minutes: float, games: int) -> None:
@@ -30,10 +29,11 @@ def meet_opponents(run: Path, minutes: float, games: int) -> None:
         if visits and not katago.is_installed():
             print(katago.MISSING)
             return
-        with tempfile.TemporaryDirectory() as scratch:
-            opponent = katago.player(visits, Path(scratch)) if visits else "gnugo"
-            match = command("evaluate", model_at(run, 60 * age), opponent, "--games", games)
-        name = f"KataGo at {visits} visits" if visits else "GNU Go"
+        model = model_at(run, 60 * age)
+        if visits:
+            name, match = f"KataGo at {visits} visits", katago.play(model, visits, games)
+        else:
+            name, match = "GNU Go", command("evaluate", model, "gnugo", "--games", games)
         print(f"{age} minutes, at 400 readouts against {name}: {score(match)}", flush=True)
 
 
