@@ -18,7 +18,7 @@ from selfplay.precompile import precompile
 
 # Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.
 TARGETS = {5: None, 10: None, 30: 1, 60: 16}
-CURVE_GAMES, CURVE_READOUTS = 800, 16
+CURVE_GAMES, CURVE_READOUTS = 3000, 16
 TICKS = (1, 2, 5, 10, 30, 60, 120)
 
 
