@@ -16,6 +16,7 @@ from selfplay.go.vertices import from_coordinates
 
 MAX_MOVES = 5000
 MOVES = {"B": BLACK, "W": WHITE}
+PLAYERS = {b"B": BLACK, b"W": WHITE, b"1": BLACK, b"2": WHITE}  # Old files use the numbers.
 SETUPS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
 KOMI = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+))\s*(?:points?|pts?|moku)?", re.IGNORECASE)
 WINNER = re.compile(r"(b|w)\s*(?:\+|$)|(b|w)(?:lack|hite)\s*(?:\+|wins|won|$)", re.IGNORECASE)
@@ -41,6 +42,8 @@ class SgfGame(NamedTuple):
     komi: float | None
     outcome: float  # +1 if Black won, -1 if White won, 0 for a draw, NaN if unknown.
     steps: list[Move | Setup]
+    to_play: int | None = None  # The colour that PL names, if no move follows it.
+    handicap: int = 0  # The number of handicap stones.
 
 
 def read(path: Path, size: int) -> Iterator[SgfGame | BadGame]:
@@ -73,7 +76,22 @@ def _interpret(nodes: Sequence[Node], size: int) -> SgfGame:
         raise BadGame("it has a handicap but does not say where the stones are")
     is_fox = any(b"foxwq" in value for value in nodes[0].get("AP", []))
     komi = _komi(text("KM"), is_fox) if text("KM") else None
-    return SgfGame(komi, _outcome(text("RE")), steps)
+    return SgfGame(komi, _outcome(text("RE")), steps, _to_play(nodes), _handicap(text("HA")))
+
+
+def _to_play(nodes: Sequence[Node]) -> int | None:
+    for node in reversed(nodes):
+        if node.keys() & MOVES:
+            break
+        if "PL" in node:
+            return PLAYERS.get(node["PL"][0].strip().upper()[:1])
+    return None
+
+
+def _handicap(text: str) -> int:
+    """HA[1] means that Black begins without komi, and places no stone."""
+    stones = int(text) if re.fullmatch(r"[0-9]{1,3}", text) else 0
+    return stones if stones >= 2 else 0
 
 
 def _steps(node: Node, size: int) -> Iterator[Move | Setup]:

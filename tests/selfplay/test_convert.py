@@ -125,6 +125,21 @@ def test_an_unknown_result_is_no_draw(read, result):
     assert math.isnan(read(CLEAN.replace("W+R", result))[0].outcome)
 
 
+@pytest.mark.parametrize(
+    ("nodes", "to_play"),
+    [("", None), ("PL[W]", -1), (";B[cc];PL[b];C[x]", 1), ("PL[2]", -1), ("PL[W];W[cc]", None)],
+)
+def test_pl_counts_unless_a_move_follows_it(read, nodes, to_play):
+    assert read(f"(;SZ[5]AB[aa]{nodes})")[0].to_play == to_play
+
+
+@pytest.mark.parametrize(
+    ("declared", "stones"), [("", 0), ("HA[0]", 0), ("HA[1]", 0), ("HA[2]", 2)]
+)
+def test_handicap(read, declared, stones):
+    assert read(CLEAN.replace("FF[4]", declared))[0].handicap == stones
+
+
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "big.sgf").open("wb") as file:
         file.truncate(100 << 30)
