@@ -1,34 +1,37 @@
 """Finds the games in an SGF file as people save it, and parses each one's main line."""
 
-import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from sgfmill import sgf_grammar
 
-from dual_net import files
-from dual_net.errors import UserError
+from selfplay.go import sgf_text
+from selfplay.go.sgf_assumptions import Assumption
 
 MAX_FILE_BYTES = 64 << 20
 MAX_GAME_BYTES = 2 << 20
 MAX_NESTING = 10_000
 MAX_BROKEN_IN_A_ROW = 20
 
-Node: TypeAlias = dict[str, list[bytes]]
+Node: TypeAlias = dict[str, list[bytes]]  # The values are in UTF-8.
 
-GAME_START = re.compile(rb"\(\s*;\s*[A-Za-z;()]")
+_VALUE = rb"\[(?:[^\\\]]++|\\.)*+\]"
+_BARE_PROPERTY = rb"(?=[A-Z]{2}\s*\[)"  # Sina leaves out the semicolon before the first one.
+GAME_START = re.compile(rb"\(\s*(?:;\s*[A-Za-z;()]|%s)" % _BARE_PROPERTY)
 # After a fault only this counts as a game's start, so that a variation is not taken for a game.
-ROOT_START = re.compile(rb"\(\s*;[^;()]{0,1000}?(?<![A-Za-z])(GM|FF|SZ|KM|PB|PW|RE)\s*\[")
+ROOT_START = re.compile(
+    rb"\(\s*(?:;|%s)[^;()]{0,1000}?(?<![A-Za-z])(GM|FF|SZ|KM|PB|PW|RE)\s*\[" % _BARE_PROPERTY
+)
+NEXT_PARENTHESIS = re.compile(rb"(?:[^\[()]++|%s)*+([()])" % _VALUE, re.DOTALL)
+# Stray text follows a value or a variation and runs up to the next node. It holds no bracket, so
+# it cannot be a move. Before a closing parenthesis it has to end its line, or else a smiley in a
+# badly escaped comment would end the game.
+VALUE_AND_STRAY_TEXT = re.compile(
+    rb"(%s|\))(\s*+[^\[\]();]++(?=[;(]|(?<=[\r\n])\)))?" % _VALUE, re.DOTALL
+)
 MOVE = re.compile(rb";\s*[BW]\s*\[[a-t]{2}\]")
 SWALLOWED = re.compile(rb";\s*[A-Z]{1,2}\s*\[[^\[\]]*\Z")
-# In these encodings the second byte of a character may be that of a backslash or a bracket.
-RISKY_BYTES = re.compile(rb"[\x81-\xfe][\\\]]")
-SHIFT_JIS = re.compile(rb"[\x81-\x9f\xe0-\xfc][\x40-\xfc]")
-GBK_OR_BIG5 = re.compile(rb"[\x81-\xfe][\x40-\xfe]")
-ISO_2022 = re.compile(rb"\x1b\$[@B][\x21-\x7e]*")
-WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 STRAY_MOVES = "there are moves outside any game; a parenthesis or a ; is missing"
 
 
@@ -36,29 +39,28 @@ class BadGame(ValueError):
     """Says why a game cannot be used."""
 
 
-class _Reading(NamedTuple):
-    main_line: list[Node] | BadGame
-    end: int
-    oddities: int  # Values that hold an opening bracket, as one does that has swallowed the next.
+class MainLine(NamedTuple):
+    nodes: list[Node]
+    assumptions: list[Assumption]
 
 
-def main_lines(path: Path) -> Iterator[list[Node] | BadGame]:
-    """The nodes of each game, or why it cannot be read. A file yields at least one or the other."""
-    try:
-        views = _views(files.read_bytes(path, MAX_FILE_BYTES))
-    except UserError as error:
-        yield BadGame(str(error))
-        return
-    data, position, broken = views[0], 0, 0
+def main_lines(contents: bytes) -> Iterator[MainLine | BadGame]:
+    """Each game of a file, or why it cannot be read. A file yields at least one or the other."""
+    data = sgf_text.decode(contents).encode(errors="replace")
+    position = broken = 0
     while start := (ROOT_START if broken else GAME_START).search(data, position):
         if not broken and MOVE.search(data, position, start.start()):
             yield BadGame(STRAY_MOVES)
             position, broken = start.start(), 1
             continue
-        readings = (_read(view, start.start()) for view in views)
-        best = min(readings, key=lambda r: (isinstance(r.main_line, BadGame), r.oddities))
-        yield best.main_line
-        position, broken = best.end, broken + 1 if isinstance(best.main_line, BadGame) else 0
+        try:
+            end = _end_of_game(data, start.start())
+            yield _parse(data[start.start() : end])
+            position, broken = end, 0
+        except BadGame as fault:
+            yield fault
+            # A game that is cut short may seem to contain the next one.
+            position, broken = start.start() + 1, broken + 1
         if broken == MAX_BROKEN_IN_A_ROW:
             yield BadGame(f"the rest of the file follows {broken} broken games, and was not read")
             return
@@ -68,48 +70,41 @@ def main_lines(path: Path) -> Iterator[list[Node] | BadGame]:
         yield BadGame("it holds no SGF game")
 
 
-def _views(data: bytes) -> list[bytes]:
-    """The file with its non-ASCII text blanked in each way that could be right, at one length.
-
-    Only the structure is needed, and a declared encoding is too often wrong to be trusted.
-    """
-    if wide := _wide_encoding(data):
-        data = data.decode(wide, errors="replace").encode()
-    data = ISO_2022.sub(lambda text: b"?" * len(text[0]), data)
-    if not RISKY_BYTES.search(data) or data.decode(errors="ignore").encode() == data:
-        return [data]
-    return [data, SHIFT_JIS.sub(b"??", data), GBK_OR_BIG5.sub(b"??", data)]
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    start = data[: 1 << 16]
-    for encoding in WIDE_ENCODINGS if b"\0" in start else ():
-        if re.search(r"\(\s*;", start.decode(encoding, errors="replace"), re.ASCII):
-            return encoding
-    return None
+def _end_of_game(data: bytes, start: int) -> int:
+    """The position after the parenthesis that closes the one at `start`."""
+    position, depth, limit = start, 0, start + MAX_GAME_BYTES
+    while parenthesis := NEXT_PARENTHESIS.match(data, position, limit):
+        position = parenthesis.end()
+        depth += 1 if parenthesis[1] == b"(" else -1
+        if depth == 0:
+            return position
+        if depth > MAX_NESTING:
+            raise BadGame(f"its variations nest deeper than {MAX_NESTING}")
+    too_large = f", or larger than {MAX_GAME_BYTES >> 20} MB" if limit <= len(data) else ""
+    raise BadGame(f"it is cut short{too_large}")
 
 
-def _read(data: bytes, start: int) -> _Reading:
-    text = memoryview(data)[start : start + MAX_GAME_BYTES]
+def _parse(written: bytes) -> MainLine:
+    text, assumptions = _repaired(written)
     tokens, length = sgf_grammar.tokenise(text)
-    steps = ((value == b"(") - (value == b")") for kind, value in tokens if kind == "D")
-    depths = list(itertools.accumulate(steps))
-    if max(depths) > MAX_NESTING:
-        return _Reading(
-            BadGame(f"its variations nest deeper than {MAX_NESTING}"), start + length, 0
-        )
-    if depths[-1]:
-        limit = f", or larger than {MAX_GAME_BYTES >> 20} MB" if len(text) == MAX_GAME_BYTES else ""
-        fault = f"it is cut short or malformed at byte {start + length}{limit}"
-        return _Reading(BadGame(fault), start + 1, 0)
+    if length < len(text):
+        raise BadGame(f"it is malformed at {text[length:][:20].decode(errors='replace')!r}")
     try:
-        nodes = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text[:length])))
+        nodes = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text)))
     except ValueError as error:
-        return _Reading(BadGame(f"it is malformed: {error}"), start + 1, 0)
+        raise BadGame(f"it is malformed: {error}") from None
     if any(SWALLOWED.search(value[-200:]) for _, value in tokens if b"[" in value):
-        return _Reading(
-            BadGame("a text lacks its closing bracket, and has swallowed what follows"),
-            start + 1,
-            0,
-        )
-    return _Reading(nodes, start + length, sum(b"[" in value for _, value in tokens))
+        raise BadGame("a text lacks its closing bracket, and has swallowed what follows")
+    return MainLine(nodes, assumptions)
+
+
+def _repaired(game: bytes) -> tuple[bytes, list[Assumption]]:
+    """The game without the faults of syntax that servers are known to write."""
+    assumptions = []
+    if not game[1:].lstrip().startswith(b";"):
+        game = b"(;" + game[1:]
+        assumptions.append(Assumption.MISSING_SEMICOLON)
+    if any(stray for _, stray in VALUE_AND_STRAY_TEXT.findall(game)):
+        game = VALUE_AND_STRAY_TEXT.sub(rb"\1", game)
+        assumptions.append(Assumption.STRAY_TEXT)
+    return game, assumptions

@@ -1,6 +1,5 @@
 """What an SGF main line means: the board, the komi, the winner, and each move and setup."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,19 +7,19 @@ from typing import NamedTuple
 
 from sgfmill import sgf_properties
 
-from dual_net.features import MAX_KOMI, Array
-from selfplay.go import sgf_files
+from dual_net import files
+from dual_net.errors import UserError
+from dual_net.features import Array
+from selfplay.go import sgf_files, sgf_komi, sgf_results
 from selfplay.go.board import BLACK, EMPTY, WHITE, Board
-from selfplay.go.sgf_files import BadGame, Node
+from selfplay.go.sgf_assumptions import Assumption
+from selfplay.go.sgf_files import BadGame, MainLine, Node
 from selfplay.go.vertices import from_coordinates
 
 MAX_MOVES = 5000
 MOVES = {"B": BLACK, "W": WHITE}
 PLAYERS = {b"B": BLACK, b"W": WHITE, b"1": BLACK, b"2": WHITE}  # Old files use the numbers.
 SETUPS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
-KOMI = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+))\s*(?:points?|pts?|moku)?", re.IGNORECASE)
-WINNER = re.compile(r"(b|w)\s*(?:\+|$)|(b|w)(?:lack|hite)\s*(?:\+|wins|won|$)", re.IGNORECASE)
-DRAWS = ("0", "draw", "jigo")
 
 
 class Move(NamedTuple):
@@ -44,39 +43,118 @@ class SgfGame(NamedTuple):
     steps: list[Move | Setup]
     to_play: int | None = None  # The colour that PL names, if no move follows it.
     handicap: int = 0  # The number of handicap stones.
+    handicap_moves: int = 0  # How many of the first steps are moves that only place the handicap.
+    assumptions: tuple[Assumption, ...] = ()
 
 
 def read(path: Path, size: int) -> Iterator[SgfGame | BadGame]:
     """Each game of a file, or why it is of no use on a board of `size`."""
-    for nodes in sgf_files.main_lines(path):
+    try:
+        contents = files.read_bytes(path, sgf_files.MAX_FILE_BYTES)
+    except UserError as error:
+        yield BadGame(str(error))
+        return
+    yield from parse(contents, size)
+
+
+def parse(contents: bytes, size: int) -> Iterator[SgfGame | BadGame]:
+    """Like `read`, for a file that is already in memory."""
+    for line in sgf_files.main_lines(contents):
         try:
-            yield nodes if isinstance(nodes, BadGame) else _interpret(nodes, size)
+            yield line if isinstance(line, BadGame) else _interpret(line, size)
         except BadGame as fault:
             yield fault
 
 
-def _interpret(nodes: Sequence[Node], size: int) -> SgfGame:
-    def text(name: str) -> str:
-        values = {v.strip() for node in nodes for v in node.get(name, []) if v.strip()}
-        if len(values) > 1:
-            raise BadGame(f"it has {len(values)} different values of {name}")
-        return values.pop().decode(errors="replace") if values else ""
-
+def _interpret(line: MainLine, size: int) -> SgfGame:
+    nodes, assumptions = line.nodes, list(line.assumptions)
     if any("" in node for node in nodes):
         raise BadGame("it has a property named in lower case")
-    if text("GM") not in ("", "1"):
+    if _text(nodes, "GM") not in ("", "1"):
         raise BadGame("it is not a game of Go")
-    if (found := text("SZ").replace(" ", "") or "19") not in (f"{size}", f"{size}:{size}"):
-        raise BadGame(f"its board size is {found[:20]}, and the model's is {size}")
+    found_size = _text(nodes, "SZ").replace(" ", "") or "19"
+    if found_size not in (f"{size}", f"{size}:{size}"):
+        raise BadGame(f"its board size is {found_size[:20]}, and the model's is {size}")
     steps = [step for node in nodes for step in _steps(node, size)]
     if len(steps) > MAX_MOVES:
         raise BadGame(f"it has more than {MAX_MOVES} moves")
     white_begins = steps and isinstance(steps[0], Move) and steps[0].colour == WHITE
-    if white_begins and text("HA") not in ("", "0", "1"):
+    if white_begins and _text(nodes, "HA") not in ("", "0", "1"):
         raise BadGame("it has a handicap but does not say where the stones are")
-    is_fox = any(b"foxwq" in value for value in nodes[0].get("AP", []))
-    komi = _komi(text("KM"), is_fox) if text("KM") else None
-    return SgfGame(komi, _outcome(text("RE")), steps, _to_play(nodes), _handicap(text("HA")))
+
+    handicap = _handicap(_first_text(nodes, "HA"))
+    handicap_moves = _handicap_moves(steps, handicap, size)
+    if handicap_moves:
+        assumptions.append(Assumption.HANDICAP_AS_MOVES)
+    komi = _komi(nodes, steps, assumptions)
+    result = _text(nodes, "RE")
+    if sgf_results.is_unreadable(result):
+        assumptions.append(Assumption.UNREADABLE_RESULT)
+    outcome = sgf_results.outcome(result)
+    return SgfGame(
+        komi, outcome, steps, _to_play(nodes), handicap, handicap_moves, tuple(assumptions)
+    )
+
+
+def _texts(nodes: Sequence[Node], name: str) -> list[str]:
+    values = (value.strip() for node in nodes for value in node.get(name, []))
+    return [value.decode(errors="replace") for value in values if value]
+
+
+def _first_text(nodes: Sequence[Node], name: str) -> str:
+    """For a property that matters too little for a contradiction to cost the game."""
+    return next(iter(_texts(nodes, name)), "")
+
+
+def _text(nodes: Sequence[Node], name: str) -> str:
+    values = set(_texts(nodes, name))
+    if len(values) > 1:
+        raise BadGame(f"it has {len(values)} different values of {name}")
+    return values.pop() if values else ""
+
+
+def _komi(
+    nodes: Sequence[Node], steps: Sequence[Move | Setup], assumptions: list[Assumption]
+) -> float | None:
+    text, root = _text(nodes, "KM"), nodes[:1]
+    if not text and sgf_komi.is_number(_first_text(root, "KO")):
+        text = _first_text(root, "KO")
+        assumptions.append(Assumption.KOMI_IN_KO)
+    if not text:
+        return None
+    is_fox = any("foxwq" in application for application in _texts(root, "AP"))
+    if not is_fox:
+        return sgf_komi.read(text, assumptions)
+    declares_handicap = _first_text(nodes, "HA") not in ("", "0")
+    is_even = not declares_handicap and not _black_starts_ahead(steps)
+    return sgf_komi.read_fox(text, _first_text(root, "RU"), is_even, assumptions)
+
+
+def _black_starts_ahead(steps: Sequence[Move | Setup]) -> bool:
+    """Whether Black alone has stones set up, or moves twice, before White has any."""
+    match steps:
+        case [Setup(changes), *_]:
+            return all(stone == BLACK for _, stone in changes)
+        case [Move(first, _), Move(second, _), *_]:
+            return first == second == BLACK
+    return False
+
+
+def _handicap_moves(steps: Sequence[Move | Setup], handicap: int, size: int) -> int:
+    """The number of opening moves in which Black places the handicap, with or without White's
+    passes between them. It is 0 if the game opens in any other way.
+    """
+    placed, pass_move = 0, size**2
+    for count, step in enumerate(steps, 1):
+        if step == Move(WHITE, pass_move):
+            continue
+        places_black_stone = isinstance(step, Move) and step.colour == BLACK
+        if not places_black_stone or step == Move(BLACK, pass_move):
+            break
+        placed += 1
+        if placed == handicap:
+            return count
+    return 0
 
 
 def _to_play(nodes: Sequence[Node]) -> int | None:
@@ -133,21 +211,3 @@ def _rectangle(value: bytes, size: int) -> list[int]:
         for row in range(min(rows), max(rows) + 1)
         for column in range(min(columns), max(columns) + 1)
     ]
-
-
-def _komi(text: str, is_fox: bool) -> float:
-    match = KOMI.fullmatch(text)
-    komi = float(match[1].replace(",", ".")) if match else math.inf
-    if (is_fox or abs(komi) >= 250) and komi % 25 == 0:  # Fox writes hundredths.
-        komi = 7.0 if komi == 350 else komi / 100
-    if komi % 0.5 == 0.25:  # Chinese counting, in stones, which are worth two points.
-        komi *= 2
-    if not abs(komi) <= MAX_KOMI or komi % 0.5:
-        raise BadGame(f"its komi {text[:20]!r} is no multiple of 0.5 within ±{MAX_KOMI}")
-    return komi
-
-
-def _outcome(text: str) -> float:
-    if match := WINNER.match(text):
-        return float(MOVES[(match[1] or match[2]).upper()])
-    return 0.0 if text.lower() in DRAWS else math.nan

@@ -53,7 +53,8 @@ def read(tmp_path_factory):
     ],
 )
 def test_forms_that_people_save(read, clean, saved):
-    assert read(CLEAN.replace(clean, saved)) == [MEANING]
+    [game] = read(CLEAN.replace(clean, saved))
+    assert game._replace(assumptions=()) == MEANING
 
 
 @pytest.mark.parametrize("declared", ["", "CA[UTF-8]", "CA[{}]", "CA[nonsense]"])
@@ -101,8 +102,8 @@ def test_no_encoding_swallows_a_move(read, encoding, text, declared):
         ("AB[aa][ba]", "HA[2]", "handicap"),
         ("AB[aa][ba]", "AB[aa]AW[aa]", "black and a white"),
         (";B[ee])", "(;B[ee])(;B[dd];W", "cut short"),
-        (";B[bd]", "?(;B[bd])(;B[ab])", "malformed"),
-        ("(;GM", "(GM", "outside any game"),
+        (";B[bd]", "](;B[bd])(;B[ab])", "malformed"),
+        ("(;GM", ";GM", "outside any game"),
         (";B[ee])", "(;C[x]" * 10_001 + ")" * 10_002, "nest deeper"),
         (";B[ee]", ";B[]" * 5000, "more than 5000"),
         ("ok", "x" * sgf_files.MAX_GAME_BYTES, "larger than 2 MB"),
