@@ -194,7 +194,15 @@ COMMANDS = (
         "convert",
         "Turn SGF games into records that fit a model.",
         "convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout",
-        (MODEL, OUTPUT_DIR, Argument("SOURCES", "SGF files, globs or directories.", "+")),
+        (
+            MODEL,
+            OUTPUT_DIR,
+            Argument(
+                "SOURCES",
+                "SGF files, archives (.zip, .tar, .tgz, .gz, .bz2, .xz), globs or directories.",
+                "+",
+            ),
+        ),
         (*HOLDOUT, Flag("seed", int, "Changes which games are held out. Default: 0.")),
     ),
     Command(

@@ -2,10 +2,9 @@
 
 import logging
 import math
-import re
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dual_net import files, interrupts, options, tfrecord
@@ -15,16 +14,15 @@ from dual_net.progress import Progress
 from dual_net.rows import Rows, blank_rows
 from dual_net.settings import NetworkSettings
 from selfplay import games, storage
+from selfplay.convert_notices import Notices
 from selfplay.go import board as rules
-from selfplay.go import history, sgf_games
+from selfplay.go import history, sgf_sources
 from selfplay.go.features import planes_of
+from selfplay.go.sgf_assumptions import Assumption
 from selfplay.go.sgf_files import BadGame
-from selfplay.go.sgf_games import Move, SgfGame
+from selfplay.go.sgf_games import Move, Setup, SgfGame
 
 log = logging.getLogger("kosumi")
-
-SIGN_OF_SGF = re.compile(rb"\(\s*;\s*[A-Za-z]{1,64}\s*\[")
-SNIFF_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,10 @@ class ConvertResult:
     holdout_games: int  # Among `games`, as are those
     without_winner: int  # that train the policy alone.
     positions: int
-    skipped: int  # Games, or files with no game.
+    skipped: int  # Games, and SGF files or archives that could not be read.
     seconds: float
+    passed_over: int = 0  # Files in directories and archives that are not SGF.
+    assumptions: dict[str, int] = field(default_factory=dict)  # The games that needed each one.
 
 
 def convert(
@@ -52,20 +52,23 @@ def convert(
     started, progress = time.monotonic(), Progress()
     seed = options.checked("seed", seed, int)
     where, holdout_pct = storage.destination(output_dir, holdout_dir, holdout_pct)
-    paths = files.find(sources, _may_be_sgf)
+    notices = Notices()
+    paths, others = sgf_sources.find(sources)
+    for other in others:
+        notices.pass_over(other.name)
     if not paths:
-        raise UserError(f"There are no SGF files in {files.describe(sources)}.")
+        notices.count_the_unnamed()
+        raise UserError(f"There are no SGF files or archives in {files.describe(sources)}.")
     network = load_model(model).network
     if any(map(tfrecord.is_record_name, files.walk(where.records))):
         log.warning("%s has records already. A game converted again is stored twice.", output_dir)
     writer = storage.GameWriter(where, network.features)
-    skipped = without_winner = 0
+    without_winner = 0
     with interrupts.deferred() as interrupted:
-        for source, game in _converted(paths, network, seed, holdout_pct):
-            if isinstance(game, BadGame):
-                log.warning("Skipped %s: %s", source, game)
-                skipped += 1
-            else:
+        for found in _read_all(paths, network.board_size):
+            if isinstance(found, sgf_sources.PassedOver):
+                notices.pass_over(found.name)
+            elif game := _converted(found, network, seed, holdout_pct, notices):
                 writer.add(game)
                 without_winner += math.isnan(game.outcome)
                 writer.flush_if_due()
@@ -74,49 +77,86 @@ def convert(
             if interrupted():
                 break
         writer.flush()
-    seconds = time.monotonic() - started
+        notices.count_the_unnamed()
+    if not writer.games:
+        raise UserError(
+            f"No game in {files.describe(sources)} could be converted. The warnings say why. "
+            f"The model takes games on a {network.board_size}x{network.board_size} board."
+        )
     return ConvertResult(
-        writer.games, writer.holdout_games, without_winner, writer.positions, skipped, seconds
+        games=writer.games,
+        holdout_games=writer.holdout_games,
+        without_winner=without_winner,
+        positions=writer.positions,
+        skipped=notices.skipped,
+        seconds=time.monotonic() - started,
+        passed_over=notices.passed_over,
+        assumptions={kind.name.lower(): count for kind, count in notices.assumptions.items()},
     )
 
 
-def _may_be_sgf(path: Path) -> bool:
-    """By its extension or, since that may be anything, by its start."""
-    if path.suffix.lower() in (".sgf", ".sgfs"):
-        return True
-    if not path.is_file() or tfrecord.is_record_name(path):
-        return False
-    with path.open("rb") as file:
-        start = file.read(SNIFF_BYTES).replace(b"\0", b"")
-    return bool(SIGN_OF_SGF.search(start))
+def _read_all(paths: list[Path], size: int) -> Iterator[sgf_sources.Found | sgf_sources.PassedOver]:
+    for path in paths:
+        yield from sgf_sources.read(path, size)
 
 
 def _converted(
-    paths: list[Path], network: NetworkSettings, seed: int, holdout_pct: float
-) -> Iterator[tuple[str, games.Game | BadGame]]:
-    for path in paths:
-        for number, game in enumerate(sgf_games.read(path, network.board_size), 1):
-            source = f"game {number} of {path}"
-            try:
-                if isinstance(game, BadGame):
-                    raise game
-                rows, game_id = _rows(game, network), games.derive(seed, game.steps)
-            except BadGame as fault:
-                yield source, fault
-                continue
-            holdout = games.is_holdout(game_id, holdout_pct)
-            yield source, games.Game(game_id, "", holdout, len(rows), game.outcome, rows, "")
+    found: sgf_sources.Found,
+    network: NetworkSettings,
+    seed: int,
+    holdout_pct: float,
+    notices: Notices,
+) -> games.Game | None:
+    """None if the game has to be skipped."""
+    source, game = found
+    try:
+        if isinstance(game, BadGame):
+            raise game
+        rows = _rows(game, network)
+    except BadGame as fault:
+        notices.skip(source, str(fault))
+        return None
+    notices.assume(source, game.assumptions)
+    if game.komi is None:
+        notices.assume(source, [Assumption.NO_KOMI])
+    if len(rows) < _count_moves(game):
+        notices.assume(source, [Assumption.SUICIDE])
+    game_id = _game_id(game.steps, seed)
+    holdout = games.is_holdout(game_id, holdout_pct)
+    return games.Game(game_id, "", holdout, len(rows), game.outcome, rows, "")
+
+
+class _Verbatim(str):
+    """Text that `games.derive` hashes as it stands, without quotes."""
+
+    __repr__ = str.__str__
+
+
+def _game_id(steps: Sequence[Move | Setup], seed: int) -> int:
+    """The spelling of the steps must never change, or games would change sides of the split."""
+    spelled = (
+        f"Move(colour={step.colour}, move={step.move})"
+        if isinstance(step, Move)
+        else f"Setup(changes={step.changes})"
+        for step in steps
+    )
+    return games.derive(seed, _Verbatim(f"[{', '.join(spelled)}]"))
+
+
+def _count_moves(game: SgfGame) -> int:
+    return sum(isinstance(step, Move) for step in game.steps) - game.handicap_moves
 
 
 def _rows(game: SgfGame, network: NetworkSettings) -> Rows:
-    rows = blank_rows(sum(isinstance(step, Move) for step in game.steps), network.input_shape)
+    """One row for each move, up to the first suicide, which some rules allow and ours do not."""
+    rows = blank_rows(_count_moves(game), network.input_shape)
     if not len(rows):
         raise BadGame("it has no moves")
     rows["outcome"] = game.outcome
     board, row = rules.new_board(network.board_size, game.komi or 0.0), 0
     planes, policies = rows["x"], rows["pi"]
     try:
-        for step in game.steps:
+        for step in _with_handicap_set_up(game):
             if isinstance(step, Move):
                 board.to_play = step.colour
                 history.check_move(board, step.move, superko=False)
@@ -126,5 +166,16 @@ def _rows(game: SgfGame, network: NetworkSettings) -> Rows:
             else:
                 history.set_up(board, step.applied_to(board))
     except history.IllegalMove as error:
-        raise BadGame(f"at move {row + 1}, {error}") from None
-    return rows
+        is_suicide = isinstance(step, Move) and rules.judge(board, step.move) == rules.SUICIDE
+        if not is_suicide or row == 0:
+            raise BadGame(f"at move {game.handicap_moves + row + 1}, {error}") from None
+    return rows[:row]
+
+
+def _with_handicap_set_up(game: SgfGame) -> list[Move | Setup]:
+    """Handicap stones were not chosen as moves, so they must not become policy targets."""
+    opening, rest = game.steps[: game.handicap_moves], game.steps[game.handicap_moves :]
+    points = [s.move for s in opening if isinstance(s, Move) and s.colour == rules.BLACK]
+    if len(set(points)) < len(points):
+        raise BadGame("it places two handicap stones on one point")
+    return [Setup(tuple((point, rules.BLACK) for point in points)), *rest] if points else rest
