@@ -15,7 +15,11 @@ LIKELY_ENCODINGS = [
 ]
 DECLARATION = re.compile(rb"CA\s*\[\s*([\w-]{1,40})\s*\]")
 SIGN_OF_GAME = re.compile(r"\(\s*(?:;|[A-Z]{2}\s*\[)")
-VALUE = re.compile(r"\[(?:[^\\\]]++|\\.)*+\]?", re.DOTALL)
+# The next value that holds a bracket or a backslash, or the next bracket outside any value. The
+# plain values before it are skipped within the pattern, because a file may have millions.
+NEXT_ODD_VALUE = re.compile(
+    r"(?:[^\[\]]++|\[[^\[\]\\]*+\])*+(\[(?:[^\\\]]++|\\.)*+\]?|\]|\Z)", re.DOTALL
+)
 # A value that has lost its closing bracket ends with the next property, or not at all.
 RUN_ON = re.compile(r"[A-Z]\[[^\[\]]*+\]\Z|[^\]]\Z")
 RESULT = re.compile(r"RE\s*\[([^\[\]]*+)\]")
@@ -52,10 +56,9 @@ def _as_declared(data: bytes) -> str:
 
 
 def _faults(text: str) -> _Faults:
-    lost_brackets = sum(bool(RUN_ON.search(value[0])) for value in VALUE.finditer(text))
-    stray_brackets = VALUE.sub("", text).count("]")
+    odd_values = (match[1] for match in NEXT_ODD_VALUE.finditer(text))
     return _Faults(
         has_no_game=not SIGN_OF_GAME.search(text),
-        broken_values=lost_brackets + stray_brackets,
-        unreadable_results=sum(map(sgf_results.is_unreadable, RESULT.findall(text))),
+        broken_values=sum(value == "]" or bool(RUN_ON.search(value)) for value in odd_values),
+        unreadable_results=sum(map(sgf_results.is_unreadable, set(RESULT.findall(text)))),
     )
