@@ -26,7 +26,7 @@ class Notices:
     def pass_over(self, name: str) -> None:
         self.passed_over += 1
         level = logging.WARNING if self.passed_over <= MAX_PASSED_OVER_NAMED else logging.DEBUG
-        log.log(level, "Passed over %s: it is not SGF, or a zip or tar archive", _shown(name))
+        log.log(level, "Passed over %s: it is neither SGF nor a supported archive", _shown(name))
 
     def assume(self, source: str, assumptions: Iterable[Assumption]) -> None:
         for assumption in assumptions:

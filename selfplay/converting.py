@@ -80,8 +80,8 @@ def convert(
         notices.count_the_unnamed()
     if not writer.games:
         raise UserError(
-            f"No game in {files.describe(sources)} could be converted. The warnings say why. "
-            f"The model takes games on a {network.board_size}x{network.board_size} board."
+            f"No game in {files.describe(sources)} could be converted. See any warnings above, and "
+            f"give SGF games for the model's {network.board_size}x{network.board_size} board."
         )
     return ConvertResult(
         games=writer.games,
