@@ -1,13 +1,21 @@
-"""Finds the GPUs that can play. Where there is none, this imports nothing heavy."""
+"""Finds the GPUs that can play or train. Where there is none, this imports nothing heavy."""
 
 import ctypes
+import functools
 import logging
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 from dual_net.errors import UserError
 
 log = logging.getLogger("kosumi")
 
 INSTALL = "Install the gpu extra as docs/scaling.md shows (`make gpu`)"
+TRIAL_SECONDS = 300  # CUDA may have to compile its kernels for a GPU that is newer than it.
+TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def cuda_devices() -> int:
@@ -19,15 +27,6 @@ def cuda_devices() -> int:
     count = ctypes.c_int()
     failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
     return 0 if failed else count.value
-
-
-def usable(device: str, library: str, library_can: bool) -> bool:
-    """Whether to use the GPU that this machine has, given that `library` can or cannot."""
-    if device == "gpu" and not library_can:
-        raise UserError(f"{library} cannot use the GPU. {INSTALL}, or pass --device cpu.")
-    if not library_can:
-        log.warning("%s cannot use the GPU, and runs on the CPU. %s.", library, INSTALL)
-    return library_can
 
 
 def present(device: str) -> int:
@@ -42,16 +41,55 @@ def present(device: str) -> int:
 
 
 def for_play(device: str) -> int:
-    if not (count := present(device)):
+    """The number of GPUs to play on."""
+    count = present(device)
+    if count and (reason := why_unplayable(count)):
+        _fall_back_to_cpu(device, f"ONNX Runtime cannot use the GPU ({reason})")
         return 0
-    from dual_net.runtime import has_cuda
-
-    return count * usable(device, "ONNX Runtime", has_cuda())
+    return count
 
 
 def for_training(device: str) -> bool:
+    """Whether to train on a GPU."""
     if not present(device):
         return False
     from dual_net.tf import tf
 
-    return usable(device, "TensorFlow", bool(tf.config.list_physical_devices("GPU")))
+    if not tf.config.list_physical_devices("GPU"):
+        _fall_back_to_cpu(device, "TensorFlow cannot use the GPU")
+        return False
+    return True
+
+
+@functools.cache
+def why_unplayable(count: int) -> str | None:
+    """Why ONNX Runtime cannot run a network on each of the first `count` GPUs, or None if it can.
+
+    Only a real session shows this. It gets a process of its own, because its CUDA libraries are
+    not the versions that TensorFlow loads, hold GPU memory for good, and may crash.
+    """
+    packages = str(Path(__file__).parent.parent)
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), packages]))
+    try:
+        trial = subprocess.run(
+            [sys.executable, "-P", "-u", "-m", "dual_net.gpu_trial", str(count)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"PYTHONPATH": path},
+            errors="replace",
+            timeout=TRIAL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"A trial did not end within {TRIAL_SECONDS} seconds"
+    if trial.returncode == 0:
+        return None
+    first_line = TERMINAL_COLOUR.sub("", trial.stdout).strip().partition("\n")[0]
+    return first_line or f"A trial crashed with status {trial.returncode}"
+
+
+def _fall_back_to_cpu(device: str, problem: str) -> None:
+    """Warns that the work runs on the CPU, or refuses if the user asked for the GPU."""
+    if device == "gpu":
+        raise UserError(f"{problem}. {INSTALL}, or pass --device cpu.")
+    log.warning("%s, and runs on the CPU. %s.", problem, INSTALL)

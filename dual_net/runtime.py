@@ -1,6 +1,8 @@
 """ONNX Runtime, imported without its telemetry. Every other module takes it from here."""
 
+import contextlib
 import os
+import sys
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -9,13 +11,14 @@ import onnxruntime as ort
 
 from dual_net.errors import RunError
 
-__all__ = ["has_cuda", "in_half_precision", "open_session", "ort"]
+__all__ = ["built_with_cuda", "in_half_precision", "open_session", "ort"]
 
 ERRORS_ONLY = 3
 CUDA = "CUDAExecutionProvider"
 
 
-def has_cuda() -> bool:
+def built_with_cuda() -> bool:
+    """This says nothing of whether CUDA works here: `gpus.why_unplayable` finds that out."""
     return CUDA in ort.get_available_providers()
 
 
@@ -26,17 +29,21 @@ def open_session(graph: bytes, options: Any = None, gpu: int | None = None) -> A
     options.log_severity_level = ERRORS_ONLY
     if gpu is None:
         return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    if has_cuda():
-        ort.preload_dlls()  # Finds the CUDA libraries that pip has installed.
+    if built_with_cuda():
+        with contextlib.redirect_stdout(sys.stderr):  # It prints, and stdout is for results.
+            ort.preload_dlls()  # Finds the CUDA libraries that pip has installed.
     # Trying out every convolution algorithm would take seconds in each generation.
     cuda = CUDA, {"device_id": gpu, "cudnn_conv_algo_search": "HEURISTIC"}
-    session = ort.InferenceSession(graph, options, providers=[cuda])
-    session.disable_fallback()
-    if CUDA not in session.get_providers():  # ONNX Runtime would go on without it.
-        raise RunError(
-            f"ONNX Runtime could not start on GPU {gpu}. Check the gpu extra and the driver's "
-            "version (docs/scaling.md), or pass --device cpu."
-        )
+    failure = RunError(
+        f"ONNX Runtime could not start on GPU {gpu}. Check the gpu extra and the driver's "
+        "version (docs/scaling.md), or pass --device cpu."
+    )
+    try:
+        session = ort.InferenceSession(graph, options, providers=[cuda], enable_fallback=False)
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+        raise RunError(f"{failure} Its reason: {error}") from error
+    if CUDA not in session.get_providers():  # If a library is missing, it goes on without CUDA.
+        raise failure
     return session
 
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 import main
-from dual_net import RunError, UserError, gpus, inference, runtime
+from dual_net import RunError, UserError, gpu_trial, gpus, inference, runtime
 from dual_net.inference import Evaluator
 from dual_net.model import load_model
 from dual_net.settings import ProcessSettings
@@ -19,6 +19,27 @@ from selfplay.settings import PlaySettings, WorkerSettings
 from tests.helpers import plain_examples
 
 pytestmark = pytest.mark.skipif(gpus.cuda_devices() > 0, reason="this machine has a GPU")
+
+GPU_BUILD = """
+import os
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+class Session:
+    def __init__(self, graph, options, providers, **_):
+        self.providers, gpu = ["CUDAExecutionProvider"], providers[0][1]["device_id"]
+        {start}
+
+    def get_providers(self):
+        return self.providers
+
+    def run(self, *_):
+        {run}
+
+onnxruntime.InferenceSession = Session
+onnxruntime.get_available_providers = lambda: ["CUDAExecutionProvider"]
+onnxruntime.preload_dlls = lambda: None
+"""
 
 
 def test_an_absent_gpu_is_an_error_in_every_command(tiny, learned, tmp_path):
@@ -42,13 +63,55 @@ def test_a_gpu_that_the_library_cannot_use_is_never_passed_over_in_silence(
     ask, monkeypatch, caplog
 ):
     monkeypatch.setattr(gpus, "cuda_devices", lambda: 1)
-    monkeypatch.setattr(runtime, "has_cuda", lambda: False)
     with pytest.raises(UserError, match="gpu extra"):
         ask("gpu")
     assert not ask("cpu")
     assert not caplog.text
     assert not ask("auto")
     assert "runs on the CPU" in caplog.text
+
+
+@pytest.fixture
+def gpu_build(monkeypatch, tmp_path):
+    """Gives the trial an ONNX Runtime that lists CUDA, and whose sessions run the given code."""
+
+    def install(on_start="pass", on_run="pass"):
+        (tmp_path / "sitecustomize.py").write_text(GPU_BUILD.format(start=on_start, run=on_run))
+
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(gpus, "cuda_devices", lambda: 2)
+    gpus.why_unplayable.cache_clear()
+    yield install
+    gpus.why_unplayable.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"on_start": "print('no libcublas'); self.providers = []"}, "no libcublas"),
+        ({"on_start": "assert gpu == 0, 'too old'"}, "GPU 1: too old"),
+        ({"on_run": "raise Exception('no cuDNN')"}, "GPU 0: no cuDNN"),
+        ({"on_run": "os.kill(os.getpid(), 9)"}, "crashed"),
+    ],
+)
+def test_a_build_that_lists_cuda_is_not_taken_at_its_word(fault, reason, gpu_build, caplog, capfd):
+    gpu_build(**fault)
+    assert gpus.for_play("auto") == 0
+    assert "runs on the CPU" in caplog.text
+    assert reason in caplog.text
+    with pytest.raises(UserError, match=reason):
+        gpus.for_play("gpu")
+    assert not capfd.readouterr().out
+
+
+def test_gpus_that_pass_the_trial_are_used(gpu_build, caplog):
+    gpu_build()
+    assert gpus.for_play("auto") == 2
+    assert not caplog.text
+
+
+def test_the_trials_network_runs():
+    gpu_trial.run_on(None)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
