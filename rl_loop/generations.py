@@ -12,6 +12,7 @@ import numpy as np
 
 from dual_net import input_fn, machine
 from dual_net.checkpoints import Snapshot
+from dual_net.errors import RunError
 from dual_net.fitting import fit
 from dual_net.rows import Rows
 from dual_net.settings import ProcessSettings
@@ -129,7 +130,11 @@ class Generations:
                 if trainer.step > self._published_step:
                     self._publish(trainer)
                 break
-            self._take_games(timeout)
+            try:
+                self._take_games(timeout)
+            except RunError:  # The workers are lost, but the training so far is sound.
+                trainer.save()
+                raise
             if self._settings.report:
                 self._upkeep.tend()
             self._display.update(self._publisher.generation, lambda: self._status(trainer))
