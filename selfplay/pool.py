@@ -27,20 +27,24 @@ PROGRAM = (
 )
 
 
+class WorkerLost(RunError):
+    """A worker's process has died or fallen silent, without reporting an error."""
+
+
 @dataclass
 class _Worker:
     process: subprocess.Popen[bytes]
     connection: Connection
     silent_seconds: float = 0.0
 
-    def lost(self) -> RunError:
+    def lost(self) -> WorkerLost:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(timeout=1)
         status = self.process.returncode
         if status is None:
-            return RunError(f"Worker {self.process.pid} has stopped answering.")
+            return WorkerLost(f"Worker {self.process.pid} has stopped answering.")
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-        return RunError(f"Worker {self.process.pid} {how}. Was the machine out of memory?")
+        return WorkerLost(f"Worker {self.process.pid} {how}. Was the machine out of memory?")
 
 
 class Ticker:

@@ -16,6 +16,7 @@ from dual_net.settings import ProcessSettings
 from selfplay import ray_cluster, seats
 from selfplay.games import PAUSE, Effort, Game, Order
 from selfplay.pool import Pool
+from selfplay.ray_relay import Relay
 from selfplay.seats import Seat
 from selfplay.settings import WorkerSettings
 from selfplay.worker import Inbox
@@ -47,10 +48,17 @@ def machines(
     if ray is None:
         yield functools.partial(start_local, seats.for_selfplay(spread, process, board_size))
         return
-    with ray_cluster.connected(ray, process):
-        from selfplay.ray_pool import RayPool, Staffing
+    if ray_cluster.is_connected():  # The caller's own connection is used as it is.
+        from selfplay.ray_pool import RayPool
+        from selfplay.ray_staffing import Staffing
 
         yield functools.partial(RayPool, Staffing(spread, process.device, board_size))
+        return
+    with (
+        ray_cluster.prepared(ray, process) as cluster,
+        contextlib.closing(Relay(cluster, spread, process.device, board_size)) as relay,
+    ):
+        yield relay.start
 
 
 def start_local(places: Sequence[Seat], order: Order, numbers: range, niceness: int = 0) -> Pool:

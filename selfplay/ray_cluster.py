@@ -5,16 +5,14 @@ import importlib.util
 import logging
 import os
 import secrets
-import signal
 import socket
 import sys
 import tempfile
-import threading
 import urllib.parse
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dual_net import gpus, machine
 from dual_net.errors import RunError, UserError
@@ -27,7 +25,11 @@ OBJECT_STORE_BYTES = 512 << 20  # Ray would take a third of the memory.
 NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 BEYOND_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # Despite its name, on Linux too.
 TOKEN, TOKEN_PATH = "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"
-OWN_TOKEN = secrets.token_hex()  # Ray keeps the first token that a process uses.
+
+MAX_SOCKET_BYTES = 103  # The limit on a Unix socket's path on macOS. Linux allows four more.
+# What the scratch directory and Ray add to the path, with the largest process id.
+LONGEST_SOCKET = "/ray-xxxxxxxx/session_2000-01-01_00-00-00_000000_4194304/sockets/plasma_store"
+SHORT_TEMP_DIRS = ("/tmp", "/var/tmp")
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -40,30 +42,58 @@ def quiet_environment(home: Path) -> dict[str, str]:
     return NO_REPORTS | SINGLE_THREADED | ours
 
 
-@contextlib.contextmanager
-def connected(address: str, process: ProcessSettings) -> Iterator[None]:
-    """`address` is `local` or HOST:PORT. A connection that the caller has made is used as it is."""
-    if importlib.util.find_spec("ray") is None:
-        raise UserError("--ray needs Ray. In Kosumi's directory, run: pip install '.[ray]'")
-    with (
-        tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as scratch,
-        contextlib.redirect_stdout(sys.stderr),  # Ray prints its news, and stdout is for results.
-        contextlib.ExitStack() as on_exit,
-    ):
-        variables = quiet_environment(Path(scratch)) | _credentials(address)
-        how = _new_cluster(process, scratch) if address == LOCAL else {}
-        if address != LOCAL and not _reach(address).startswith("127."):
-            variables[BEYOND_LOOPBACK] = "1"  # The nodes have to reach the driver.
-        with _environment(variables), _own_sigterm(), warnings.catch_warnings(action="ignore"):
+class Cluster(NamedTuple):
+    """How to start or join a cluster."""
+
+    address: str
+    variables: dict[str, str]
+    init_options: dict[str, Any]
+
+    def connect(self) -> None:
+        """Changes this process's environment for good, so it is for a process of its own."""
+        os.environ.update(self.variables)
+        with warnings.catch_warnings(action="ignore"):
             import ray
 
+            quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
             try:
-                if not ray.is_initialized():
-                    on_exit.callback(ray.shutdown)
-                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **how)
+                ray.init(self.address, **quiet, **self.init_options)
             except Exception as error:  # Ray raises many kinds here.
-                raise RunError(f"Ray could not start at {address}: {error}") from None
-        yield
+                raise RunError(f"Ray could not start at {self.address}: {error}") from None
+
+
+def is_connected() -> bool:
+    """Whether the program that calls Kosumi has connected to Ray itself."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+@contextlib.contextmanager
+def prepared(address: str, process: ProcessSettings) -> Iterator[Cluster]:
+    """Checks `address`, which is `local` or HOST:PORT, and keeps a scratch directory for Ray."""
+    if importlib.util.find_spec("ray") is None:
+        raise UserError("--ray needs Ray. In Kosumi's directory, run: pip install '.[ray]'")
+    with scratch_directory() if address == LOCAL else _directory_in(None) as scratch:
+        variables = quiet_environment(Path(scratch)) | _credentials(address)
+        if address != LOCAL and not _reach(address).startswith("127."):
+            variables[BEYOND_LOOPBACK] = "1"  # The nodes have to reach the driver.
+        init_options = _new_cluster(process, scratch) if address == LOCAL else {}
+        yield Cluster(address, variables, init_options)
+
+
+def scratch_directory() -> tempfile.TemporaryDirectory[str]:
+    """A private directory whose path is short enough for the sockets that Ray makes in it."""
+    for parent in (tempfile.gettempdir(), *SHORT_TEMP_DIRS):
+        if len(os.fsencode(parent + LONGEST_SOCKET)) <= MAX_SOCKET_BYTES:
+            with contextlib.suppress(OSError):
+                return _directory_in(parent)
+    raise UserError(
+        "Ray needs a directory with a short path for its sockets. Set TMPDIR to a writable one "
+        f"of at most {MAX_SOCKET_BYTES - len(LONGEST_SOCKET)} characters."
+    )
+
+
+def _directory_in(parent: str | None) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True)
 
 
 def _new_cluster(process: ProcessSettings, scratch: str) -> dict[str, Any]:
@@ -81,7 +111,7 @@ def _credentials(address: str) -> dict[str, str]:
     path = os.environ.get(TOKEN_PATH) or os.path.expanduser("~/.ray/auth_token")
     if os.path.exists(path):
         return {TOKEN_PATH: path}
-    return {TOKEN: os.environ.get(TOKEN, OWN_TOKEN)} if address == LOCAL else {}
+    return {TOKEN: os.environ.get(TOKEN, secrets.token_hex())} if address == LOCAL else {}
 
 
 def _reach(address: str) -> str:
@@ -100,28 +130,3 @@ def _reach(address: str) -> str:
             f"No Ray head answers at {address} ({error}). Start one as docs/scaling.md shows, "
             "or pass --ray local."
         ) from None
-
-
-@contextlib.contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
-
-
-@contextlib.contextmanager
-def _own_sigterm() -> Iterator[None]:
-    """Ray installs a handler that exits at once, without saving."""
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        yield
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, handler)

@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -14,8 +15,9 @@ import psutil
 import pytest
 
 import main
-from dual_net import UserError
+from dual_net import RunError, UserError, checkpoints
 from selfplay import games, ray_cluster
+from selfplay.ray_relay import Relay
 from tests.helpers import (
     ISOLATED,
     MAIN,
@@ -28,6 +30,8 @@ from tests.helpers import (
     run,
     wait_until,
 )
+
+NO_SUCH_GPU = "99"
 
 
 def free_port():
@@ -42,27 +46,52 @@ def kill_tree(process):
                 member.kill()
 
 
-@pytest.fixture
-def add_node(monkeypatch):
-    """Starts nodes of one core each, on which importing TensorFlow is an error."""
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
-    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as home:
-        variables = os.environ | ray_cluster.quiet_environment(Path(home)) | {"RAY_TMPDIR": home}
+class Nodes:
+    """Ray nodes of one core each, on which importing TensorFlow is an error.
+
+    The head claims to have a GPU, which ONNX Runtime cannot use.
+    """
+
+    def __init__(self, home):
+        self.variables = os.environ | ray_cluster.quiet_environment(Path(home))
+        self.variables |= {"RAY_TMPDIR": home, "CUDA_VISIBLE_DEVICES": NO_SUCH_GPU}
         Path(home, "tensorflow.py").write_text("raise ImportError('not on a worker')")
-        variables["PYTHONPATH"] = os.pathsep.join([home, variables["PYTHONPATH"]])
-        program = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        nodes = psutil.Popen(program, env=variables, text=True, **pipes)
+        self.variables["PYTHONPATH"] = os.pathsep.join([home, self.variables["PYTHONPATH"]])
+        self._process = None
 
-        def add():
-            print(file=nodes.stdin, flush=True)
-            node = json.loads(nodes.stdout.readline())
-            return node["address"], psutil.Process(node["raylet"])
+    def start_if_stopped(self):
+        if self._process is None:
+            program = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._process = psutil.Popen(program, env=self.variables, text=True, **pipes)
+            self.head = self.add(gpus=1)
 
-        try:
-            yield add
-        finally:
-            kill_tree(nodes)
+    def add(self, gpus=0):
+        print(gpus, file=self._process.stdin, flush=True)
+        node = json.loads(self._process.stdout.readline())
+        self.address = node["address"]
+        return psutil.Process(node["raylet"])
+
+    def stop(self):
+        if self._process is not None:
+            kill_tree(self._process)
+        self._process = None
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with pytest.MonkeyPatch.context() as patch, ray_cluster.scratch_directory() as home:
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        nodes = Nodes(home)
+        yield nodes
+        nodes.stop()
+
+
+@pytest.fixture
+def cluster(nodes):
+    """Starting a cluster is slow, so one serves the tests until one of them stops it."""
+    nodes.start_if_stopped()
+    return nodes
 
 
 def players_on(node):
@@ -73,8 +102,21 @@ def players_on(node):
     return found
 
 
-def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path):
-    (address, head), count, log = add_node(), 200, tmp_path / "log"
+def test_a_full_cluster_and_an_unusable_gpu_end_a_command_with_their_reasons(tiny, cluster):
+    script = Path(__file__).with_name("ray_caller.py")
+    command = [sys.executable, script, cluster.address, tiny.second]
+    done = subprocess.run(
+        command, env=cluster.variables, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.search("Waiting up to .* for Ray to start a worker", done.stderr)
+    full, unusable = done.stdout.splitlines()[-2:]
+    assert re.match("RunError: Ray started no worker .* no free CPU", full)
+    assert unusable.startswith("UserError: ONNX Runtime cannot use the GPU of the Ray node")
+
+
+def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path):
+    address, head, count, log = cluster.address, cluster.head, 200, tmp_path / "log"
     words = ["selfplay", tiny.second, tmp_path / "games", "--ray", address, "--json"]
     words += flags({"games": count, "seed": 5, "readouts": 16})
     with log.open("w") as errors:
@@ -83,7 +125,7 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path
         wait_until(lambda: "1 at work" in log.read_text(), driver)
         (first,) = players_on(head)
         first.suspend()  # The games it holds keep the command from ending before the faults.
-        _, second = add_node()
+        second = cluster.add()
         wait_until(lambda: "2 at work" in log.read_text(), driver)
         (other,) = players_on(second)
         other.suspend()
@@ -94,12 +136,40 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, add_node, tmp_path
     finally:
         kill_tree(driver)
     assert driver.returncode == 0, log.read_text()
+    assert "cannot use the GPU of the Ray node 127.0.0.1" in log.read_text()
+    assert "self-play runs on the CPU" in log.read_text()
     lost = re.findall(r"will play its (\d+) games", log.read_text())
     assert sum(int(held) > 0 for held in lost) == 2
     examples = plain_examples(tmp_path / "games")
     assert json.loads(output).items() >= {"games": count, "positions": len(examples)}.items()
     ids = {example["game"].int64_list.value[0] for example in examples}
     assert ids == {games.derive(5, number) for number in range(count)}
+
+
+def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
+    cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RAY_gcs_rpc_server_reconnect_timeout_s", "2")  # Instead of a minute.
+    receive, arrived, looks_with_games = Relay.receive, [], itertools.count()
+
+    def receive_until_the_head_is_lost(relay, timeout):
+        # The loop looks for games before each step, so some steps come before the loss.
+        if len(arrived) >= 30 and next(looks_with_games) == 3:
+            cluster.stop()
+        for message in receive(relay, timeout):
+            if isinstance(message, games.Game):
+                arrived.append(message)
+            yield message
+
+    monkeypatch.setattr(Relay, "receive", receive_until_the_head_is_lost)
+    settings = QUICK_LOOP | {"generation_steps": 10_000, "device": "cpu"}
+    with pytest.raises(RunError, match=f"cluster at {cluster.address} was lost"):
+        main.loop(tmp_path / "run", ray=cluster.address, **settings)
+    examples = plain_examples(tmp_path / "run/data")
+    stored = {example["game"].int64_list.value[0] for example in examples}
+    assert stored == {game.id for game in arrived}
+    _, variables = checkpoints.newest(tmp_path / "run/work")
+    assert variables["global_step"] > 0
 
 
 @needs_isolation
@@ -114,7 +184,9 @@ def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
         again = main.selfplay({str(tmp_path / "run")!r}, "games", ray="local", games=2, cores=1)
         assert again.games == 2"""
     command = [*ISOLATED, *trace, "-o", tmp_path / "calls", sys.executable, "-c", script]
-    variables = os.environ | {"PYTHONPATH": str(ROOT)}
+    long_temp_dir = tmp_path / ("too-long-for-a-socket" * 3)
+    long_temp_dir.mkdir()
+    variables = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(long_temp_dir)}
     done = subprocess.run(
         command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300
     )
@@ -128,6 +200,13 @@ def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     last = metrics_of(tmp_path / "run")[-1]
     assert last["samples"] <= settings["reuse"] * last["positions"]
     assert "ray" not in (tmp_path / "run/settings.toml").read_text()
+
+
+def test_a_machine_without_a_short_directory_for_sockets_is_told_so(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / ("long" * 10)))
+    monkeypatch.setattr(ray_cluster, "SHORT_TEMP_DIRS", ("/no/such/dir",))
+    with pytest.raises(UserError, match="Set TMPDIR"):
+        main.selfplay(tiny.first, tmp_path / "games", ray="local")
 
 
 def test_a_wrong_address_is_refused_before_any_work(tiny, tmp_path):
