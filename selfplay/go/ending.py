@@ -10,23 +10,54 @@ from selfplay.go.scoring import area_score
 from selfplay.go.tactics import is_self_atari
 
 SURE_OWNERSHIP = 0.7
+# Random moves miss a kill more often than they spoil a life, so a group that is cut off needs this
+# much ownership, and not merely more than 0, to count as alive.
+LIVING_OWNERSHIP = 0.3
 NEARLY_OVER = 0.75  # Mean certainty of ownership, below which a count means nothing.
 
 
 class Ending:
-    """A position, judged by its playouts."""
+    """A position, judged by what is unconditionally alive and by playouts of the rest."""
 
     def __init__(self, board: Board) -> None:
         self._board = board.copy()
+        self._stones = self._board.stones[: board.width**2]
+        self._chains = self._board.chain[: board.width**2]
         self._owners = playouts.ownership(board)
-        self.dead: Array = playouts.dead_stones(board, self._owners)
-        cleared = playouts.without(board, self.dead)
-        self.lead = area_score(cleared)  # Black's, once the dead stones are off the board.
-        self.area: Array = cleared.owner[: len(self._owners)]
+        self._is_nearly_over = bool(np.abs(self._owners).mean() > NEARLY_OVER)
+        self.dead = self._dead()  # [N*N] bool.
+        self.area = self._area()  # [N*N]: +1 for Black, -1 for White, 0 for neither.
+        self.lead = float(self.area.sum() - board.komi)  # Black's.
 
-    def _open_points(self) -> list[int]:
-        stones = self._board.stones[: len(self._owners)]
-        return list(np.flatnonzero((stones == EMPTY) & (np.abs(self._owners) < SURE_OWNERSHIP)))
+    def _dead(self) -> Array:
+        """The chains whose points are more often lost than kept, or are cut off and in doubt."""
+        owners = self._owners.copy()
+        if self._is_nearly_over:
+            for colour in (BLACK, WHITE):
+                owners[self._cut_off(colour)] = -colour
+        dead: Array = np.bincount(self._chains, self._stones * owners)[self._chains] < 0
+        return dead
+
+    def _cut_off(self, colour: int) -> Array:
+        """[N*N] bool: where the opponent's sure points bar every way to a point that lives."""
+        share = colour * self._owners
+        reached = np.zeros(rules.POINTS, np.bool_)
+        reached[: len(share)] = share >= LIVING_OWNERSHIP
+        cut_off: Array = (share > -SURE_OWNERSHIP) & (share < LIVING_OWNERSHIP)
+        adjacent = rules.ADJACENT[self._board.width, : len(share)]
+        while (newly_reached := cut_off & reached[adjacent].any(axis=1)).any():
+            reached[: len(share)] |= newly_reached
+            cut_off &= ~newly_reached
+        return cut_off
+
+    def _area(self) -> Array:
+        cleared = rules.new_board(self._board.width, self._board.komi)
+        rules.set_up(cleared, np.where(self.dead, EMPTY, self._stones).astype(np.int8))
+        area_score(cleared)
+        enclosed = cleared.owner[: len(self._stones)]
+        # A gap in a border does not cost the territory behind it, if the playouts keep that.
+        is_kept = (enclosed == 0) & (np.abs(self._owners) >= SURE_OWNERSHIP)
+        return np.where(is_kept, np.sign(self._owners), enclosed).astype(np.int8)
 
     def _can_take(self, colour: int, point: int) -> bool:
         board = self._board.copy()
@@ -40,24 +71,42 @@ class Ending:
         """[N*N] bool: the living stones beside a point that neither side dares to fill."""
         shared = [
             point
-            for point in self._open_points()
+            for point in np.flatnonzero(self.area == 0)
             if not (self._can_take(BLACK, point) or self._can_take(WHITE, point))
         ]
         heads = [head for point in shared for head in rules.chains_around(self._board, point)]
-        chains = self._board.chain[: len(self._owners)]
-        in_seki: Array = np.isin(chains, heads) & (chains != rules.NOWHERE) & ~self.dead
+        in_seki: Array = np.isin(self._chains, heads) & (self._stones != EMPTY) & ~self.dead
         return in_seki
+
+    def prisoners(self) -> Array:
+        """[N*N] bool: the dead stones of the mover's opponent."""
+        prisoners: Array = self.dead & (self._stones == -self._board.to_play)
+        return prisoners
+
+    def capturing_moves(self) -> list[int]:
+        """The liberties of the opponent's dead stones that the mover can fill safely."""
+        beside = np.unique(rules.ADJACENT[self._board.width, np.flatnonzero(self.prisoners())])
+        return [point for point in beside.tolist() if self._can_take(self._board.to_play, point)]
 
     def _leads(self) -> tuple[float, float]:
         """The mover's lead with the dead stones removed, and with all stones counted."""
         return self._board.to_play * self.lead, self._board.to_play * area_score(self._board)
 
+    def is_ahead(self) -> bool:
+        """Whether the game is nearly over, and the mover wins once dead stones are removed."""
+        return bool(self._is_nearly_over and self._board.to_play * self.lead > 0)
+
     def is_won(self) -> bool:
         """Whether the mover wins if the game ends now, however dead stones are treated."""
-        return min(self._leads()) > 0 and bool(np.abs(self._owners).mean() > NEARLY_OVER)
+        return self.is_ahead() and min(self._leads()) > 0
+
+    def open_moves(self) -> list[int]:
+        """The points that are nobody's yet, and that the mover can fill safely."""
+        is_open = (self._stones == EMPTY) & (np.abs(self._owners) < SURE_OWNERSHIP)
+        points = np.flatnonzero(is_open).tolist()
+        return [point for point in points if self._can_take(self._board.to_play, point)]
 
     def is_settled(self) -> bool:
         """Whether the mover has no open point to take and needs no capture to prove the result."""
         fair, strict = np.sign(self._leads())
-        colour = self._board.to_play
-        return strict >= fair and not any(self._can_take(colour, p) for p in self._open_points())
+        return bool(strict >= fair and not self.open_moves())

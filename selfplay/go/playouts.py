@@ -1,61 +1,128 @@
-"""Finds dead stones by playing a position out at random, many times. It needs no network.
+"""Finds who will own each point by playing a position out at random. It needs no network.
 
-The playouts fill no eye and put no group into atari except to kill a big eye, so living
-groups and seki stay on the board.
+The playouts fill no eye, and leave alone what is unconditionally alive. A player puts their own
+stones into atari only as a sacrifice that leaves the opponent a single eye (nakade).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dual_net.features import Array
 from selfplay.compiled import kernel, uniform
 from selfplay.go import board as rules
-from selfplay.go.board import BOARD, DIAGONAL, EDGE, EMPTY, NOWHERE, QUIET, Board, neighbours
+from selfplay.go import eyes
+from selfplay.go.board import (
+    BLACK,
+    BOARD,
+    EMPTY,
+    NOWHERE,
+    QUIET,
+    WHITE,
+    Board,
+)
+from selfplay.go.life import proven_owners
 from selfplay.go.scoring import area_score
+from selfplay.go.shapes import AROUND, is_good_shape
 from selfplay.go.tactics import is_self_atari, liberty_besides
 
 PLAYOUTS = 256
-LARGEST_NAKADE = 6
-CENTRE_NEIGHBOURS = (2, 2, 2, 2, 3, 3, 4)  # By the size of an eye: those that its vital point has.
+CAUTIOUS_PLAYOUTS = 64  # A seki stands in nearly every one, so fewer will do.
+CLEAR_GAIN = 0.5  # In ownership: more than chance makes between two sets of playouts.
+SHAPE_SHARE = 0.9  # How often a move in good shape beside the last one is preferred to any other.
+NOBODY = 0
+
+
+class Playout(NamedTuple):
+    """What a playout needs beside its board."""
+
+    contested: Array  # The points whose owner is not proved. No others are played at random.
+    cautious: int  # The colour that makes no sacrifices, or NOBODY.
+    random: Array  # [1]: the generator's state.
+    points: Array  # [N*N]: room for a list of points.
 
 
 def ownership(board: Board) -> Array:
-    """[N*N]: each point's mean owner after the playouts, from +1 for Black to -1 for White."""
+    """[N*N]: each point's mean owner after the playouts, from +1 for Black to -1 for White.
+
+    The sacrifice that kills one group throws away another that lives in seki, and a playout
+    cannot tell which it has before it. So each player gets a second try without sacrifices, which
+    counts wherever it does clearly better.
+    """
+    proven = proven_owners(board)
+    contested = np.flatnonzero(proven == 0)
+    owners = usual = _mean_owners(board, contested, NOBODY, PLAYOUTS)
+    for colour in (BLACK, WHITE):
+        second_try = _mean_owners(board, contested, colour, CAUTIOUS_PLAYOUTS)
+        owners = np.where(colour * (second_try - usual) > CLEAR_GAIN, second_try, owners)
+    return np.where(proven == 0, owners, proven)
+
+
+def _mean_owners(board: Board, contested: Array, cautious: int, count: int) -> Array:
     total = np.zeros(board.width**2)
-    scratch = np.zeros(1, BOARD)
-    _play_out(board, scratch, np.zeros(1, np.uint64), np.zeros(board.width**2, np.int64), total)
-    return total / PLAYOUTS
-
-
-def dead_stones(board: Board, owners: Array) -> Array:
-    """[N*N] bool: the chains whose points, by `ownership`, are more often lost than kept."""
-    stones, chains = board.stones[: board.width**2], board.chain[: board.width**2]
-    dead: Array = np.bincount(chains, stones * owners)[chains] < 0
-    return dead
-
-
-def without(board: Board, dead: Array) -> Board:
-    cleared = rules.new_board(board.width, board.komi)
-    rules.set_up(cleared, np.where(dead, EMPTY, board.stones[: board.width**2]).astype(np.int8))
-    return cleared
+    playout = Playout(contested, cautious, np.zeros(1, np.uint64), np.zeros(len(total), np.int64))
+    _play_out(board, np.zeros(1, BOARD), playout, count, total)
+    return total / count
 
 
 @kernel
-def _play_out(start: Board, scratch: Array, random: Array, points: Array, total: Array) -> None:
+def _play_out(start: Board, scratch: Array, playout: Playout, count: int, total: Array) -> None:
     board = scratch[0]
-    for playout in range(PLAYOUTS):
+    for number in range(count):
         scratch[0] = start
-        board.passes, board.to_play = 0, rules.BLACK if playout % 2 else rules.WHITE
-        board.last_move = rules.NO_MOVE
+        board.passes, board.to_play = 0, BLACK if number % 2 else WHITE
+        board.last_move = board.move_before = rules.NO_MOVE
         for _ in range(2 * rules.move_limit(board.width)):
-            move = _answer(board)
-            if move == NOWHERE:
-                move = _vital_point(board, points)
-            rules.play(board, _random_move(board, random, points) if move == NOWHERE else move)
+            rules.play(board, _next_move(board, playout))
             if board.passes >= 2:
                 break
         area_score(board)
         for point in range(len(total)):
             total[point] += board.owner[point]
+
+
+@kernel
+def _next_move(board: Board, playout: Playout) -> int:
+    move = _answer(board)
+    if move == NOWHERE:
+        move = _follow_up(board)
+    if move == NOWHERE:
+        move = eyes.vital_point(board, playout.points)
+    if move == NOWHERE and uniform(playout.random) < SHAPE_SHARE:
+        move = _shape_move(board, playout)
+    if move == NOWHERE:
+        move = _random_move(board, playout)
+    return move
+
+
+@kernel
+def _shape_move(board: Board, playout: Playout) -> int:
+    """One of the moves in good shape around the last stone played."""
+    if not 0 <= board.last_move < board.width**2:
+        return NOWHERE
+    count = 0
+    for point in AROUND[board.width, board.last_move]:
+        is_candidate = board.stones[point] == EMPTY and is_good_shape(board, point)
+        if is_candidate and _is_sensible(board, point, may_sacrifice=False):
+            playout.points[count] = point
+            count += 1
+    return int(playout.points[int(count * uniform(playout.random))]) if count else NOWHERE
+
+
+@kernel
+def _follow_up(board: Board) -> int:
+    """The capture of a large chain that the mover's previous stone put in atari.
+
+    A random move elsewhere would otherwise serve as a ko threat.
+    """
+    if not 0 <= board.move_before < board.width**2:
+        return NOWHERE
+    for head in rules.chains_around(board, board.move_before):
+        if board.stones[head] == -board.to_play and board.liberties[head] == 1:
+            move = liberty_besides(board, head, NOWHERE)
+            if board.length[head] > eyes.LARGEST_NAKADE and rules.is_legal(board, move):
+                return move
+    return NOWHERE
 
 
 @kernel
@@ -79,36 +146,6 @@ def _answer(board: Board) -> int:
 
 
 @kernel
-def _vital_point(board: Board, region: Array) -> int:
-    """The centre of a big eye that the last move has made, as by capturing what was inside."""
-    if not 0 <= board.last_move < board.width**2:
-        return NOWHERE
-    for start in neighbours(board, board.last_move):
-        size = _enclosed_region(board, start, region) if board.stones[start] == EMPTY else 0
-        for point in region[:size]:
-            is_centre = rules.empty_neighbours(board, point) >= CENTRE_NEIGHBOURS[size]
-            if is_centre and rules.is_legal(board, point):
-                return int(point)
-    return NOWHERE
-
-
-@kernel
-def _enclosed_region(board: Board, start: int, region: Array) -> int:
-    """Lists the empty area at `start`, and returns its size if it is an opposing eye, or 0."""
-    region[0], size = start, 1
-    for index in range(LARGEST_NAKADE):
-        for neighbour in neighbours(board, region[min(index, size - 1)]):
-            is_new = board.stones[neighbour] == EMPTY
-            for known in region[:size]:
-                is_new &= known != neighbour
-            if board.stones[neighbour] == board.to_play or (is_new and size == LARGEST_NAKADE):
-                return 0
-            region[size] = neighbour
-            size += is_new
-    return size
-
-
-@kernel
 def _capture_beside(board: Board, head: int) -> int:
     stone = head
     for _ in range(board.length[head]):
@@ -122,15 +159,15 @@ def _capture_beside(board: Board, head: int) -> int:
 
 
 @kernel
-def _random_move(board: Board, random: Array, points: Array) -> int:
-    count = 0
-    for point in range(board.width**2):
+def _random_move(board: Board, playout: Playout) -> int:
+    points, count = playout.points, 0
+    for point in playout.contested:
         points[count] = point
         count += board.stones[point] == EMPTY
     while count:
-        index = int(count * uniform(random))
+        index = int(count * uniform(playout.random))
         point = points[index]
-        if _is_sensible(board, point):
+        if _is_sensible(board, point, board.to_play != playout.cautious):
             return int(point)
         count -= 1
         points[index] = points[count]
@@ -138,50 +175,12 @@ def _random_move(board: Board, random: Array, points: Array) -> int:
 
 
 @kernel
-def _is_sensible(board: Board, point: int) -> bool:
+def _is_sensible(board: Board, point: int, may_sacrifice: bool) -> bool:
     verdict = rules.judge(board, point)
     if verdict != QUIET:
         return verdict == rules.CAPTURE
-    if _is_eye(board, point):
+    if eyes.is_eye(board, point):
         return False
-    return not is_self_atari(board, point) or _makes_nakade(board, point)
-
-
-@kernel
-def _is_eye(board: Board, point: int) -> bool:
-    """Surrounded by the mover's stones, with too few opposing diagonals to be false."""
-    for neighbour in neighbours(board, point):
-        if board.stones[neighbour] != board.to_play and board.stones[neighbour] != EDGE:
-            return False
-    opposing, on_edge = 0, False
-    for diagonal in DIAGONAL[board.width, point]:
-        opposing += board.stones[diagonal] == -board.to_play
-        on_edge |= board.stones[diagonal] == EDGE
-    return opposing + on_edge < 2
-
-
-@kernel
-def _makes_nakade(board: Board, point: int) -> bool:
-    """Whether the chain that a move makes would, once captured, leave room for one eye only."""
-    stones = 1
-    links = most_links = _links(board, point, point)
-    for head in rules.chains_around(board, point):
-        if board.stones[head] == board.to_play:
-            stones += board.length[head]
-            stone = np.int64(head)
-            for _ in range(min(board.length[head], LARGEST_NAKADE)):
-                count = _links(board, int(stone), point)
-                links, most_links = links + count, max(most_links, count)
-                stone = np.int64(board.next_stone[stone])
-    is_star, has_square = most_links == stones - 1, links >= 2 * stones
-    if stones == LARGEST_NAKADE:
-        return has_square and most_links == 4  # The flower six.
-    return stones < LARGEST_NAKADE and (is_star or has_square)
-
-
-@kernel
-def _links(board: Board, stone: int, new_stone: int) -> int:
-    count = 0
-    for neighbour in neighbours(board, stone):
-        count += board.stones[neighbour] == board.to_play or neighbour == new_stone
-    return count
+    if not is_self_atari(board, point):
+        return True
+    return may_sacrifice and (eyes.makes_nakade(board, point) or eyes.makes_bent_four(board, point))
