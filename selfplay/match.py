@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from selfplay.entrants import Entrant
+from selfplay.outside import LOAD_SECONDS
 from selfplay.pool import SILENCE_SECONDS, Pool
 from selfplay.seats import Seat
 from selfplay.settings import MatchSettings
@@ -70,6 +71,8 @@ def play(
     ]
     jobs = [functools.partial(_referee, shares[n::workers], seats[n]) for n in range(workers)]
     patience = SILENCE_SECONDS + 10 * max(match.settings.move_timeout for match in matches)
+    if any(match.has_outsider for match in matches):
+        patience += 2 * LOAD_SECONDS  # Both sides may be outside engines, which load in turn.
     with Pool(jobs, silence_seconds=patience) as pool:
         while pool and not interrupted():
             for index, message in pool.receive(timeout=0.2):

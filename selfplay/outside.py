@@ -11,6 +11,7 @@ from typing import Any
 from dual_net.errors import RunError
 
 TICK_SECONDS = 0.1
+LOAD_SECONDS = 600.0  # An engine may load a large network, or tune itself to a GPU.
 MAX_REPLY_BYTES = 1 << 20
 TAIL_BYTES = 1500
 
@@ -34,10 +35,11 @@ class OutsideEngine:
         self._stdout: Any = self._process.stdout
         self._open: list[Any] = [self._process.stderr, self._stdout]
 
-    def ask(self, command: str) -> str:
+    def ask(self, command: str, may_be_loading: bool = False) -> str:
+        timeout = max(self._timeout, LOAD_SECONDS) if may_be_loading else self._timeout
         with contextlib.suppress(BrokenPipeError):  # Reading tells more about its end.
             self._stdin.write(f"{command}\n".encode())
-        reply = self._read_reply(command)
+        reply = self._read_reply(command, timeout)
         if reply.startswith("?"):
             raise Refusal(str(self.failure(f"refused `{command}`")))
         if not reply.startswith("="):
@@ -48,13 +50,13 @@ class OutsideEngine:
         output = self._last_output.decode(errors="replace").strip() or "(nothing)"
         return RunError(f"The engine {self.name} {what}. Its last output:\n{output}")
 
-    def _read_reply(self, command: str) -> str:
+    def _read_reply(self, command: str, timeout: float) -> str:
         waited = 0.0  # In ticks and not by the clock, so that a laptop's sleep is no timeout.
         while b"\n\n" not in self._unread.lstrip():
             if len(self._unread) > MAX_REPLY_BYTES:
                 raise self.failure(f"answered `{command}` without end")
-            if waited > self._timeout:
-                raise self.failure(f"did not answer `{command}` in {self._timeout:g} s")
+            if waited > timeout:
+                raise self.failure(f"did not answer `{command}` in {timeout:g} s")
             if self._stdout not in self._open:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(timeout=1)

@@ -1,5 +1,6 @@
 """Players in a match. Each has several games under way, in numbered slots."""
 
+import functools
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -104,16 +105,19 @@ class EnginePlayer(Player):
     def __init__(self, engine: OutsideEngine) -> None:
         self.slots = 1
         self._engine = engine
-        self._requested = self._has_played = False
+        self._requested = self._has_played = self._has_loaded = False
 
     def start(self, slot: int, board: Board, seed: int) -> None:
         self._board = board
+        # Some engines load before their first answer, and others once they know the board.
+        ask = functools.partial(self._engine.ask, may_be_loading=not self._has_loaded)
         try:
-            self._engine.ask(f"boardsize {board.width}")
+            ask(f"boardsize {board.width}")
         except Refusal as refusal:
             raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
-        self._engine.ask("clear_board")
-        self._engine.ask(f"komi {board.komi:g}")
+        ask("clear_board")
+        ask(f"komi {board.komi:g}")
+        self._has_loaded = True
 
     def observe(self, slot: int, move: int) -> None:
         if not self._has_played:

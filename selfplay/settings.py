@@ -72,7 +72,9 @@ class MatchSettings(RuleSettings):
 
     readouts: int = setting(MATCH_READOUTS, "Readouts a move for a model.", READOUTS)
     move_timeout: float = setting(
-        120.0, "Seconds that an outside engine may take to answer.", (0.1, 86400)
+        120.0,
+        "Seconds that an outside engine may take to answer, once it has loaded.",
+        (0.1, 86400),
     )
 
 

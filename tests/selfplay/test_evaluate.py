@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import shlex
 import shutil
@@ -9,7 +10,10 @@ from sgfmill import sgf
 import main
 from dual_net import RunError, UserError, symmetries
 from selfplay import entrants
+from selfplay.go.board import new_board
 from selfplay.openings import openings
+from selfplay.outside import OutsideEngine
+from selfplay.players import EnginePlayer
 from tests.helpers import MAIN, needs_gnugo, run, run_json
 
 MOCK = """
@@ -92,6 +96,28 @@ def test_an_engine_that_misbehaves_is_reported_and_not_beaten(tmp_path, genmove,
     with pytest.raises(RunError, match=complaint) as error:
         main.evaluate("random", mock(tmp_path, genmove), board_size=5, move_timeout=3, workers=1)
     assert "thinking hard" in str(error.value)
+
+
+def test_an_engine_may_load_for_longer_than_a_move_may_take(tmp_path):
+    path = tmp_path / "slow.py"
+    path.write_text("import time; time.sleep(0.5)" + MOCK.format(genmove="time.sleep(600)"))
+    with contextlib.closing(
+        EnginePlayer(OutsideEngine([sys.executable, str(path)], 0.1))
+    ) as player:
+        player.start(0, new_board(5, 0.5), seed=0)
+        player.request(0)
+        with pytest.raises(RunError, match=r"did not answer `genmove black` in 0\.1 s"):
+            list(player.think())
+
+
+def test_an_engine_that_never_loads_is_reported(monkeypatch):
+    monkeypatch.setattr("selfplay.outside.LOAD_SECONDS", 0.2)
+    silent = OutsideEngine([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.1)
+    with (
+        contextlib.closing(EnginePlayer(silent)) as player,
+        pytest.raises(RunError, match=r"0\.2 s"),
+    ):
+        player.start(0, new_board(5, 0.5), seed=0)
 
 
 def test_a_failed_engine_exits_with_1(tmp_path):
