@@ -88,7 +88,7 @@ class Game:
         state = {
             "model": str(self._model.path),
             "size": size,
-            "komi": float(board.komi),
+            "komi": self._engine.komi,
             "handicaps": self._handicaps,
             "stones": board.stones[: size**2].tolist(),
             "last": int(board.last_move),
@@ -116,6 +116,4 @@ class Game:
     def sgf(self) -> str:
         black, white = ("You", f"Kosumi {self._model.name}")[:: self._human]
         about = {"PB": black, "PW": white} | ({"RE": result} if (result := self._result()) else {})
-        return sgf.write(
-            self._engine.size, self._engine.board.komi, self._moves, about, self._handicap
-        )
+        return sgf.write(self._engine.size, self._engine.komi, self._moves, about, self._handicap)

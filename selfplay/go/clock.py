@@ -1,4 +1,4 @@
-"""A player's clock under Canadian byo-yomi, which is what GTP has, and the time for a move."""
+"""A player's clock and the time that it allows for a move."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ USED_SHARE = 0.85
 
 @dataclass
 class Clock:
+    """Main time and then Canadian byo-yomi, which is what GTP has."""
+
     main_time: float = 0.0
     period: float = 1.0  # With no stones to it, a period means that there is no limit.
     period_stones: int = 0
@@ -37,3 +39,11 @@ class Clock:
         if self.period_stones and not self._stones:
             seconds = max(seconds, self.period / self.period_stones)
         return max(0.0, USED_SHARE * seconds - LAG_SECONDS)
+
+
+class JapaneseClock(Clock):
+    """Byo-yomi with a period for each move. It never plans to use up a period."""
+
+    def set_left(self, seconds: float, stones: int) -> None:
+        """KGS gives the number of periods left in place of the stones."""
+        super().set_left(seconds, min(stones, 1))

@@ -1,4 +1,14 @@
-"""The fixed handicap points of GTP 2, section 4.1.1."""
+"""Handicaps: the fixed points of GTP 2, section 4.1.1, and what White is given in return."""
+
+RULE_SETS = CHINESE, JAPANESE, AGA, NEW_ZEALAND = "chinese", "japanese", "aga", "new_zealand"
+
+
+def compensation(stones: int, rule_set: str) -> int:
+    """The points that White gets because counting by area gives Black one for each stone."""
+    if stones < 2 or rule_set == NEW_ZEALAND:
+        return 0
+    # The AGA's rule is made to bring a count by area into line with the Japanese one.
+    return stones if rule_set == CHINESE else stones - 1
 
 
 def most_stones(size: int) -> int:

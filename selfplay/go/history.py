@@ -1,10 +1,14 @@
 """A game that can be taken back: every board since the start, with the moves between."""
 
+import math
+
 import numpy as np
 
 from dual_net.features import Array
 from selfplay.go import board as rules
 from selfplay.go.board import Board
+from selfplay.go.handicap import CHINESE, compensation
+from selfplay.go.sgf_games import Move, SgfGame
 
 REASONS = {
     rules.OCCUPIED: "a stone is played on another",
@@ -35,9 +39,40 @@ def set_up(board: Board, stones: Array) -> None:
 
 
 class History:
-    def __init__(self, size: int, komi: float) -> None:
+    """The komi on its board is all that White is given: the compensation for a handicap too.
+
+    So the network, the search and the final count all aim at the same result.
+    """
+
+    def __init__(self, size: int, komi: float, handicap: int = 0, rule_set: str = CHINESE) -> None:
         self.board = rules.new_board(size, komi)
         self._earlier: list[Board] = []
+        self._handicap = handicap
+        self.set_terms(komi, rule_set)
+
+    @classmethod
+    def of_game(
+        cls, game: SgfGame, size: int, default_komi: float, moves: float = math.inf
+    ) -> "History":
+        """The game up to so many of its moves. Raises IllegalMove like `play`."""
+        history = cls(size, default_komi if game.komi is None else game.komi, game.handicap)
+        for step in game.steps:
+            if not isinstance(step, Move):
+                history.set_up(step.applied_to(history.board), history.board.to_play)
+            elif history.board.moves < moves:
+                history.play(*step, superko=False)
+            else:
+                history.board.to_play = step.colour
+                return history
+        if game.to_play is not None:
+            history.board.to_play = game.to_play
+        elif game.handicap and not history.board.moves:
+            history.board.to_play = rules.WHITE
+        return history
+
+    def set_terms(self, komi: float, rule_set: str) -> None:
+        self.komi, self.rule_set = komi, rule_set
+        self.board.komi = komi + compensation(self._handicap, rule_set)
 
     def play(self, colour: int, move: int, superko: bool = True) -> None:
         """Either colour may move. An illegal move changes nothing."""

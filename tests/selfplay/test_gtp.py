@@ -1,4 +1,5 @@
 import io
+import itertools
 import re
 import subprocess
 
@@ -9,18 +10,20 @@ from hypothesis import strategies as st
 
 from dual_net.model import load_model
 from dual_net.settings import NetworkSettings
+from selfplay import analysis
 from selfplay.engine import Engine
 from selfplay.entrants import gnugo_command
 from selfplay.go import handicap
-from selfplay.go.board import BLACK
-from selfplay.go.clock import Clock
+from selfplay.go.board import BLACK, WHITE
+from selfplay.go.clock import Clock, JapaneseClock
 from selfplay.go.gtp import MAX_LINE_BYTES, Requests
-from selfplay.go.vertices import to_vertex
+from selfplay.go.vertices import from_vertex, to_vertex
 from selfplay.gtp_server import Server
 from selfplay.outside import OutsideEngine
 from selfplay.precompile import flat_model
 from selfplay.settings import EngineSettings
 from tests.helpers import MAIN, needs_gnugo, run, stones_of
+from tests.selfplay.positions import BENT_FOUR, SEKI_WITH_EYES
 
 
 class Client:
@@ -86,6 +89,9 @@ def test_framing_follows_the_specification():
         *("play", "play b", "play red e5", "play b i5", "play b e5 e6", "play b e-1", "genmove"),
         *("komi", "komi x", "komi nan", "komi inf", "boardsize nine", "boardsize 9.0", "loadsgf"),
         *("final_status_list asleep", "time_settings 1 2", "time_left b x 0", "lz-analyze b c"),
+        *("lz-analyze avoid b e5", "lz-analyze avoid b z9 1", "lz-analyze allow e5 1 1"),
+        *("lz-analyze minmoves", "lz-analyze interval -1", "lz-analyze avoid b a1:pass 1"),
+        *("kgs-time_settings", "kgs-time_settings byoyomi 1 2", "kgs-time_settings absolute -1"),
     ],
 )
 def test_bad_syntax(command):
@@ -336,3 +342,148 @@ def test_it_does_not_pass_while_the_search_sees_a_threat():
 
     client.engine._evaluator = KnowsTheVitalPoint()
     assert client("genmove b") == "H2"
+
+
+def test_final_status_of_seki_and_bent_four():
+    client = Client().set_up(SEKI_WITH_EYES)
+    assert [client("final_score"), client("final_status_list dead")] == ["B+6.5", ""]
+    client = Client().set_up(BENT_FOUR)
+    assert [client("final_score"), client("final_status_list seki")] == ["B+1.5", ""]
+
+
+def believing(client, black_value):
+    """Gives the client a network that sees this value for Black in every position."""
+    evaluate = client.engine._evaluator
+
+    class Believer:
+        model = evaluate.model
+
+        def __call__(self, planes):
+            side = 2 * planes[:, 0, 0, 20] - 1
+            return evaluate(planes)._replace(value=(side * black_value).astype(np.float32))
+
+    client.engine._evaluator = Believer()
+    return client
+
+
+@pytest.mark.parametrize("komi", [7.5, 20.5])
+@pytest.mark.parametrize("black_value", [-1, 1])
+def test_it_answers_a_pass_with_a_pass_whatever_the_network_believes(komi, black_value):
+    client = believing(Client().set_up(SEKI_WITH_EYES), black_value)
+    assert client(f"komi {komi}", "play w pass", "genmove b") == "pass"
+
+
+# Black has 42 points and White 39.
+HANDICAP_GAME = """
+    ....XO... ..X.XO.O. .X..XO... ...XXO... .XX.XO.O. ...XXO... .X.XOOO.. ..XXO..O. ...XO....
+"""
+
+
+def handicap_game(*first_commands):
+    client, handicap_stones = Client(), ["B3", "B7", "C5", "B5"]
+    client(*first_commands, "komi 0.5", "set_free_handicap " + " ".join(handicap_stones))
+    for point, stone in enumerate(stones_of(HANDICAP_GAME)):
+        if stone and to_vertex(point, 9) not in handicap_stones:
+            client(f"play {'bw'[int(stone < 0)]} {to_vertex(point, 9)}")
+    return client
+
+
+def test_white_is_given_a_point_for_each_handicap_stone():
+    client = believing(handicap_game(), black_value=1)
+    assert client("final_score") == "W+1.5"
+    assert client("play b pass", "genmove w") == "pass"
+    assert client("undo", "komi 2.5", "final_score") == "W+3.5"
+    assert client("clear_board", "final_score") == "W+2.5"
+
+
+@pytest.mark.parametrize(
+    ("rule_set", "score"),
+    [("chinese", "W+1.5"), ("aga", "W+0.5"), ("japanese", "W+0.5"), ("new_zealand", "B+2.5")],
+)
+def test_the_compensation_follows_the_rules(rule_set, score):
+    assert handicap_game(f"kgs-rules {rule_set}", "clear_board")("final_score") == score
+    assert handicap_game()(f"kgs-rules {rule_set}", "final_score") == score
+
+
+def test_loadsgf_reads_the_handicap_and_who_is_to_play(tmp_path):
+    path, client = tmp_path / "game.sgf", Client()
+    for properties, to_play, compensation in [
+        ("AB[cc][gg]PL[W]", WHITE, 0),
+        ("HA[2]AB[cc][gg]", WHITE, 2),
+        ("HA[2]AB[cc][gg]PL[B]", BLACK, 2),
+        ("HA[2]AB[cc][gg]PL[W];W[ee]", BLACK, 2),
+        (";B[ee];PL[B]", BLACK, 0),
+    ]:
+        path.write_text(f"(;SZ[9]KM[0.5]{properties})")
+        client(f"loadsgf {path}")
+        board = client.engine.board
+        assert (board.to_play, board.komi, client.engine.komi) == (to_play, 0.5 + compensation, 0.5)
+
+
+def analysed(client, arguments, steps=200):
+    request = analysis.read_request(arguments.split(), BLACK, client.engine.size)
+    list(itertools.islice(client.engine.analyze(request.colour, request.restrictions), steps))
+    return client.engine.variations(request.min_moves)
+
+
+def test_analysis_looks_only_at_the_moves_allowed():
+    client = Client(5)
+    lines = analysed(client, "10 allow b A1:B2 1 allow b e5,pass 1 avoid b B2 1")
+    assert {to_vertex(v.moves[0], 5) for v in lines} == {"A1", "A2", "B1", "E5", "pass"}
+    assert len(analysed(client, "10")) > 5
+    assert client("lz-genmove_analyze b allow b c3 1") == "=\nplay C3"
+    assert client("lz-genmove_analyze w allow w c3 1") == "=\nplay pass"
+
+
+def test_a_restriction_holds_for_its_colour_and_so_many_moves():
+    engine = (client := Client(5)).engine
+    analysed(client, "allow b c3 1 allow w b2 2 avoid b a1:e4 3", steps=400)
+    tree, moves_by_depth = engine.searches.tree(0), {}
+    depths = [0]
+    for node in tree.nodes[1 : tree.search.nodes]:
+        depths.append(depths[node.parent] + 1)
+        moves_by_depth.setdefault(depths[-1], set()).add(int(node.move))
+    assert moves_by_depth[1] == {25}  # C3 is both the only move allowed, and avoided.
+    assert moves_by_depth[2] == {from_vertex("b2", 5)}
+    assert moves_by_depth[3] == {0, 1, 2, 3, 4, 25}
+    assert len(moves_by_depth[4]) > 1
+
+
+def test_minmoves_lists_moves_that_have_no_visit_yet():
+    lines = analysed(Client(5), "b interval 10 minmoves 5", steps=3)
+    assert [line.visits for line in lines] == [2, 0, 0, 0, 0]
+    assert len({line.moves[0] for line in lines}) == 5
+    assert re.search(r"visits 0 winrate 5000 prior \d+ lcb 0 order 4", analysis.report(lines, 5))
+
+
+def test_cleanup_captures_the_dead_stones_and_then_passes():
+    client = Client().set_up(SEKI_WITH_EYES)
+    assert client("komi -30", "play w j5", "play w pass", "genmove b") == "pass"
+    moves = [client("play w pass", "kgs-genmove_cleanup b") for _ in range(4)]
+    assert (set(moves[:3]), moves[3]) == ({"J6", "H5", "J4"}, "pass")
+    assert client("kgs-game_over", "kgs-rules ing") == "? unknown rules"
+
+
+def test_cleanup_never_resigns():
+    client = believing(Client().set_up(SEKI_WITH_EYES), black_value=-1)
+    assert client("komi 20.5", "genmove b") == "resign"
+    assert client("kgs-genmove_cleanup b") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("settings", "seconds"),
+    [("none", np.inf), ("absolute 400", 8.3), ("byoyomi 0 10 3", 8.3), ("canadian 0 50 5", 8.3)],
+)
+def test_kgs_time_settings(settings, seconds):
+    client, allowed = Client(), []
+    client.engine.choose = lambda _, seconds: allowed.append(seconds) or 0
+    client("time_settings 1 0 0", f"kgs-time_settings {settings}", "genmove b")
+    assert allowed == [pytest.approx(seconds)]
+
+
+def test_japanese_periods_are_not_taken_for_stones():
+    clock = JapaneseClock(60, 10, 1)
+    clock.set_left(10, 3)
+    assert clock.allowance(30) == pytest.approx(8.3)
+    clock.spend(8)
+    assert clock.allowance(30) == pytest.approx(8.3)
