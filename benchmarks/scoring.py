@@ -9,46 +9,53 @@ from sgfmill import sgf
 
 import selfplay
 from selfplay.entrants import gnugo_command
-from selfplay.go import board as rules
 from selfplay.go import sgf_games
 from selfplay.go.ending import Ending
+from selfplay.go.history import History
 from selfplay.go.scoring import result_text
 from selfplay.outside import OutsideEngine
 
 CAPTURING = "--capture-all-dead"
 
 
+def play_games(sgf_dir: Path, games: int, board_size: int) -> None:
+    # Two levels, since one would play both games of an opening alike.
+    players = [
+        "gtp:" + shlex.join([*gnugo_command(level), "--never-resign"]).replace(CAPTURING, "")
+        for level in "12"
+    ]
+    selfplay.evaluate(*players, games=games, board_size=board_size, sgf_dir=sgf_dir, seed=2)
+
+
 def gnugo_score(path: Path) -> str:
-    with contextlib.closing(OutsideEngine(gnugo_command("10"), 120)) as gnugo:
-        gnugo.ask(f"loadsgf {path}")
-        return gnugo.ask("final_score")
+    """GNU Go takes seconds for a large board, so its answer is kept beside the game."""
+    kept = path.with_suffix(".gnugo")
+    if not kept.exists():
+        with contextlib.closing(OutsideEngine(gnugo_command("10"), 600)) as gnugo:
+            gnugo.ask(f"loadsgf {path}")
+            kept.write_text(gnugo.ask("final_score"))
+    return kept.read_text()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sgf_dir", type=Path, help="the games are played, unless this exists")
     parser.add_argument("--games", type=int, default=200)
+    parser.add_argument("--board_size", type=int, default=9, help="of the games to be played")
     options = parser.parse_args()
     if not options.sgf_dir.exists():
-        # Two levels, since one would play both games of an opening alike.
-        players = [
-            "gtp:" + shlex.join([*gnugo_command(level), "--never-resign"]).replace(CAPTURING, "")
-            for level in "12"
-        ]
-        selfplay.evaluate(*players, games=options.games, sgf_dir=options.sgf_dir, seed=2)
+        play_games(options.sgf_dir, options.games, options.board_size)
 
     distinct = set()
     games = with_dead = same_winner = same_score = 0
-    for path in sorted(options.sgf_dir.iterdir()):
+    for path in sorted(options.sgf_dir.glob("*.sgf")):
         size = sgf.Sgf_game.from_bytes(path.read_bytes()).get_size()
-        game = next(sgf_games.read(path, size))
-        board = rules.new_board(size, game.komi)
-        for _, move in game.steps:
-            rules.play(board, move)
-        ours, theirs = result_text(Ending(board).lead), gnugo_score(path)
+        board = History.of_game(next(sgf_games.read(path, size)), size, default_komi=0.0).board
+        ending = Ending(board)
+        ours, theirs = result_text(ending.lead), gnugo_score(path)
         games += 1
         distinct.add(board.stones.tobytes())
-        with_dead += Ending(board).dead.any()
+        with_dead += ending.dead.any()
         same_winner += ours[0] == theirs[0]
         same_score += ours == theirs
         if ours != theirs:
