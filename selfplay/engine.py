@@ -25,6 +25,7 @@ from selfplay.settings import EngineSettings, RuleSettings
 
 ANALYSIS_READOUTS = 32_768
 EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
+LOST_VALUE = -0.8  # Below this, the search sees no invasion that is worth trying.
 PASS_READOUTS = 128
 PASS_MARGIN = 0.3  # A move is played if its value is this much above that of a pass.
 
@@ -147,10 +148,11 @@ class Engine:
         """Whether to play on after the opponent's pass.
 
         The network may see a win where there is none, as in a seki, and playouts may miss a kill.
-        So in a settled position, the count must bear out the search's best move.
+        So in a settled position, the count must bear out the search's best move. In any other,
+        the two must agree that the game is lost.
         """
         if not ending.is_settled():
-            return True
+            return not (ending.is_lost() and self.variations()[0].value < LOST_VALUE)
         outcome, move = np.sign(board.to_play * ending.lead), self._best_point()
         if outcome > 0 or move == self.size**2:
             return False

@@ -100,8 +100,13 @@ class Ending:
         """Whether the mover wins if the game ends now, however dead stones are treated."""
         return self.is_ahead() and min(self._leads()) > 0
 
+    def is_lost(self) -> bool:
+        """Whether the mover is behind, and could only play inside an area that has its owner."""
+        is_behind = self._is_nearly_over and self._board.to_play * self.lead < 0
+        return bool(is_behind and self.area[self.open_moves()].all())
+
     def open_moves(self) -> list[int]:
-        """The points that are nobody's yet, and that the mover can fill safely."""
+        """The points whose owner is still in doubt, and that the mover can fill safely."""
         is_open = (self._stones == EMPTY) & (np.abs(self._owners) < SURE_OWNERSHIP)
         points = np.flatnonzero(is_open).tolist()
         return [point for point in points if self._can_take(self._board.to_play, point)]

@@ -373,6 +373,12 @@ def test_it_answers_a_pass_with_a_pass_whatever_the_network_believes(komi, black
     assert client(f"komi {komi}", "play w pass", "genmove b") == "pass"
 
 
+def test_it_invades_after_a_pass_only_if_the_search_has_hope():
+    for black_value, passes in [(-1, True), (0, False)]:
+        client = believing(Client(resign_threshold=-1).set_up(DEAD_STONE), black_value)
+        assert (client("play w pass", "genmove b") == "pass") == passes
+
+
 # Black has 42 points and White 39.
 HANDICAP_GAME = """
     ....XO... ..X.XO.O. .X..XO... ...XXO... .XX.XO.O. ...XXO... .X.XOOO.. ..XXO..O. ...XO....
