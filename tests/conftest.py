@@ -1,8 +1,10 @@
 """Small networks and runs, built once and shared by the test processes. Tests only read them."""
 
 import fcntl
+import logging
 import os
 import shutil
+import signal
 from types import SimpleNamespace
 
 import hypothesis
@@ -10,6 +12,7 @@ import pytest
 
 import dual_net.tf  # noqa: F401 - before any test imports TensorFlow itself
 import main
+from rl_loop import cli
 from tests.helpers import TINY
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -86,3 +89,14 @@ def learned(build_once):
         main.loop(root, generations=6, readouts=16, holdout_pct=0.1, seed=1, **settings)
 
     return build_once("learned", make)
+
+
+@pytest.fixture
+def command_line(capsys, tmp_path, monkeypatch):
+    """Runs the command line in this process, and then puts back what it sets up."""
+    log, handler = logging.getLogger("kosumi"), signal.getsignal(signal.SIGTERM)
+    monkeypatch.chdir(tmp_path)
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+    yield lambda line: (cli.main(line.split()), *capsys.readouterr())
+    signal.signal(signal.SIGTERM, handler)

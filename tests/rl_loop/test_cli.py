@@ -1,26 +1,13 @@
 import json
-import logging
-import signal
 import subprocess
 import sys
 
 import pytest
 
 import main
-from rl_loop import cli, parser
+from rl_loop import parser
 from rl_loop.commands import COMMANDS
 from tests.helpers import ROOT, contents, run, write_minigo_records
-
-
-@pytest.fixture
-def command_line(capsys, tmp_path, monkeypatch):
-    """Runs the command line in this process, and then puts back what it sets up."""
-    log, handler = logging.getLogger("kosumi"), signal.getsignal(signal.SIGTERM)
-    monkeypatch.chdir(tmp_path)
-    for name in ("handlers", "propagate", "level"):
-        monkeypatch.setattr(log, name, getattr(log, name))
-    yield lambda line: (cli.main(line.split()), *capsys.readouterr())
-    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.mark.parametrize(

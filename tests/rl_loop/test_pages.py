@@ -18,7 +18,7 @@ from rl_loop import metrics
 from rl_loop.reporting import upkeep
 from rl_loop.web.game import Game
 from rl_loop.web.server import Server
-from tests.helpers import metrics_of
+from tests.helpers import ROOT, metrics_of
 
 MARKUP = "<img src=x onerror=alert(1)>$x^$&\"'"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -145,3 +145,16 @@ def test_a_comparison_names_troubles_and_stays_small(learned, tmp_path):
     for words in ("White wins 98%", "early passes", "overfitting. Lower"):
         assert words in text
     assert len(text) < 3e6
+
+
+def test_the_released_routes_and_keys_stay(server):
+    released = json.loads((ROOT / "tests/fixtures/surface_1.json").read_text())["page"]
+    for route in released["get"]:
+        connection = http.client.HTTPConnection(*server.server_address)
+        connection.request("GET", route)
+        assert connection.getresponse().status == 200
+    bodies = {"new": '{"colour": 1, "readouts": 2, "handicap": 0}', "play": '{"point": 12}'}
+    for action in ("state", "new", "play", "reply", "undo", "resign"):
+        status, state = post(server, action, bodies.get(action, "{}"))
+        assert status == 200
+        assert state.keys() >= {key for key in released["state_keys"] if "." not in key}
