@@ -1,6 +1,7 @@
 """Named NumPy arrays to record files and back, for users' own data."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,13 @@ def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
     """Writes one example for each index along the arrays' first axis, and returns their number.
 
     A number becomes a float or int64 feature, text becomes bytes, and an array its raw bytes.
+    An ownership of NaN is absent, and is left out of its example.
     """
-    columns = {name: _storable(name, np.asarray(values)) for name, values in arrays.items()}
+    columns = {name: np.asarray(values) for name, values in arrays.items()}
+    lacks_ownership = _rows_of_nan(columns.get("ownership"))
+    if lacks_ownership:
+        columns["ownership"] = np.nan_to_num(columns["ownership"])
+    columns = {name: _storable(name, column) for name, column in columns.items()}
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) != 1 or 0 in lengths.values():
         raise UserError(f"The arrays must all have one length, above zero, not {lengths}.")
@@ -35,11 +41,21 @@ def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
         for index in range(count):
             example = tf.train.Example()
             for name, column in columns.items():
-                _store(example.features.feature[name], column, index)
+                if not (name == "ownership" and index in lacks_ownership):
+                    _store(example.features.feature[name], column, index)
             yield example.SerializeToString()
 
     records.write_examples(files.path_of(path), examples())
     return count
+
+
+def _rows_of_nan(ownership: Array | None) -> set[int]:
+    if ownership is None or ownership.dtype.kind != "f" or ownership.ndim < 2:
+        return set()
+    is_nan, points = np.isnan(ownership), tuple(range(1, ownership.ndim))
+    if (is_nan.any(points) != is_nan.all(points)).any():
+        raise UserError("An example's ownership must be NaN at every point, or at none.")
+    return set(np.flatnonzero(is_nan.all(points)).tolist())
 
 
 def _storable(name: str, column: Array) -> Array:
@@ -82,14 +98,17 @@ def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, list[in
     if found := catalog.layout(example):
         size, planes, _ = found
         shapes = {"x": [size, size, planes], "pi": [size**2 + 1], "ownership": [size**2]}
-        layout = {name: (STANDARD_TYPES[name], shapes[name]) for name in shapes if name in example}
+        layout = {name: (STANDARD_TYPES[name], shapes[name]) for name in shapes}
     if "format_version" in example and LAYOUT in example:
         layout |= {name: tuple(kind) for name, kind in json.loads(example[LAYOUT][0]).items()}
     return layout
 
 
 def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:
-    """A streaming Dataset with a dict of the chosen features for each example, in order."""
+    """A streaming Dataset with a dict of the chosen features for each example, in order.
+
+    If any example lacks its ownership, that feature comes as float32, with NaN where it is absent.
+    """
     paths, specs = [], []
     for path in catalog.find(tf_records):
         with tfrecord.skipping_damage():
@@ -102,15 +121,23 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
             raise UserError(f"{paths[0]} and {path} differ in the features' types or shapes.")
     lists, layout = specs[0]
 
+    has_gaps = "ownership" in layout and any(map(_lacks_some_ownership, paths))
+
     def parse(batch: Tensor) -> dict[str, Tensor]:
         parsed: dict[str, Tensor] = tf.io.parse_example(batch, lists)
-        return parsed | {
-            name: tf.reshape(_decode(parsed[name], dtype), [-1, *shape])
-            for name, (dtype, shape) in layout.items()
-        }
+        for name, (dtype, shape) in layout.items():
+            parsed[name] = tf.reshape(_decode(parsed[name], dtype), [-1, *shape])
+        if has_gaps:
+            parsed["ownership"] = records.with_nan_where_absent(parsed["ownership"])
+        return parsed
 
     serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
     return serialized.batch(256).map(parse).unbatch()
+
+
+def _lacks_some_ownership(path: Path) -> bool:
+    examples = (catalog.features_of(record, path) for record in tfrecord.records(path))
+    return any("ownership" not in example for example in examples)
 
 
 def _decode(raw: Tensor, dtype: str) -> Tensor:
@@ -127,6 +154,9 @@ def _specs(
     for name in names:
         if name in STANDARD_FLOATS and name not in layout and catalog.layout(example):
             lists[name] = tf.io.FixedLenFeature([], tf.float32, 1.0 if name == "weight" else np.nan)
+        elif name == "ownership" and name in layout:
+            absent = bytes([records.NO_OWNERSHIP] * math.prod(layout[name][1]))
+            lists[name] = tf.io.FixedLenFeature([], tf.string, absent)
         elif values := example.get(name):
             dtype = {bytes: tf.string, float: tf.float32, int: tf.int64}[type(values[0])]
             lists[name] = tf.io.FixedLenFeature([len(values)] if len(values) > 1 else [], dtype)

@@ -11,6 +11,7 @@ from dual_net import (
     files,
     gpus,
     input_fn,
+    layout,
     machine,
     model,
     options,
@@ -72,7 +73,7 @@ def bootstrap(
             )
         source = sources.from_working_dir(work, None)
     if prefix:
-        exporting.write_model(source.snapshot, prefix)
+        exporting.write_model(source.snapshot, work, prefix)
     return exporting.ExportResult(str(prefix or source.prefix), "model", 0)
 
 
@@ -80,13 +81,13 @@ def _untrained_prefix(model_save_path: files.PathLike) -> Path:
     """An earlier bootstrap's files may be replaced, and no others."""
     prefix = exporting.model_prefix(model_save_path, overwrite=True, way_out="")
     has_weights = model.file_of(prefix, ".index").exists()
-    is_untrained = has_weights and checkpoints.read(prefix).get("global_step") == 0
     way_out = "It may be a trained model, which bootstrap never overwrites. Choose another path."
+    is_untrained = has_weights and checkpoints.read(prefix, way_out).get("global_step") == 0
     return exporting.model_prefix(model_save_path, is_untrained, way_out)
 
 
 def _refuse_trained(directory: Path) -> None:
-    for place in (directory, directory / model.WORK_DIR):
+    for place in (directory, directory / layout.WORK_DIR):
         if any(checkpoints.step_of(prefix) > 0 for prefix in checkpoints.listed(place)):
             raise UserError(
                 f"{directory} holds a trained network, which bootstrap never overwrites. "

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, files, growth
+from dual_net import estimator, files, growth, layout
 from dual_net.errors import RunError, UserError
 from dual_net.features import Array
 from dual_net.model import FILE_ENDING, file_of
@@ -18,8 +18,9 @@ from dual_net.tf import plain_errors, tf, tf1
 
 log = logging.getLogger("kosumi")
 
-PREFIX = "model.ckpt-"
+PREFIX = layout.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
+MAX_STATE_BYTES = 1 << 20
 KEPT = 5
 DATA = ".data-00000-of-00001"
 
@@ -47,13 +48,13 @@ def plain(prefix: Path) -> str:
     return str(files.plain_name(prefix.parent) / prefix.name)
 
 
-def read(prefix: Path) -> dict[str, Any]:
+def read(prefix: Path, way_out: str = "") -> dict[str, Any]:
     """Every variable by name. Reading them all has TensorFlow verify their checksums."""
     try:
         reader = tf1.train.NewCheckpointReader(plain(prefix))
         return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
     except (tf.errors.OpError, RuntimeError, ValueError, IndexError):
-        raise UserError(f"The weights in {prefix} are damaged or missing.") from None
+        raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
 
 
 def step_of(prefix: Path) -> int:
@@ -79,11 +80,14 @@ def named(directory: Path, name: files.PathLike | int) -> Path:
 
 def newest(directory: Path) -> tuple[Path, dict[str, Any]]:
     """The newest checkpoint that can be read, with its variables."""
+    current = _current_name(directory)
+    if current and not file_of(directory / current, ".index").exists():
+        log.warning("%s is missing. Trying the checkpoint before.", directory / current)
     for prefix in reversed(listed(directory)):
         try:
-            values = read(prefix)
+            values = read(prefix, "Trying the checkpoint before.")
         except UserError as damage:
-            log.warning("%s Trying the checkpoint before.", damage)
+            log.warning("%s", damage)
             continue
         if not non_finite(values):
             return prefix, values
@@ -112,9 +116,21 @@ def save(saver: Any, session: Any, prefix: Path) -> None:
     with files.scratch_dir(prefix.parent) as scratch, session.graph.as_default():
         draft = scratch / "draft"
         saver.save(session, str(draft), write_meta_graph=False, write_state=False)
-        file_of(prefix, ".index").unlink(missing_ok=True)
-        for ending in (DATA, ".index"):
-            file_of(draft, ending).replace(file_of(prefix, ending))
+        files.publish({file_of(draft, end): file_of(prefix, end) for end in (DATA, ".index")})
+
+
+def _current_name(directory: Path) -> str | None:
+    """The checkpoint that was saved last. TensorFlow would not name one that is missing."""
+    state = directory / STATE
+    text = files.read_bytes(state, MAX_STATE_BYTES) if state.exists() else b""
+    match = re.match(rb'model_checkpoint_path: "(?:.*/)?(model\.ckpt-\d+)"\n', text)
+    return match[1].decode() if match else None
+
+
+def is_current(prefix: Path) -> bool:
+    """Whether it is the one that the Estimator would restore."""
+    latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))
+    return latest is not None and Path(latest).name == prefix.name
 
 
 def make_current(current: Path) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import signal
 import socket
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from dual_net.errors import UserError
+from dual_net.errors import RunError, UserError
 from dual_net.tf import plain_errors, tf, tf1
 from dual_net.trainer import Stop
 
@@ -18,6 +19,7 @@ log = logging.getLogger("kosumi")
 
 VARIABLE = "TF_CONFIG"
 POLL_SECONDS = 0.2
+PATIENCE_SECONDS = 600  # With a parameter server that has gone, or has frozen.
 
 
 @contextlib.contextmanager
@@ -61,12 +63,23 @@ class Task:
     def holds_weights(self) -> bool:
         return bool(self.config.task_type == "ps")
 
-    def await_parameter_servers(self) -> None:
-        """TensorFlow would wait for them too, but in silence and deaf to signals."""
+    def await_parameter_servers(
+        self, interrupted: Callable[[], bool] = lambda: False, seconds: float = math.inf
+    ) -> bool:
+        """False if interrupted. TensorFlow would wait too, but in silence and deaf to signals."""
+        deadline = time.monotonic() + seconds
         for address in self.config.cluster_spec.job_tasks("ps"):
-            log.info("Joining the parameter server at %s.", address)
+            log.info("Waiting for the parameter server at %s.", address)
             while not _answers(address):
+                if interrupted():
+                    return False
+                if time.monotonic() > deadline:
+                    raise RunError(
+                        f"The parameter server at {address} has been gone for {seconds:.0f} s. "
+                        "Start it, and run the same command to go on from the newest checkpoint."
+                    )
                 time.sleep(POLL_SECONDS)
+        return not interrupted()
 
     @plain_errors()
     def start_server(self, session_config: Any) -> Any:
@@ -75,6 +88,7 @@ class Task:
         session_config.inter_op_parallelism_threads = 0  # A server has no calling thread to use.
         server = tf.distribute.Server(self.config.cluster_spec, job, index, config=session_config)
         session_config.device_filters[:] = ["/job:ps", f"/job:{job}/task:{index}"]
+        session_config.operation_timeout_in_ms = 1000 * PATIENCE_SECONDS
         return server
 
     def serve_weights(self, session_config: Any) -> NoReturn:

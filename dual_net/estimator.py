@@ -21,6 +21,7 @@ SAMPLES = "samples"
 RECENT_PLANES = "recent_planes"  # Real positions, with which export calibrates int8.
 RECENT_COUNT = 128
 REPORTED = "reported"  # The collection of what a training step reports.
+TOTAL_LOSS = "total_loss"  # The Estimator keeps the name `loss` for its mean of batch means.
 
 
 def model_fn(
@@ -58,11 +59,11 @@ def model_fn(
     measures["l2_cost"] = Weighted(l2_cost, 1.0)
     if settings.extra_loss:
         extra = plugins.call(settings.extra_loss, outputs, labels, planes)
-        measures["extra_cost"] = Weighted(extra + tf.zeros_like(side), tf.ones_like(side))
+        measures["extra_cost"] = losses.extra_cost(extra, labels, side, settings.extra_loss)
     means = {name: measure.mean() for name, measure in measures.items()}
     loss = losses.total(means, settings)
     if not training:
-        metrics = {n: tf1.metrics.mean(*m, name=f"metrics/{n}") for n, m in measures.items()}
+        metrics = _metrics(measures, settings)
         return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
 
     _report(means | {"loss": loss})
@@ -124,6 +125,13 @@ def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tenso
     if "ownership_logits" in outputs:
         predictions["ownership_output"] = side[:, None] * tf.tanh(outputs["ownership_logits"] / 2)
     return {name: tf.identity(value, name) for name, value in predictions.items()}
+
+
+def _metrics(measures: Mapping[str, Weighted], settings: TrainSettings) -> dict[str, Any]:
+    """Means over all the examples, which do not depend on how those fall into batches."""
+    metrics = {n: tf1.metrics.mean(*m, name=f"metrics/{n}") for n, m in measures.items()}
+    total = losses.total({name: mean for name, (mean, _) in metrics.items()}, settings)
+    return metrics | {TOTAL_LOSS: (total, tf.group([update for _, update in metrics.values()]))}
 
 
 def _report(values: Mapping[str, Tensor]) -> None:

@@ -25,10 +25,11 @@ from dual_net.checkpoints import Snapshot
 from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.inference import Evaluator
+from dual_net.layout import is_working_dir
 from dual_net.model import Model, file_of
 from dual_net.settings import EXPORT_FORMATS
 from dual_net.tf import plain_errors, session_config, tf, tf1
-from dual_net.working_dir import WorkingDir, is_working_dir
+from dual_net.working_dir import WorkingDir
 
 log = logging.getLogger("kosumi")
 
@@ -51,12 +52,20 @@ class Exporter:
     def __init__(self) -> None:
         self._graph_of = functools.lru_cache(maxsize=1)(graphs.InferenceGraph)
 
-    def build(self, snapshot: Snapshot, prefix: Path) -> Model:
-        """The model that `write` would store."""
+    def build(self, snapshot: Snapshot, work: WorkingDir, prefix: Path) -> Model:
+        """The model that `write` would store, for weights that were trained in `work`."""
         self.graph = self._graph_of(snapshot.network)
         self.graph.load(snapshot.weights, snapshot.step)
         graph = self.graph.onnx(snapshot.weights)
-        built = Model(prefix, snapshot.network, graph, snapshot.step, snapshot.samples)
+        built = Model(
+            prefix,
+            snapshot.network,
+            graph,
+            snapshot.step,
+            snapshot.samples,
+            rules=work.rules,
+            loss=work.training.loss_settings(),
+        )
         if snapshot.recent_planes is None or snapshot.samples < len(snapshot.recent_planes):
             return built
         return with_int8(built, snapshot.recent_planes)
@@ -69,9 +78,7 @@ class Exporter:
             file_of(draft, ".meta").write_bytes(self.graph.meta_graph)
             file_of(draft, ".onnx").write_bytes(built.graph)
             file_of(draft, ".json").write_bytes(json.dumps(built.header(), indent=1).encode())
-            file_of(built.path, ".json").unlink(missing_ok=True)
-            for ending in ENDINGS:
-                file_of(draft, ending).replace(file_of(built.path, ending))
+            files.publish({file_of(draft, end): file_of(built.path, end) for end in ENDINGS})
 
 
 def with_int8(exact: Model, planes: Array) -> Model:
@@ -108,9 +115,9 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> P
     return prefix
 
 
-def write_model(snapshot: Snapshot, prefix: Path) -> None:
+def write_model(snapshot: Snapshot, work: WorkingDir, prefix: Path) -> None:
     exporter = Exporter()
-    exporter.write(exporter.build(snapshot, prefix))
+    exporter.write(exporter.build(snapshot, work, prefix))
 
 
 def export_model(
@@ -128,8 +135,9 @@ def export_model(
         raise UserError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r}.")
     if format == "model":
         path = model_prefix(model_path, overwrite, "Choose another path, or pass --overwrite.")
-        snapshot = sources.from_working_dir(WorkingDir.open(working_dir), checkpoint_name).snapshot
-        write_model(snapshot, path)
+        work = WorkingDir.open(working_dir)
+        snapshot = sources.from_working_dir(work, checkpoint_name).snapshot
+        write_model(snapshot, work, path)
         return ExportResult(str(path), format, snapshot.step)
 
     path = _serving_path(files.path_of(model_path), format, overwrite)
@@ -179,3 +187,4 @@ def _write_saved_model(source: sources.Source, path: Path) -> None:
                 files.write(scratch / "draft" / file.relative_to(made), file.read_bytes())
             files.remove_tree(path)
             (scratch / "draft").replace(path)
+            files.sync(path.absolute().parent)

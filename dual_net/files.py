@@ -3,6 +3,7 @@
 import atexit
 import codecs
 import contextlib
+import errno
 import fcntl
 import functools
 import glob
@@ -11,7 +12,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -129,7 +130,8 @@ def unique_name() -> str:
 def scratch_dir(parent: Path) -> Iterator[Path]:
     """A hidden directory in which to build what is then renamed into `parent`."""
     scratch = parent / (TEMPORARY_PREFIX + unique_name())
-    scratch.mkdir(parents=True)
+    make_dirs(parent)
+    scratch.mkdir()
     try:
         yield scratch
     finally:
@@ -144,14 +146,53 @@ def remove_tree(directory: Path) -> None:
         shutil.rmtree(directory)
 
 
+def sync(path: Path) -> None:
+    """Waits until a file's contents, or the names in a directory, are on the disk."""
+    if isinstance(path, UrlPath):
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_dirs(directory: Path) -> None:
+    """Makes a directory and its parents, so that a power cut does not take them back."""
+    missing = [folder for folder in (directory, *directory.parents) if not folder.exists()]
+    directory.mkdir(parents=True, exist_ok=True)
+    for folder in missing:
+        sync(folder.parent)
+
+
+def publish(drafts: Mapping[Path, Path]) -> None:
+    """Renames each draft to its place, all in one directory, so that a power cut does no harm.
+
+    The last file marks the set as complete, so it appears only once the others are on the disk.
+    """
+    *parts, (marker_draft, marker) = drafts.items()
+    for draft in drafts:
+        sync(draft)
+    if parts:
+        marker.unlink(missing_ok=True)
+        for draft, place in parts:
+            draft.replace(place)
+        sync(marker.parent)
+    marker_draft.replace(marker)
+    sync(marker.parent)
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_dirs(path.parent)
     temporary = path.with_name(TEMPORARY_PREFIX + unique_name())
     try:
         yield temporary
-        temporary.replace(path)
+        publish({temporary: path})
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
@@ -174,7 +215,7 @@ def clear_leftovers(directory: Path) -> None:
 @contextlib.contextmanager
 def sole_writer(directory: Path) -> Iterator[None]:
     """Refuses a second writer. The system drops the lock when its process dies."""
-    directory.mkdir(parents=True, exist_ok=True)
+    make_dirs(directory)
     if isinstance(directory, UrlPath):  # These file systems have no locks.
         yield
         return

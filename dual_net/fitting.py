@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from dual_net import checkpoints, cluster, estimator, files, growth, input_fn, options
+from dual_net import checkpoints, cluster, estimator, files, growth, input_fn, options, recovery
 from dual_net.checkpoints import Snapshot
 from dual_net.settings import NetworkSettings
 from dual_net.tf import plain_errors, session_config, tf
@@ -20,8 +20,10 @@ def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any
     Its network stays at the size of the newest checkpoint.
     """
     work = WorkingDir.open(working_dir, options.chosen(STORED, None, flags))
-    newest = Snapshot.of(checkpoints.newest(work.path)[1], work.network)
-    return _estimator(work, newest.network, config)
+    prefix, values = checkpoints.newest(work.path)
+    if not checkpoints.is_current(prefix):  # The Estimator would start from random weights.
+        checkpoints.make_current(prefix)
+    return _estimator(work, Snapshot.of(values, work.network).network, config)
 
 
 def _estimator(work: WorkingDir, network: NetworkSettings, config: Any) -> Any:
@@ -39,14 +41,20 @@ def fit(
     on_gpu: bool = False,
     warm_start: Snapshot | None = None,
     task: cluster.Task | None = None,
+    interrupted: Callable[[], bool] = lambda: False,
+    store_settings: Callable[[], None] | None = None,
 ) -> Trainer:
     """Trains until `go_on`, which may block, says no or `batches` ends, and saves.
 
     Continues from the newest whole checkpoint. The caller holds the directory's lock, unless it
-    is a cluster's worker, which writes nothing.
+    is a cluster's worker, which writes nothing. Changed settings are stored once a step has
+    worked with them, by `store_settings` or else by `work` itself.
     """
     writes = task is None or task.is_chief
     start = _resume(work) if writes else None
+    if writes and start is None:
+        work.store()
+    on_first_step = (store_settings or work.store) if writes else lambda: None
     if on_gpu and work.training.precision == "auto":  # Which otherwise asks the processor.
         work = replace(work, training=replace(work.training, precision="float32"))
     if task:  # Its tasks could not change graphs together.
@@ -58,7 +66,8 @@ def fit(
     _server = task and task.start_server(sessions)
     config = _run_config(seed, sessions, in_cluster=task is not None)
 
-    trainer = Trainer(work, go_on, writes)
+    trainer = Trainer(work, go_on, writes, on_first_step)
+    recoveries = recovery.Recoveries()
     hooks = [trainer] if writes else [trainer, cluster.AwaitChief(config, lambda: go_on(trainer))]
     with plain_errors(), _seeded_keras(seed), contextlib.suppress(Stop):
         while True:
@@ -75,18 +84,23 @@ def fit(
                 break
             except Grow as grown:
                 start = grown.snapshot
+            except recovery.LOSSES as error:
+                saved = checkpoints.listed(work.path)
+                start = _resume(work) if writes else None
+                newest_step = checkpoints.step_of(saved[-1]) if saved else 0
+                recoveries.note(error, trainer.step, start.step if start else newest_step)
+                if task and not task.await_parameter_servers(interrupted, cluster.PATIENCE_SECONDS):
+                    break
     return trainer
 
 
 def _resume(work: WorkingDir) -> Snapshot | None:
     """Points the Estimator at the newest whole checkpoint, if there is one."""
-    start = None
-    if checkpoints.listed(work.path):
-        newest, values = checkpoints.newest(work.path)
-        checkpoints.make_current(newest)
-        start = Snapshot.of(values, work.network)
-    work.store()
-    return start
+    if not checkpoints.listed(work.path):
+        return None
+    newest, values = checkpoints.newest(work.path)
+    checkpoints.make_current(newest)
+    return Snapshot.of(values, work.network)
 
 
 def _run_config(seed: int, sessions: Any, in_cluster: bool) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.features import Array, side_to_move
-from dual_net.model import Model
+from dual_net.model import EXPORT_AGAIN, DamagedModel, Model
 from dual_net.runtime import in_half_precision, open_session
 
 SEARCH_OUTPUTS = ("policy_output", "value_output", "score_output")
@@ -41,6 +41,21 @@ class Evaluator:
         self._outputs = {output.name for output in self.session.get_outputs()}
         self._searched = [name for name in SEARCH_OUTPUTS if name in self._outputs]
         self._shape = model.network.input_shape
+        self._check_sizes()
+
+    def _check_sizes(self) -> None:
+        """The answers go to compiled code, which trusts the sizes that the model declares."""
+        height, width, _ = self._shape
+        tensors = [*self.session.get_inputs(), *self.session.get_outputs()]
+        found = {tensor.name: tensor.shape[1:] for tensor in tensors}
+        declared = {self._input: list(self._shape), "policy_output": [height * width + 1]}
+        for name, shape in declared.items():
+            sizes = zip(found[name], shape, strict=False)
+            if any(isinstance(size, int) and size != wanted for size, wanted in sizes):
+                raise DamagedModel(
+                    f"The model {self.model.path} is damaged: its {name} has the shape "
+                    f"{found[name]}, where its board needs {shape}. {EXPORT_AGAIN}"
+                )
 
     def __call__(self, planes: Array) -> Evaluation:
         side, (policy, value, *score) = self._run(self._searched, planes)

@@ -37,7 +37,17 @@ def shuffled_batches(paths: Sequence[Path], input_shape: Shape, batch_size: int)
         lambda name: tf.data.TFRecordDataset(name, "ZLIB"), cycle_length=OPEN_FILES
     )
     mixed = serialized.shuffle(SHUFFLE_BYTES // rows.row_type(input_shape).itemsize).repeat()
-    return mixed.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+    batches = mixed.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+    return batches.map(_without_holdout).filter(lambda batch: tf.size(batch["weight"]) > 0)
+
+
+def _without_holdout(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """A file is left out by its first example; this covers one that mixes both kinds.
+
+    A weight of zero would not do: batch norm and a user's scalar loss would still see the rows.
+    """
+    trained_on = tf.equal(batch["holdout"], 0)
+    return {name: tf.boolean_mask(column, trained_on) for name, column in batch.items()}
 
 
 def batches_of(generate: Callable[[], Iterable[Rows]], input_shape: Shape) -> Dataset:
@@ -72,8 +82,6 @@ def for_training(batches: Dataset) -> Dataset:
     def prepare(batch: dict[str, Tensor], seed: Tensor) -> tuple[dict[str, Tensor], ...]:
         shape = tf.shape(batch["weight"])
         symmetry = tf.random.stateless_uniform(shape, [seed, 0], 0, symmetries.COUNT, tf.int32)
-        if "holdout" in batch:  # Files are left out by their first example; this covers the rest.
-            batch["weight"] *= tf.cast(tf.equal(batch["holdout"], 0), tf.float32)
         return split(transform(batch, symmetry))
 
     settings = tf.data.Options()

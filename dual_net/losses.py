@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from dual_net.errors import UserError
 from dual_net.network import SCORE_SCALE
 from dual_net.settings import TrainSettings
 from dual_net.tf import Tensor, tf
@@ -28,7 +29,7 @@ def measure(
         sign = side if like.shape.rank == 1 else side[:, None]
         return sign * tf.cast(label, tf.float32)
 
-    weight = tf.cast(labels.get("weight", tf.ones_like(side)), tf.float32)
+    weight = _example_weights(labels, side)
     value_logit = outputs["value_logit"]
     outcome, search_value = movers("outcome", value_logit), movers("search_value", value_logit)
     blend = outcome_share * outcome + (1 - outcome_share) * search_value
@@ -45,6 +46,22 @@ def measure(
         cost = tf.keras.losses.huber(score[:, None] / SCORE_SCALE, predicted[:, None] / SCORE_SCALE)
         measures["score_cost"] = Weighted(cost, weight * has_score)
     return measures
+
+
+def extra_cost(cost: Tensor, labels: Mapping[str, Tensor], side: Tensor, name: str) -> Weighted:
+    """What a user's loss returned, as one weighted cost for each example."""
+    cost = tf.cast(cost, tf.float32)
+    if not any(cost.shape.is_compatible_with(shape) for shape in ([], [None], [None, 1])):
+        raise UserError(
+            f"{name} must return a scalar or one cost for each example, not the shape "
+            f"{cost.shape}. Reduce it over all axes but the first."
+        )
+    for_each_example = tf.broadcast_to(tf.reshape(cost, [-1]), tf.shape(side))
+    return Weighted(for_each_example, _example_weights(labels, side))
+
+
+def _example_weights(labels: Mapping[str, Tensor], side: Tensor) -> Tensor:
+    return tf.cast(labels.get("weight", tf.ones_like(side)), tf.float32)
 
 
 def _policy_measures(logits: Tensor, pi: Tensor, weight: Tensor) -> dict[str, Weighted]:

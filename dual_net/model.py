@@ -5,13 +5,14 @@ import json
 import logging
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dual_net import files, options
+from dual_net import files, layout, options, stored_settings
 from dual_net.errors import UserError
-from dual_net.settings import NetworkSettings
+from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings
 
 log = logging.getLogger("kosumi")
 
@@ -22,8 +23,7 @@ FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
 MINIGO_ENDINGS = (".pb", ".minigo")
 PRETRAINED = "pretrained"
 PRETRAINED_PREFIX = Path(__file__).with_name(PRETRAINED) / "kosumi-9x9"
-MODELS_DIR, WORK_DIR = "models", "work"  # Within a run directory.
-WORK_SETTINGS = "estimator.toml"  # Marks a working directory.
+EXPORT_AGAIN = "Export it again from its working directory, or put it back from a copy."
 
 
 class DamagedModel(UserError):
@@ -39,6 +39,8 @@ class Model:
     samples: int = 0
     int8_ranges: dict[str, tuple[float, float]] | None = field(default=None, repr=False)
     rejected: bool = False  # It lost its gating match, and so does not play for its run.
+    rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, such as the komi.
+    loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
 
     @property
     def name(self) -> str:
@@ -60,6 +62,8 @@ class Model:
             "step": self.step,
             "samples": self.samples,
             "rejected": self.rejected,
+            "rules": dict(self.rules),
+            "loss": dict(self.loss),
             "onnx_sha256": self.checksum,
             "int8_ranges": self.int8_ranges,
         }
@@ -86,7 +90,7 @@ def load_model(model: files.PathLike) -> Model:
     for candidate in (path, prefix):
         if candidate.name and file_of(candidate, ".json").is_file():
             return read(candidate)
-    for directory in (path / MODELS_DIR, path):
+    for directory in (path / layout.MODELS_DIR, path):
         if directory.is_dir() and (playing := newest_playing(directory)):
             return playing
     raise UserError(_why_no_model(path, prefix))
@@ -94,11 +98,13 @@ def load_model(model: files.PathLike) -> Model:
 
 def _why_no_model(path: Path, prefix: Path) -> str:
     export = f"export {shlex.quote(str(path))} MODEL_PATH"
-    if (path / WORK_SETTINGS).is_file():
+    if layout.is_working_dir(path):
         return f"{path} is a working directory. Make a model of it with: {export}"
-    if (path.parent / WORK_SETTINGS).is_file() and file_of(prefix, ".index").is_file():
+    if layout.is_working_dir(path.parent) and file_of(prefix, ".index").is_file():
         export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
         return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
+    if prefix.name and all(file_of(prefix, end).is_file() for end in (".onnx", ".index")):
+        return f"The model {prefix} is damaged: its .json file is missing. {EXPORT_AGAIN}"
     return (
         f"There is no model at {path}. Give a run directory, a Minigo .pb, or the prefix of a "
         "model's .json and .onnx files, as bootstrap and export write them."
@@ -107,8 +113,8 @@ def _why_no_model(path: Path, prefix: Path) -> str:
 
 def prefixes_in(directory: Path) -> list[Path]:
     """A directory's models, oldest first if their names are numbered."""
-    headers = (path for path in directory.glob("[!.]*.json"))
-    prefixes = [path.with_suffix("") for path in headers if path.with_suffix(".onnx").exists()]
+    stems = (path.with_suffix("") for path in directory.glob("[!.]*.json"))
+    prefixes = [s for s in stems if any(file_of(s, end).exists() for end in (".onnx", ".meta"))]
     return sorted(prefixes, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
 
 
@@ -117,7 +123,7 @@ def newest_playing(directory: Path) -> Model | None:
         try:
             model = read(prefix)
         except DamagedModel as damage:
-            log.warning("%s Trying the one before.", damage)
+            log.warning("%s Trying the model before.", damage)
             continue
         if not model.rejected:
             return model
@@ -130,9 +136,14 @@ def read(prefix: Path) -> Model:
         header = json.loads(files.read_text(header_path, MAX_HEADER_BYTES))
         version = options.checked("format_version", header["format_version"], int)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DamagedModel(f"{header_path} is damaged or describes no model ({error}).") from None
+        raise DamagedModel(
+            f"{header_path} is damaged or describes no model ({error}). {EXPORT_AGAIN}"
+        ) from None
     options.check_version(version, FORMAT_VERSION, header_path)
+    if "rules" not in header:  # The first release left these to the settings of the model's run.
+        header |= _rules_and_loss(stored_settings.of_run_around(prefix.parent))
     try:
+        loss = header["loss"]
         model = Model(
             prefix,
             NetworkSettings.pick(header),
@@ -141,12 +152,21 @@ def read(prefix: Path) -> Model:
             options.checked("samples", header["samples"], int, (0, 2**63)),
             _ranges(header["int8_ranges"]),
             options.checked("rejected", header["rejected"], bool),
+            {name: options.checked(name, rule, float) for name, rule in header["rules"].items()},
+            {name: getattr(TrainSettings.pick(loss), name) for name in loss},
         )
         if model.checksum != header["onnx_sha256"]:
             raise ValueError("its .onnx file is not the one that was exported")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise DamagedModel(f"The model {prefix} is damaged ({error}).") from None
+        raise DamagedModel(f"The model {prefix} is damaged ({error}). {EXPORT_AGAIN}") from None
     return model
+
+
+def _rules_and_loss(run_settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        part: {name: run_settings[name] for name in names if name in run_settings}
+        for part, names in (("rules", RULE_SETTINGS), ("loss", LOSS_SETTINGS))
+    }
 
 
 def _ranges(stored: Any) -> dict[str, tuple[float, float]] | None:

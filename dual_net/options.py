@@ -24,7 +24,12 @@ log = logging.getLogger("kosumi")
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 20
+CLEARED = "none"  # The value that takes a stored optional setting back to its default.
 KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+class NotToml(UserError):
+    pass
 
 
 def setting(
@@ -117,19 +122,32 @@ def check_version(version: Any, newest: int, source: object) -> None:
         )
 
 
-def read(path: Path, groups: Groups) -> dict[str, Any]:
-    """The checked values in a TOML file, whose keys must belong to `groups`."""
+def read_table(path: Path) -> dict[str, Any]:
+    """A TOML file's values as they stand, under the names that settings have."""
     try:
         table = tomllib.loads(files.read_text(path, MAX_FILE_BYTES))
     except UserError:
         raise
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
+        raise NotToml(f"{path} is not valid TOML: {error}.") from None
     check_version(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
     values = {key.replace("-", "_"): value for key, value in table.items()}
     if len(values) < len(table):
         raise UserError(f"{path} gives a setting twice, with - and with _. Remove one.")
-    refuse_unknown(values, names_of(groups), f" in {path}")
+    return values
+
+
+def read(path: Path, groups: Groups) -> dict[str, Any]:
+    """The checked values in a TOML file, whose keys must belong to `groups`."""
+    table = read_table(path)
+    refuse_unknown(table, names_of(groups), f" in {path}")
+    return checked_table(table, groups, path)
+
+
+def checked_table(table: Mapping[str, Any], groups: Groups, path: Path) -> dict[str, Any]:
+    """The values that belong to `groups`, out of a table that was read from `path`."""
+    names = names_of(groups)
+    values = _with_cleared({name: table[name] for name in table if name in names}, groups)
     try:
         for group in groups:
             group.pick(values)
@@ -138,9 +156,20 @@ def read(path: Path, groups: Groups) -> dict[str, Any]:
     return values
 
 
-def write(path: Path, groups: Iterable[Settings]) -> None:
-    values = {name: value for group in groups for name, value in group.as_dict().items()}
-    files.write(path, tomli_w.dumps({"format_version": FORMAT_VERSION, **values}).encode())
+def write(path: Path, values: Mapping[str, Any]) -> None:
+    stored = {name: value for name, value in values.items() if value is not None}
+    files.write(path, tomli_w.dumps({"format_version": FORMAT_VERSION, **stored}).encode())
+
+
+def is_optional(field: dataclasses.Field[Any]) -> bool:
+    return field.default is None
+
+
+def _with_cleared(values: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
+    """`values` with None for each optional setting that is given as `none`."""
+    optional = {f.name for group in groups for f in dataclasses.fields(group) if is_optional(f)}
+    cleared = [n for n, v in values.items() if isinstance(v, str) and v.lower() == CLEARED]
+    return {**values, **dict.fromkeys(optional.intersection(cleared))}
 
 
 def chosen(
@@ -149,7 +178,8 @@ def chosen(
     """What the user set, checked: the keys of a settings file, overridden by flags."""
     values = read(files.path_of(settings), groups) if settings is not None else {}
     refuse_unknown(flags, names_of(groups), "")
-    values |= {name: value for name, value in plugins.by_name(flags).items() if value is not None}
+    given = {name: value for name, value in plugins.by_name(flags).items() if value is not None}
+    values |= _with_cleared(given, groups)
     for group in groups:
         group.pick(values)
     return values
@@ -161,6 +191,10 @@ def layered(
     """`values` over what `where` has `stored`. Logs each change; refuses one to a fixed group."""
     before = {k: v for group in groups for k, v in vars(group.pick(stored)).items()}
     fixed = names_of([group for group in groups if group.fixed])
+    values = {
+        name: plugins.standing_in(before[name], value) if name in fixed else value
+        for name, value in values.items()
+    }
     changed = [name for name, value in values.items() if before.get(name, value) != value]
     for name in changed:
         if name in fixed:
@@ -169,6 +203,6 @@ def layered(
                 "Start a new directory; --warm_start_from carries weights over."
             )
     for name in changed:
-        was = "its default" if before[name] is None else before[name]
-        log.info("%s changes from %s to %s.", name, was, values[name])
+        old, new = ("its default" if v is None else v for v in (before[name], values[name]))
+        log.info("%s changes from %s to %s.", name, old, new)
     return {**stored, **values}

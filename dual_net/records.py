@@ -75,9 +75,12 @@ def parse(serialized: Tensor, input_shape: Shape) -> dict[str, Tensor]:
             "holdout": one(tf.int64, 0),
         },
     )
-    ownership = tf.cast(decode("ownership", tf.int8, (points,)), tf.float32)
     return batch | {
         "x": decode("x", tf.uint8, input_shape),
         "pi": decode("pi", tf.float32, (points + 1,)),
-        "ownership": tf.where(tf.equal(ownership, NO_OWNERSHIP), math.nan, ownership),
+        "ownership": with_nan_where_absent(decode("ownership", tf.int8, (points,))),
     }
+
+
+def with_nan_where_absent(ownership: Tensor) -> Tensor:
+    return tf.where(tf.equal(ownership, NO_OWNERSHIP), math.nan, tf.cast(ownership, tf.float32))

@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 from dual_net.features import KOSUMI_1, PLANES
 from dual_net.options import Settings, setting
 
 BOARD_SIZES = (5, 19)
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
+LOSS_SETTINGS = (
+    *("policy_weight", "value_weight", "ownership_weight", "score_weight"),
+    *("l2_strength", "outcome_share", "extra_loss"),
+)
+# A run's settings that are rules of its game. Models carry them for their players.
+RULE_SETTINGS = ("komi",)
 BY_BOARD = "Its default follows the board size, and is given for 9x9."
 
 
@@ -70,6 +77,10 @@ class TrainSettings(Settings):
         "Arithmetic of the trunk in training; auto takes bfloat16 on a processor that has it.",
         choices=["auto", "float32", "bfloat16"],
     )
+
+    def loss_settings(self) -> dict[str, Any]:
+        """Those that decide what the loss is. A model carries them, to be validated alike."""
+        return {name: value for name, value in self.as_dict().items() if name in LOSS_SETTINGS}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -53,10 +54,13 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except tf.errors.OpError as error:
-        lines = [
-            line.strip() for line in error.message.split("Original stack trace")[0].splitlines()
-        ]
-        cause = next((line for line in reversed(lines) if line and not line.startswith("[[")), "")
+        # The cause stands between the stack of the failed node and that node's name in [[ ]].
+        before_node = re.split(r"^\s*\[\[|Original stack trace", error.message, flags=re.M)[0]
+        cause = before_node.strip().rpartition("\n")[2].strip()
+        if "OOM when allocating" in cause:
+            raise RunError(
+                "TensorFlow ran out of memory. Run the command again with a lower --batch_size."
+            ) from error
         raise RunError(f"TensorFlow failed: {cause}") from error
 
 

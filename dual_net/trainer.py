@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from dual_net import checkpoints, estimator, graphs, growth
+from dual_net import checkpoints, estimator, graphs, growth, recovery
 from dual_net.checkpoints import Snapshot
 from dual_net.curves import Curves, Means
 from dual_net.settings import NetworkSettings
@@ -30,7 +30,14 @@ class Grow(Exception):
 class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
     """The training under way, as `fit` shows it to its caller before each step."""
 
-    def __init__(self, work: WorkingDir, go_on: Callable[["Trainer"], bool], writes: bool) -> None:
+    def __init__(
+        self,
+        work: WorkingDir,
+        go_on: Callable[["Trainer"], bool],
+        writes: bool,
+        on_first_step: Callable[[], None],
+    ) -> None:
+        self._on_first_step: Callable[[], None] | None = on_first_step
         self.step = self.samples = 0
         self.network, self._writes = work.network, writes
         self._ancestor: Snapshot | None = None
@@ -60,12 +67,16 @@ class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
         return Snapshot.of(values, self._work.network)
 
     def begin(self) -> None:
+        self._session: Any = None
         self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
         self._saver = tf1.train.Saver(max_to_keep=None)
         reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
         self._fetches = tf.estimator.SessionRunArgs(reported)
 
     def after_create_session(self, session: Any, coord: Any) -> None:
+        if self._session is not None:  # The ancestor's weights must never replace newer ones.
+            raise recovery.SessionLost("an error in a hook")
+        recovery.take_over(session)
         self._session = session
         if self._ancestor:
             self._inherit(self._ancestor)
@@ -92,6 +103,9 @@ class Trainer(tf.estimator.SessionRunHook):  # type: ignore[misc]
         costs = {name: float(value) for name, value in run_values.results.items()}
         if not math.isfinite(costs["loss"]):
             raise checkpoints.diverged(self.step, "the loss")
+        if self._on_first_step:
+            self._on_first_step()
+            self._on_first_step = None
         self.costs.add(costs)
         self._curve_means.add(costs)
         if self.step // SUMMARY_STEPS > before // SUMMARY_STEPS:

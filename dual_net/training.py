@@ -6,7 +6,6 @@ import functools
 import logging
 import math
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from dual_net import (
@@ -18,14 +17,15 @@ from dual_net import (
     input_fn,
     interrupts,
     machine,
+    memory,
     options,
     sources,
 )
+from dual_net.backlog import Backlog
 from dual_net.errors import UserError
 from dual_net.fitting import fit
-from dual_net.ledger import Ledger
 from dual_net.progress import Progress
-from dual_net.settings import GROUPS, ProcessSettings
+from dual_net.settings import GROUPS, ProcessSettings, TrainSettings
 from dual_net.streams import ExampleStream
 from dual_net.tf import session_config
 from dual_net.trainer import Trainer
@@ -57,8 +57,8 @@ def train(
 ) -> TrainResult:
     """Trains for `steps` more, or until step `max_steps`.
 
-    With neither, files are trained on as in the loop: `reuse` samples for each position not seen
-    before, drawn from those and the window. A Dataset or generator is trained on until it ends.
+    With neither, files are trained on as in the loop: `reuse` samples for each position that is
+    still owed, drawn from those and the window. A Dataset or generator is trained on until it ends.
     With TF_CONFIG set, this process is one task of a cluster, and only the chief writes.
     """
     values = options.chosen(GROUPS, settings, flags)
@@ -70,6 +70,7 @@ def train(
     _check_steps(steps, max_steps, in_cluster=task is not None)
     writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
     work = WorkingDir.open(working_dir, values)
+    memory.require(memory.for_batch(work.network, work.training, on_gpu))
     check_plugins(work.network, work.training)
     prefix = None
     if model_save_path is not None and writes:
@@ -82,26 +83,39 @@ def train(
     with files.sole_writer(work.path) if writes else contextlib.nullcontext():
         first = sources.from_working_dir(work, None).snapshot
         last_step = max_steps or first.step + (steps or math.inf)
-        stream = None
+        stream, backlog = None, Backlog(work, first.step, first.samples)
         if _names_files(tf_records):
-            paths, last_step = _plan(work, catalog.find(tf_records), first.step, last_step, writes)
+            by_recipe = last_step == math.inf
+            paths, owed = backlog.take_up_files(catalog.find(tf_records), windowed=by_recipe)
+            if by_recipe:
+                last_step = first.step + _steps_for(owed, work.training)
             batches: Callable[[], input_fn.Dataset] = functools.partial(
                 input_fn.shuffled_batches, paths, shape, batch_size
             )
         else:
             stream = ExampleStream(tf_records, shape, batch_size)
             batches = stream.dataset
+            backlog.take_up_examples()
+        if writes:
+            backlog.store()
         with interrupts.deferred() as interrupted:
             countdown = _Countdown(last_step, interrupted)
             trainer = fit(
-                work, batches, countdown.go_on, seed=seed, threads=threads, on_gpu=on_gpu, task=task
+                work,
+                batches,
+                countdown.go_on,
+                seed=seed,
+                threads=threads,
+                on_gpu=on_gpu,
+                task=task,
+                interrupted=interrupted,
             )
         if stream:
             stream.raise_failure()
         # In a cluster, the checkpoint may hold a step that a worker took while the chief saved.
         saved = sources.from_working_dir(work, None).snapshot if writes else None
     if prefix and saved:
-        exporting.write_model(saved, prefix)
+        exporting.write_model(saved, work, prefix)
     last = saved or trainer
     return TrainResult(
         last.step,
@@ -123,20 +137,12 @@ def _check_steps(steps: int | None, max_steps: int | None, in_cluster: bool) -> 
             options.checked(name, count, int, (1, math.inf))
 
 
-def _plan(
-    work: WorkingDir, paths: list[Path], step: int, last_step: float, writes: bool
-) -> tuple[list[Path], float]:
-    """The files to train on and, if the user has not said, the step to stop at."""
-    ledger, by_recipe = Ledger(work), last_step == math.inf
-    selected, new_examples = ledger.select(paths, windowed=by_recipe)
-    if by_recipe:
-        new_steps = math.ceil(work.training.reuse * new_examples / work.training.batch_size)
-        last_step = max(step, ledger.planned_step) + new_steps
-        if last_step == step:
-            log.warning("No record is new. Pass --steps to train on them again.")
-    if writes:
-        ledger.store(planned_step=int(last_step) if by_recipe else 0)
-    return selected, last_step
+def _steps_for(positions: float, training: TrainSettings) -> int:
+    # Rounding first keeps the error of a division from costing a whole step.
+    steps = math.ceil(round(training.reuse * positions / training.batch_size, 6))
+    if not steps:
+        log.warning("No record is new. Pass --steps to train on them again.")
+    return steps
 
 
 def _names_files(data: Any) -> bool:

@@ -1,6 +1,7 @@
 """Measures the averaged weights on records, through the `model_fn`'s EVAL graph."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,9 +13,9 @@ from dual_net import (
     gpus,
     graphs,
     input_fn,
-    losses,
     machine,
     options,
+    plugins,
     rows,
     sources,
 )
@@ -23,6 +24,8 @@ from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.tf import new_session, tf, tf1
+
+log = logging.getLogger("kosumi")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +53,6 @@ class Validator:
     def __init__(
         self, network: NetworkSettings, settings: TrainSettings, threads: int, on_gpu: bool = False
     ) -> None:
-        self._settings = settings
         with tf.Graph().as_default() as graph:
             self._inputs = {
                 name: tf1.placeholder(column.dtype, [None, *column.shape[1:]])
@@ -60,6 +62,7 @@ class Validator:
             features, labels = input_fn.split(self._inputs)
             spec = estimator.model_fn(features, labels, tf.estimator.ModeKeys.EVAL, params)
             self._means = {name: mean for name, (mean, _) in spec.eval_metric_ops.items()}
+            self._loss = self._means.pop(estimator.TOTAL_LOSS)
             self._add_batch = [update for _, update in spec.eval_metric_ops.values()]
             counts = {v.op.name: v for v in tf1.local_variables()}
             self._counts = {name: counts[f"metrics/{name}/count"] for name in self._means}
@@ -74,15 +77,24 @@ class Validator:
         self._session.run(self._reset)
         for batch in batches:
             self._session.run(self._add_batch, {t: batch[name] for name, t in self._inputs.items()})
-        means, counts = self._session.run([self._means, self._counts])
+        loss, means, counts = self._session.run([self._loss, self._means, self._counts])
         figures = {name: float(mean) for name, mean in means.items() if counts[name] > 0}
-        return {"loss": losses.total(figures, self._settings), **figures}
+        return {"loss": float(loss), **figures}
 
 
 def check_plugins(network: NetworkSettings, settings: TrainSettings) -> None:
     """Has a user's network and loss show their faults before anything is written."""
     if network.network or settings.extra_loss:
         Validator(network, settings, threads=1)
+
+
+def _if_at_hand(extra_loss: str | None) -> str | None:
+    """A model travels without the module of its extra loss, and can be measured without it."""
+    try:
+        return extra_loss if extra_loss and callable(plugins.load(extra_loss)) else None
+    except plugins.MissingPlugin as missing:
+        log.warning("The model's extra loss is left out of the figures. %s", missing)
+        return None
 
 
 def validate(
@@ -103,7 +115,9 @@ def validate(
     paths = catalog.find(tf_records)
     source = sources.read(working_dir, checkpoint_name)
     snapshot, network = source.snapshot, source.snapshot.network
-    stored = source.work.params if source.work else network.as_dict()
+    stored = dict(source.settings)
+    if not source.work and "extra_loss" not in values:
+        stored["extra_loss"] = _if_at_hand(stored.get("extra_loss"))
     training = TrainSettings.pick(options.layered([NetworkSettings], stored, values, source.prefix))
     usable = {file.path: file.examples for file in catalog.intact(paths, network)}
     if not usable:

@@ -1,15 +1,26 @@
-"""The Estimator's working directory, which remembers its network and its training settings."""
+"""The Estimator's working directory, which remembers its network and its training settings.
 
+In a run, the training settings have their home in the run's settings.toml, so that `train` and
+`loop` see the same ones. The working directory keeps a copy, and so stands alone if it is moved.
+"""
+
+import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from dual_net import files, model, options
+from dual_net import files, layout, options, stored_settings
 from dual_net.errors import UserError
-from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings
+
+log = logging.getLogger("kosumi")
 
 STORED = (NetworkSettings, TrainSettings)
+WAY_OUT = (
+    "Put it back from a copy. Without one, bootstrap a new directory with the flags that this "
+    f"one was given, and copy that directory's {layout.WORK_SETTINGS} here."
+)
 
 
 @dataclass(frozen=True)
@@ -17,23 +28,28 @@ class WorkingDir:
     path: Path
     network: NetworkSettings
     training: TrainSettings
+    rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, for its models.
 
     @classmethod
     def open(cls, working_dir: files.PathLike, values: Mapping[str, Any] | None = None) -> Self:
         """A bootstrapped directory, or that of a run, with `values` over its stored settings."""
         path = files.path_of(working_dir)
-        if is_working_dir(path / model.WORK_DIR):
-            path /= model.WORK_DIR
-        if not is_working_dir(path):
+        if layout.is_working_dir(path / layout.WORK_DIR):
+            path /= layout.WORK_DIR
+        if not layout.is_working_dir(path):
             raise UserError(
                 f"{path} is not a working directory. Make one with: bootstrap {path} MODEL_PATH"
             )
-        stored = options.read(path / model.WORK_SETTINGS, STORED)
-        settings = options.layered(STORED, stored, values or {}, path)
-        return cls(path, NetworkSettings.pick(settings), TrainSettings.pick(settings))
+        of_run = stored_settings.of_run_around(path)
+        settings = options.layered(STORED, _stored(path, of_run), values or {}, path)
+        rules = {name: of_run[name] for name in RULE_SETTINGS if name in of_run}
+        return cls(path, NetworkSettings.pick(settings), TrainSettings.pick(settings), rules)
 
     def store(self) -> None:
-        options.write(self.path / model.WORK_SETTINGS, [self.network, self.training])
+        of_run = stored_settings.of_run_around(self.path)
+        if of_run and TrainSettings.pick(of_run) != self.training:
+            stored_settings.write(_run_settings(self.path), of_run | vars(self.training))
+        stored_settings.write(self.path / layout.WORK_SETTINGS, self.params)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -41,5 +57,22 @@ class WorkingDir:
         return self.network.as_dict() | self.training.as_dict()
 
 
-def is_working_dir(path: Path) -> bool:
-    return (path / model.WORK_SETTINGS).is_file()
+def _run_settings(work: Path) -> Path:
+    return work.resolve().parent / layout.RUN_SETTINGS
+
+
+def _stored(path: Path, of_run: Mapping[str, Any]) -> dict[str, Any]:
+    own_file = path / layout.WORK_SETTINGS
+    run_values = options.checked_table(of_run, STORED, _run_settings(path))
+    try:
+        stored_settings.read(own_file, "The run's settings take its place." if of_run else WAY_OUT)
+    except stored_settings.DamagedSettings as damage:
+        if not of_run:
+            raise
+        log.warning("%s", damage)
+        return run_values
+    own_values = options.read(own_file, STORED)
+    if not of_run:
+        return own_values
+    # The network is the one that the checkpoints have, whatever the run's file was edited to say.
+    return NetworkSettings.pick(own_values).as_dict() | TrainSettings.pick(run_values).as_dict()

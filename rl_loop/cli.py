@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import rl_loop
+from dual_net import interrupts, memory
 from dual_net.errors import Interrupted, RunError, UserError
 from rl_loop import parser, summaries
 
@@ -42,7 +43,8 @@ def main(words: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, _raise_interrupted)
     try:
-        _run(program, words)
+        with interrupts.exiting_at_second_signal():
+            _run(program, words)
     except UserError as error:
         return _fail(MISTAKE, str(error))
     except BrokenPipeError:  # Whoever read the output has had enough.
@@ -51,6 +53,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except (RunError, OSError) as error:
         is_disk = any(os.strerror(number) in str(error) for number in DISK_ERRORS)
         return _fail(FAILURE, f"{error}. {DISK_ADVICE}" if is_disk else str(error))
+    except MemoryError:
+        return _fail(FAILURE, f"The memory ran out. {memory.WAY_OUT}")
     except KeyboardInterrupt as interrupt:
         print("Interrupted. Finished work is saved.", file=sys.stderr)
         return 128 + getattr(interrupt, "signal_number", signal.SIGINT)

@@ -24,6 +24,7 @@ class Flag(NamedTuple):
     name: str
     kind: type
     doc: str
+    can_be_cleared: bool = False
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,7 @@ COMMANDS = (
         (MODEL,),
         (
             Flag("port", int, f"On this machine alone. Default: {rl_loop.settings.DEFAULT_PORT}."),
+            Flag("komi", float, "Points added to White's area. Default: the model's."),
             Flag("seed", int, "Seed of the engine. Default: fresh."),
         ),
     ),

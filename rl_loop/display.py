@@ -65,6 +65,11 @@ def _describe(status: Mapping[str, Any]) -> dict[str, str]:
         if costs:
             parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
             lines[label] = f"{costs['loss']:.2f} ({', '.join(parts)})"
+    if status["window"] < status["first_positions"]:
+        lines["training waits for"] = (
+            f"{status['first_positions']:,} positions, a quarter of --min_window "
+            f"({status['window']:,} so far)"
+        )
     if status["bottleneck"]:
         lines["bottleneck"] = status["bottleneck"]
     left = status["seconds_left"]

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dual_net import catalog, input_fn
+from dual_net.layout import PlayedFile
 from dual_net.window import Window, window_size
 from dual_net.working_dir import WorkingDir
-from rl_loop.run_dir import RunDir, StoredFile
+from rl_loop.run_dir import RunDir
 from selfplay.games import Game
 from selfplay.storage import GameWriter
 
@@ -37,7 +38,7 @@ class Experience:
         self.holdout = self._window_of(held_out, HOLDOUT_ROWS)
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
-    def _window_of(self, stored: Sequence[StoredFile], size: int) -> Window:
+    def _window_of(self, stored: Sequence[PlayedFile], size: int) -> Window:
         network, paths, found = self.work.network, [], 0
         for file in catalog.intact((file.path for file in reversed(stored)), network):
             paths.append(file.path)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dual_net import input_fn, machine
+from dual_net.backlog import Backlog
 from dual_net.checkpoints import Snapshot
 from dual_net.errors import RunError
 from dual_net.fitting import fit
@@ -20,7 +21,7 @@ from dual_net.trainer import Trainer
 from rl_loop import metrics, thinning, timing
 from rl_loop.display import Display
 from rl_loop.experience import Experience
-from rl_loop.pacing import Pace
+from rl_loop.pacing import Pace, first_positions
 from rl_loop.publishing import Gate, Publisher
 from rl_loop.reporting.upkeep import Upkeep
 from rl_loop.run_dir import RunDir
@@ -73,7 +74,11 @@ class Generations:
         self._shown: dict[str, Any] = {"train": None, "holdout": None, "bottleneck": None}
 
     def run(
-        self, start_workers: StartWorkers, on_gpu: bool, warm_start: Snapshot | None
+        self,
+        start_workers: StartWorkers,
+        on_gpu: bool,
+        warm_start: Snapshot | None,
+        store_settings: Callable[[], None],
     ) -> dict[str, Any]:
         """Returns where the run stands at the end."""
         log.info("%s runs with seed %d.", self._run.path, self._seed)
@@ -95,6 +100,7 @@ class Generations:
                     threads=max(1, self._cores // 2),
                     on_gpu=on_gpu,
                     warm_start=warm_start,
+                    store_settings=store_settings,
                 )
             finally:
                 self._pool.close()
@@ -119,7 +125,10 @@ class Generations:
         """Called before each training step. Returns once there are games enough for it."""
         experience, playing = self._experience, self._publisher.playing
         if self._pace is None:
-            self._pace = Pace(self._work.training, experience.positions, trainer.samples)
+            backlog = Backlog(self._work, trainer.step, trainer.samples)
+            owed = backlog.take_up_run()
+            backlog.store()
+            self._pace = Pace(self._work.training, experience.positions, trainer.samples, owed)
             self._published_step = min(self._publisher.newest_step(), trainer.step)
             self._first_samples = trainer.samples
         if not playing or trainer.step >= self._settings.generation_end(self._published_step):
@@ -221,6 +230,7 @@ class Generations:
             "network": f"{trainer.network.blocks} blocks of {trainer.network.channels}",
             **self._experience.figures(),
             **self._shown,
+            "first_positions": first_positions(self._work.training),
             "games_per_second": self._experience.writer.games / elapsed,
             "evaluations_per_second": self._effort.evaluations / elapsed,
             "samples_per_second": (trainer.samples - self._first_samples) / elapsed,

@@ -7,7 +7,8 @@ import numpy as np
 
 from dual_net import features, files, model, tfrecord
 from dual_net.features import Array
-from dual_net.working_dir import WorkingDir, is_working_dir
+from dual_net.layout import is_working_dir
+from dual_net.working_dir import WorkingDir
 from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from selfplay.go import features as planes

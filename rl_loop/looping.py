@@ -3,19 +3,21 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net import files, gpus, interrupts, model, options
+from dual_net import files, gpus, interrupts, memory, options, stored_settings
 from dual_net.errors import UserError
-from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.settings import RULE_SETTINGS, NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.window import window_size
 from dual_net.working_dir import WorkingDir
 from rl_loop import metrics
 from rl_loop.run_dir import RunDir
 from rl_loop.settings import GROUPS
-from selfplay import protocol
-from selfplay.settings import WorkerSettings
+from selfplay import protocol, seats
+from selfplay.ray_cluster import LOCAL
+from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
 
@@ -42,26 +44,36 @@ def loop(
 ) -> LoopResult:
     """Starts or resumes a run, for `minutes` or `generations` more, or until interrupted."""
     started = time.monotonic()
-    values = options.chosen(GROUPS, settings, flags)
+    asked = options.chosen(GROUPS, settings, flags)
     if minutes is not None:
         options.checked("minutes", minutes, float, (0.001, math.inf))
     if generations is not None:
         options.checked("generations", generations, int, (1, math.inf))
     run = RunDir(files.output_dir(files.local_run_dir(run_dir)))
-    _refuse_foreign(run)
+    if not run.exists():
+        run.refuse_remains()
     stored = run.stored_settings()
-    values = options.layered(GROUPS, stored, values, run.path) if stored else values
+    values = options.layered(GROUPS, stored, asked, run.path) if stored else asked
     recorded = metrics.last(run.metrics)
     process = ProcessSettings.pick(values)
     on_gpu = gpus.for_training(process.device)
     values, warm_start = _completed(run, values, warm_start_from)
     network, spread = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
+    from dual_net import checkpoints
     from dual_net.validation import check_plugins
     from rl_loop.experience import Experience
     from rl_loop.generations import Generations, Limits
 
-    work = WorkingDir(run.work, network, TrainSettings.pick(values))
+    rules = {name: getattr(PlaySettings.pick(values), name) for name in RULE_SETTINGS}
+    work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
+    needs = [
+        memory.for_batch(network, work.training, on_gpu),
+        _window_need(work, recorded.get("positions", 0), asked),
+    ]
+    if ray in (None, LOCAL):
+        needs.append(seats.memory_for(spread, process, network))
+    memory.require(*needs)
     check_plugins(work.network, work.training)
     limits = Limits(started, 60 * (minutes or math.inf), generations or math.inf)
     with (
@@ -69,29 +81,36 @@ def loop(
         files.sole_writer(run.path),
         files.sole_writer(run.work),
     ):
-        groups = [group.pick(values) for group in GROUPS]
-        if groups != [group.pick(stored) for group in GROUPS] or not _is_complete(stored, groups):
-            options.write(run.settings, groups)
+
+        def store_settings() -> None:
+            _store_run_settings(run, stored, values)
+            work.store()
+
+        if not checkpoints.listed(run.work):
+            store_settings()
         run.clear_leftovers()
         experience = Experience(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
             turns = Generations(run, values, experience, limits, interrupted)
-            ended = turns.run(start_workers, on_gpu, warm_start)
+            ended = turns.run(start_workers, on_gpu, warm_start, store_settings)
     return LoopResult(**ended, seconds=time.monotonic() - started)
 
 
-def _is_complete(stored: dict[str, Any], groups: Sequence[options.Settings]) -> bool:
+def _window_need(work: WorkingDir, positions: int, asked: Mapping[str, Any]) -> memory.Need:
+    """The window grows slowly, so its largest size counts only if that was just asked for."""
+    training = work.training
+    if "max_window" in asked:
+        return memory.for_window(work.network, training.max_window, "--max_window")
+    size = window_size(max(positions, training.min_window), training)
+    flag = "--max_window" if size > training.min_window else "--min_window"
+    return memory.for_window(work.network, size, flag)
+
+
+def _store_run_settings(run: RunDir, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
     """A file that says it all is left as it is, with the user's comments."""
-    return all(name in stored for group in groups for name in group.as_dict())
-
-
-def _refuse_foreign(run: RunDir) -> None:
-    ours = (run.work, run.models, run.metrics, run.games.records, run.path / model.WORK_SETTINGS)
-    if not run.exists() and (found := next((path for path in ours if path.exists()), None)):
-        raise UserError(
-            f"{run.path} has {found.name} but no {run.settings.name}, so it is no run to resume. "
-            "Choose a new directory, or put the file back."
-        )
+    complete = {name: v for group in GROUPS for name, v in group.pick(values).as_dict().items()}
+    if complete != stored:
+        stored_settings.write(run.settings, complete)
 
 
 def _completed(

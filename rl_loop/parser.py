@@ -28,7 +28,10 @@ def own_flags(command: Command) -> list[Flag]:
 
 
 def setting_flags(group: type[options.Settings]) -> list[Flag]:
-    return [Flag(f.name, options.kind_of(f), _describe(f)) for f in dataclasses.fields(group)]
+    return [
+        Flag(field.name, options.kind_of(field), _describe(field), options.is_optional(field))
+        for field in dataclasses.fields(group)
+    ]
 
 
 def _describe(field: dataclasses.Field[Any]) -> str:
@@ -85,12 +88,22 @@ def _parser(
         parser.add_argument(argument.name, nargs=nargs, help=argument.doc)
     for heading, flags in sections.items():
         section = parser.add_argument_group(heading)
-        for name, kind, doc in flags:
+        for name, kind, doc, can_be_cleared in flags:
             how: dict[str, Any] = {"type": kind, "metavar": PLACEHOLDERS.get(kind)}
+            if can_be_cleared:
+                how["type"] = _or_cleared(kind)
             if kind is bool:
                 how = {"type": TRUTH.__getitem__, "nargs": "?", "metavar": "true|false"}
             section.add_argument(f"--{name}", help=doc.replace("%", "%%"), **how)
     return parser
+
+
+def _or_cleared(kind: type) -> Any:
+    def read(text: str) -> Any:
+        return text if text.lower() == options.CLEARED else kind(text)
+
+    read.__name__ = kind.__name__
+    return read
 
 
 def _separate(

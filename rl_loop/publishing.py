@@ -81,8 +81,9 @@ class Publisher:
 
         Returns None, and stores nothing, if its gating match was cut short.
         """
+        prefix = self._run.model_prefix(self.generation + 1)
         with self._timed("export"):
-            built = self._exporter.build(snapshot, self._run.model_prefix(self.generation + 1))
+            built = self._exporter.build(snapshot, self._work, prefix)
         figures: dict[str, Any] = {"model": built.name, "onnx_sha256": built.checksum}
         figures["int8"] = built.int8_ranges is not None
         if self._gate and self.playing:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import files, interrupts, machine, model, options
+from dual_net import files, interrupts, machine, memory, model, options
 from dual_net.errors import UserError
 from dual_net.settings import ProcessSettings
 from rl_loop import bradley_terry, rating_games
@@ -19,7 +19,7 @@ from rl_loop.settings import RATE_GROUPS, RateSettings
 from selfplay import entrants, match, seats
 from selfplay.entrants import Entrant
 from selfplay.games import derive_seed
-from selfplay.settings import GAMES, WorkerSettings, paired
+from selfplay.settings import GAMES, RuleSettings, WorkerSettings, paired, usual_rules
 
 log = logging.getLogger("kosumi")
 
@@ -80,6 +80,9 @@ class League:
         models: int,
         values: dict[str, Any],
     ) -> None:
+        if "komi" not in values:
+            komis = {str(run.path): RuleSettings.pick(run.stored_settings()) for run in runs}
+            values = values | usual_rules({name: rules.as_dict() for name, rules in komis.items()})
         self._rules, process = RateSettings.pick(values), ProcessSettings.pick(values)
         self._seed = machine.seed_of(process)
         self._runs, self._homes = runs, dict[str, RunDir]()
@@ -90,7 +93,11 @@ class League:
                 self.present.setdefault(identity(entrant), entrant)
                 self._homes.setdefault(identity(entrant), run)
         self._size = entrants.common_board_size(list(self.present.values()), None)
-        self._seats = seats.for_matches(WorkerSettings.pick(values), process, self._size)
+        workers = WorkerSettings.pick(values)
+        self._seats = seats.for_matches(workers, process, self._size)
+        for entrant in self.present.values():
+            if entrant.model:
+                memory.require(seats.memory_for(workers, process, entrant.model.network))
         if len(self.present) < 2:
             raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
         stored = {result.seed: result for run in runs for result in rating_games.stored(run)}

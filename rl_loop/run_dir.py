@@ -4,21 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from dual_net import files, model, options
+from dual_net import files, layout, model, options, stored_settings
 from dual_net.errors import UserError
 from rl_loop.settings import GROUPS
 from selfplay import storage
 
 GENERATION_NAME = re.compile(r"(\d{6,})(-bootstrap)?")
-
-
-class StoredFile(NamedTuple):
-    path: Path
-    written: float  # Unix time.
-    games: int
-    rows: int
+NEW_DIRECTORY = "Choose a new directory."
 
 
 @dataclass(frozen=True)
@@ -29,19 +23,32 @@ class RunDir:
     def open(cls, run_dir: files.PathLike) -> Self:
         run = cls(files.local_run_dir(run_dir))
         if not run.exists():
+            run.refuse_remains()
             raise UserError(f"{run.path} is not a run directory. `loop {run.path}` makes one.")
         return run
 
     def exists(self) -> bool:
         return self.settings.is_file()
 
+    def refuse_remains(self) -> None:
+        """For a directory without settings: what is there may be another program's, or a run's."""
+        ours = self.work, self.models, self.metrics, self.games.records
+        for path in (*ours, self.path / layout.WORK_SETTINGS):
+            if path.exists():
+                was_a_run = self.metrics.exists() and layout.is_working_dir(self.work)
+                way_out = stored_settings.run_way_out(self.path) if was_a_run else NEW_DIRECTORY
+                raise UserError(
+                    f"{self.path} has {path.name} but no {self.settings.name}, so it is no run "
+                    f"to resume. {way_out}"
+                )
+
     @property
     def settings(self) -> Path:
-        return self.path / "settings.toml"
+        return self.path / layout.RUN_SETTINGS
 
     @property
     def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
+        return self.path / layout.RUN_METRICS
 
     @property
     def rating_games(self) -> Path:
@@ -53,19 +60,24 @@ class RunDir:
 
     @property
     def work(self) -> Path:
-        return self.path / model.WORK_DIR
+        return self.path / layout.WORK_DIR
 
     @property
     def models(self) -> Path:
-        return self.path / model.MODELS_DIR
+        return self.path / layout.MODELS_DIR
 
     @property
     def games(self) -> storage.Destination:
-        data = self.path / "data"
-        return storage.Destination(data / "selfplay", data / "holdout", self.path / "sgf", True)
+        played, held_out = self.path / layout.SELFPLAY_DIR, self.path / layout.HOLDOUT_DIR
+        return storage.Destination(played, held_out, self.path / "sgf", by_model=True)
 
     def stored_settings(self) -> dict[str, Any]:
-        return options.read(self.settings, GROUPS) if self.exists() else {}
+        """Until a run has begun, its settings.toml may be a user's own, with a few lines."""
+        if not self.exists():
+            return {}
+        if layout.is_working_dir(self.work):
+            stored_settings.check_run_is_whole(self.path)
+        return options.read(self.settings, GROUPS)
 
     def model_prefix(self, generation: int) -> Path:
         return self.models / (f"{generation:06}" if generation else "000000-bootstrap")
@@ -75,12 +87,9 @@ class RunDir:
         names = ((GENERATION_NAME.fullmatch(p.name), p) for p in model.prefixes_in(self.models))
         return {int(match[1]): prefix for match, prefix in names if match}
 
-    def record_files(self, holdout: bool) -> list[StoredFile]:
-        """Oldest first. No file is opened, so this is quick in a long run."""
-        directory = self.games.holdout if holdout else self.games.records
-        assert directory is not None
-        named = ((path, storage.facts_in_name(path)) for path in files.walk(directory))
-        return [StoredFile(path, *facts) for path, facts in named if facts]
+    def record_files(self, holdout: bool) -> list[layout.PlayedFile]:
+        folder = layout.HOLDOUT_DIR if holdout else layout.SELFPLAY_DIR
+        return layout.played_files(self.path / folder)
 
     def clear_leftovers(self) -> None:
         for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):

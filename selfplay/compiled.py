@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 import dual_net.features
 from dual_net.features import Array
@@ -35,14 +36,27 @@ def _cache_dir() -> str:
 CACHE_DIR = _cache_dir()
 
 
+class _SelfMendingCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache fails for ever on a file that a full disk or a power cut has damaged."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling damaged bytes can raise nearly anything.
+            self.flush()
+            return None
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
     config: Any = numba.config
     users_cache, config.CACHE_DIR = config.CACHE_DIR, CACHE_DIR
     # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
-    settings: Any = {"nogil": True, "cache": True, "error_model": "numpy", "_nrt": False}
+    settings: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
     try:
-        return cast(Function, numba.njit(function, **settings, **options))
+        compiled = numba.njit(function, **settings, **options)
+        compiled._cache = _SelfMendingCache(function)
+        return cast(Function, compiled)
     finally:
         config.CACHE_DIR = users_cache
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dual_net import files, interrupts, machine, options
+from dual_net import files, interrupts, machine, memory, options
 from dual_net.errors import UserError
 from dual_net.progress import Progress
 from dual_net.settings import BOARD_SIZES, ProcessSettings
 from selfplay import entrants, match, seats, statistics
 from selfplay.match import Match, MatchGame, Tally
-from selfplay.settings import READOUTS, MatchSettings, WorkerSettings, paired
+from selfplay.settings import READOUTS, MatchSettings, WorkerSettings, paired, usual_rules
 
 log = logging.getLogger("kosumi")
 
@@ -93,6 +93,11 @@ def evaluate(
     if both[0].name == both[1].name and both[0].readouts != both[1].readouts:
         a, b = (replace(e, name=f"{e.name} at {e.readouts} readouts") for e in both)
         both = a, b
+    models = {entrant.name: entrant.model for entrant in both if entrant.model}
+    if "komi" not in values:
+        rules = replace(rules, **usual_rules({name: m.rules for name, m in models.items()}))
+    for model in models.values():
+        memory.require(seats.memory_for(spread, process, model.network))
     size, seed = entrants.common_board_size(both, board_size), machine.seed_of(process)
     tally = Tally(Match(both, size, rules, seed, range(games)))
     places = seats.for_matches(spread, process, size)

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net import files, interrupts, machine, options
+from dual_net import files, interrupts, machine, memory, options
 from dual_net.model import load_model
 from dual_net.progress import Progress
 from dual_net.settings import ProcessSettings
-from selfplay import protocol, storage
+from selfplay import protocol, seats, storage
 from selfplay.games import Effort, Game, Order
+from selfplay.ray_cluster import LOCAL
 from selfplay.settings import GAMES, PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -46,11 +47,13 @@ def selfplay(
 ) -> SelfplayResult:
     """Plays `games` games. Those that have ended are kept, however the command ends."""
     values = options.chosen(GROUPS, settings, flags)
-    play, spread = PlaySettings.pick(values), WorkerSettings.pick(values)
-    process = ProcessSettings.pick(values)
+    spread, process = WorkerSettings.pick(values), ProcessSettings.pick(values)
     options.checked("games", games, int, GAMES)
     where, holdout_pct = storage.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
     player = load_model(model)
+    play = PlaySettings.pick({**player.rules, **values})
+    if ray in (None, LOCAL):
+        memory.require(seats.memory_for(spread, process, player.network))
     seed, size = machine.seed_of(process), player.network.board_size
     readouts = play.readouts_after(player.samples, size)
     writer = storage.GameWriter(where, player.network.features)

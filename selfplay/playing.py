@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.features import MAX_KOMI, Array
+from dual_net.features import AGZ, MAX_KOMI, Array
 from dual_net.inference import Evaluation, Evaluator
 from selfplay import games, targets
 from selfplay.compiled import kernel, record_type, uniform
@@ -81,7 +81,8 @@ class SelfPlay:
         self.under_way += 1
         size, settings = self._evaluator.model.network.board_size, self._order.settings
         draw, komi = random.Random(game_id), settings.komi
-        if draw.random() < settings.komi_share:
+        sees_komi = self._evaluator.model.network.features != AGZ
+        if sees_komi and draw.random() < settings.komi_share:
             komi = max(
                 -MAX_KOMI, min(round(2 * draw.gauss(komi, KOMI_SPREAD * size)) / 2, MAX_KOMI)
             )

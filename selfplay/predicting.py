@@ -33,11 +33,15 @@ class Predictor:
     def __init__(self, model: files.PathLike) -> None:
         self._evaluator = Evaluator(load_model(model), int8=False)
 
-    def predict(self, moves: str | Iterable[str] = (), komi: float = 7.5) -> Prediction:
-        """For the position after `moves`, such as "E5 C3 pass", with Black first."""
+    def predict(self, moves: str | Iterable[str] = (), komi: float | None = None) -> Prediction:
+        """For the position after `moves`, such as "E5 C3 pass", with Black first.
+
+        The komi is the model's own unless one is given.
+        """
         network = self._evaluator.model.network
         size = network.board_size
-        board = rules.new_board(size, RuleSettings(komi).komi)
+        chosen = self._evaluator.model.rules if komi is None else {"komi": komi}
+        board = rules.new_board(size, RuleSettings.pick(chosen).komi)
         for number, vertex in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
             try:
                 history.check_move(board, move := from_vertex(vertex, size))

@@ -2,14 +2,17 @@
 
 from typing import NamedTuple
 
-from dual_net import gpus, machine
-from dual_net.settings import ProcessSettings
+from dual_net import gpus, machine, memory
+from dual_net.settings import NetworkSettings, ProcessSettings
 from selfplay.settings import WorkerSettings
 
 # Points in a batch: enough to be efficient, and no more, since more games under way end later.
 CPU_BATCH_POINTS = 32 * 81
 GPU_BATCH_POINTS = 256 * 81
 THREADS_PER_GPU = 8
+
+WORKER_BYTES = 100 << 20  # An idle worker's own memory, without the libraries that all share.
+LIVE_ACTIVATIONS = 4  # Layers whose float32 outputs inference holds at one time.
 
 
 class Seat(NamedTuple):
@@ -34,6 +37,21 @@ def for_selfplay(spread: WorkerSettings, process: ProcessSettings, board_size: i
         seat(spread, board_size, worker % cards if cards else None, cores // workers)
         for worker in range(workers)
     ]
+
+
+def memory_for(
+    spread: WorkerSettings, process: ProcessSettings, network: NetworkSettings
+) -> memory.Need:
+    """For the workers on this machine, and the games that they play at once."""
+    height, width, planes = network.input_shape
+    points, workers = height * width, spread.workers or machine.cores_of(process)
+    games = seat(spread, network.board_size).parallel_games
+    policy_targets = 4 * points * 2 * points  # One policy for each move of a long game.
+    activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
+    for_games = games * (policy_targets + activations)
+    flag = "--parallel_games" if for_games > WORKER_BYTES else "--workers"
+    what = f"{workers:,} workers with {games:,} games each"
+    return memory.Need(workers * (WORKER_BYTES + for_games), what, flag)
 
 
 def for_matches(spread: WorkerSettings, process: ProcessSettings, board_size: int) -> list[Seat]:

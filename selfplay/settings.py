@@ -1,11 +1,16 @@
 """The settings of self-play and of matches."""
 
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from dual_net.errors import UserError
 from dual_net.features import MAX_KOMI
 from dual_net.options import Settings, checked, setting
 from dual_net.settings import ProcessSettings
+
+log = logging.getLogger("kosumi")
 
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
@@ -24,12 +29,30 @@ def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> 
 class RuleSettings(Settings):
     """The one rule that can be chosen."""
 
-    komi: float = setting(7.5, "Points added to White's area.", (-MAX_KOMI, MAX_KOMI))
+    komi: float = setting(
+        7.5,
+        "Points added to White's area. A model's own komi, that of its run, replaces the default.",
+        (-MAX_KOMI, MAX_KOMI),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.komi % 0.5:
             raise UserError(f"komi must be a multiple of 0.5, not {self.komi}.")
+
+
+def usual_rules(rules_by_player: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The rules that hold unless a flag says otherwise: those of the first player that has any."""
+    known = {player: dict(rules) for player, rules in rules_by_player.items() if rules}
+    first = next(iter(known), None)
+    if first is None:
+        return {}
+    if any(rules != known[first] for rules in known.values()):
+        log.warning(
+            "The players differ in their komi. That of %s holds, which is %g; --komi sets another.",
+            *(first, known[first]["komi"]),
+        )
+    return known[first]
 
 
 @dataclass(frozen=True)
@@ -52,7 +75,9 @@ class PlaySettings(RuleSettings):
         None, "Readouts a move. Default: more, the longer the model has trained.", READOUTS
     )
     candidates: int = setting(8, "Random moves that a self-play search compares.", (1, 362))
-    komi_share: float = setting(0.25, "Share of games with a komi drawn at random.", (0, 1))
+    komi_share: float = setting(
+        0.25, "Share of games with a random komi, if the planes show the komi.", (0, 1)
+    )
     decided_share: float = setting(
         0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)
     )

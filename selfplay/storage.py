@@ -1,20 +1,18 @@
 """Writes finished games to disk, many to a file."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dual_net import files, options
+from dual_net import files, layout, options
 from dual_net.errors import UserError
 from selfplay.games import Game
 
 FLUSH_SECONDS = 20
 FLUSH_ROWS = 4096
 DEFAULT_HOLDOUT = 0.05
-RECORD_NAME = re.compile(r"(\d+)-.*-(\d+)games-(\d+)rows\.tfrecord\.zz")
 
 
 @dataclass(frozen=True)
@@ -43,12 +41,6 @@ def destination(
     if holdout and holdout.resolve() == records.resolve():
         raise UserError("--holdout_dir is the output directory. Give holdout games their own.")
     return Destination(records, holdout, sgf), holdout_pct or 0.0
-
-
-def facts_in_name(path: Path) -> tuple[float, int, int] | None:
-    """When one of our record files was written, and its games and rows, without opening it."""
-    match = RECORD_NAME.fullmatch(path.name)
-    return (int(match[1]) / 1e6, int(match[2]), int(match[3])) if match else None
 
 
 class GameWriter:
@@ -81,7 +73,7 @@ class GameWriter:
 
         where, holdout = self._where, games[0].holdout
         folder = games[0].model if where.by_model else ""
-        name = f"{files.unique_name()}-{len(games)}games-{sum(len(g.rows) for g in games)}rows"
+        name = layout.record_stem(len(games), sum(len(game.rows) for game in games))
         if where.sgf and where.by_model:
             files.write(where.sgf / folder / f"{name}.sgf", "".join(g.sgf for g in games).encode())
         elif where.sgf:

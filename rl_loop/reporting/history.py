@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dual_net import files, model, symmetries
+from dual_net.errors import UserError
 from dual_net.features import Array
 from dual_net.inference import Evaluator
 from dual_net.settings import NetworkSettings
@@ -36,12 +37,29 @@ class RunHistory:
     size: int
     komi: float
     lines: list[dict[str, Any]]
+    models: list[model.Model]  # Some, spread over the run.
+    damage: list[str]  # What is wrong with others.
 
     @classmethod
     def of(cls, run: RunDir) -> "RunHistory":
         settings = run.stored_settings()
         size, komi = NetworkSettings.pick(settings).board_size, RuleSettings.pick(settings).komi
-        return cls(run, size, komi, [line for line in metrics.read(run.metrics) if "model" in line])
+        lines = [line for line in metrics.read(run.metrics) if "model" in line]
+        models, damage = [], []
+        for prefix in spread(list(run.generations().values()), OPENINGS):
+            try:
+                models.append(model.read(prefix))
+            except model.DamagedModel as error:
+                was_just_thinned = not model.file_of(prefix, ".json").exists()
+                if not was_just_thinned:
+                    damage.append(f"{error} The report leaves it out.")
+        for loaded in models:
+            if loaded.network.board_size != size:
+                raise UserError(
+                    f"{run.settings} has board_size {size}, but {loaded.path} has "
+                    f"{loaded.network.board_size}. A run cannot change its board: set it back."
+                )
+        return cls(run, size, komi, lines, models, damage)
 
     @property
     def name(self) -> str:
@@ -56,13 +74,11 @@ class RunHistory:
     def openings(self) -> dict[str, Array]:
         """By model: the policy on the empty board, [N, N], averaged over the symmetries."""
         found = {}
-        for prefix in spread(list(self.run.generations().values()), OPENINGS):
-            with contextlib.suppress(model.DamagedModel):  # A live run may just have thinned it.
-                loaded = model.read(prefix)
-                planes = planes_of(rules.new_board(self.size, self.komi), loaded.network)
-                policy = Evaluator(loaded, int8=False)(planes[None]).policy[0]
-                mean = policy[symmetries.permutations(self.size)].mean(axis=0)
-                found[prefix.name] = mean[:-1].reshape(self.size, self.size)
+        for loaded in self.models:
+            planes = planes_of(rules.new_board(self.size, self.komi), loaded.network)
+            policy = Evaluator(loaded, int8=False)(planes[None]).policy[0]
+            mean = policy[symmetries.permutations(self.size)].mean(axis=0)
+            found[loaded.name] = mean[:-1].reshape(self.size, self.size)
         return found
 
     def sample_games(self) -> list[SampleGame]:

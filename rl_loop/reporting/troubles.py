@@ -10,6 +10,7 @@ RECENT_LINES = 5
 
 
 def troubles(history: RunHistory) -> Iterator[str]:
+    yield from history.damage
     if not history.lines or history.lines[-1]["games"] < ENOUGH_GAMES:
         return
     last, recent = history.lines[-1], history.lines[-RECENT_LINES:]

@@ -70,9 +70,17 @@ ZOBRIST = np.random.default_rng(0).integers(0, 2**64, (3, POINTS), np.uint64)  #
 
 
 def new_board(size: int, komi: float) -> Board:
+    if not 1 <= size <= MAX_SIZE:
+        raise ValueError(f"A board has 1 to {MAX_SIZE} points a side, not {size}.")
     board = np.zeros(1, BOARD)[0]
     clear(board, size, komi)
     return board
+
+
+def require_size(board: Board, size: int) -> None:
+    """Kernels check no index, so a board must fit the arrays that it meets there."""
+    if board.width != size:
+        raise ValueError(f"A {board.width}x{board.width} board met arrays for {size}x{size}.")
 
 
 @kernel

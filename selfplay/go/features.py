@@ -25,6 +25,7 @@ from selfplay.go.board import (
     Board,
     judge,
     liberties_at,
+    require_size,
 )
 from selfplay.go.ladders import mark_ladders
 from selfplay.go.tactics import is_self_atari
@@ -43,6 +44,7 @@ BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 def planes_of(board: Board, network: NetworkSettings, symmetry: int = 0) -> Array:
     """[N, N, P] uint8."""
+    require_size(board, network.board_size)
     points = network.board_size**2
     planes = np.empty((points, PLANES[network.features]), np.float32)
     order = symmetries.permutations(network.board_size)[symmetry]

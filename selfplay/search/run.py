@@ -68,19 +68,25 @@ class Searches:
             np.zeros(1, BOARD),
             np.zeros(capacity, np.int64),
         )
+        self._moves, self._most_readouts = moves, readouts
         self._temperature, self.evaluations = temperature, 0
 
     def set_board(self, slot: int, board: Board, seed: int, passes_early: bool = True) -> None:
+        rules.require_size(board, self._shape[0])
         self.table.boards[slot] = board
         self.table.pass_from[slot] = 0 if passes_early else EARLIEST_PASS * board.width**2
         self.table.trees.search[slot].random[0] = seed
         _forget(self.table, slot)
 
     def play(self, slot: int, move: int) -> None:
+        if not (0 <= slot < self.slots and 0 <= move < self._moves):
+            raise ValueError(f"There is no move {move} in slot {slot}.")
         play(self.table, slot, move)
 
     def begin(self, slot: int, readouts: int, candidates: int = 0) -> None:
         """Starts a search for the best move, or as in self-play among random candidates."""
+        if not (0 <= slot < self.slots and readouts <= self._most_readouts):
+            raise ValueError(f"There is no room for {readouts} readouts in slot {slot}.")
         _begin(self.table, slot, readouts, candidates)
 
     def finished(self) -> Array:
@@ -98,6 +104,9 @@ class Searches:
         """One evaluation for each search under way."""
         if count := _gather_leaves(self.table, self._leaves):
             answers = evaluate(self._leaves.planes[:count].reshape(count, *self._shape))
+            shapes = [output.shape for output in answers]
+            if shapes != [(count, self._moves), (count,), (count,)]:
+                raise ValueError(f"The network answered {count} positions with shapes {shapes}.")
             policy = answers.policy ** (1 / self._temperature)
             _back_up_leaves(self.table, self._leaves, policy, answers.value, answers.score)
             self.evaluations += count

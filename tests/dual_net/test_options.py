@@ -56,5 +56,5 @@ def test_whatever_is_accepted_survives_being_stored(tmp_path_factory, lines):
         values = options.read(path, GROUPS)
     except UserError:
         return
-    options.write(path, [group.pick(values) for group in GROUPS])
+    options.write(path, {k: v for group in GROUPS for k, v in vars(group.pick(values)).items()})
     assert options.read(path, GROUPS).items() >= values.items()

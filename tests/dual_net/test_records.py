@@ -88,3 +88,14 @@ def test_arrays_that_cannot_be_stored_write_nothing(tmp_path, arrays):
     with pytest.raises(UserError):
         dual_net.write_records(tmp_path / "bad.tfrecord.zz", arrays)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_ownership_of_nan_is_stored_as_absent_and_comes_back(tmp_path):
+    ownership = np.array([[np.nan] * 25, [1] * 25, [np.nan] * 25])
+    arrays = {"x": np.zeros((3, 5, 5, 21)), "pi": np.zeros((3, 26)), "ownership": ownership}
+    dual_net.write_records(tmp_path / "gaps.zz", arrays)
+    found = next(dual_net.read_records(tmp_path, ["ownership"]).batch(3).as_numpy_iterator())
+    np.testing.assert_array_equal(found["ownership"], ownership)
+    ownership[1, 0] = np.nan
+    with pytest.raises(UserError, match="at every point, or at none"):
+        dual_net.write_records(tmp_path / "bad.zz", arrays)

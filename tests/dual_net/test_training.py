@@ -95,9 +95,12 @@ def test_muon_orthogonalises():
 def test_validation_reads_each_example_once_at_any_batch_size(tiny, work):
     results = [vars(main.validate(work, tiny.holdout, batch_size=size)) for size in (7, 4096)]
     twice = main.validate(tiny.second, tiny.holdout, tiny.holdout / "*.zz")
-    estimated = dual_net.make_estimator(work).evaluate(dual_net.make_input_fn(tiny.holdout))
+    estimated = dual_net.make_estimator(work, batch_size=50).evaluate(
+        dual_net.make_input_fn(tiny.holdout)
+    )
     assert results[0]["examples"] == twice.examples == len(plain_examples(tiny.holdout))
-    for name in estimated.keys() - {"loss", "global_step"}:
+    estimated["loss"] = estimated.pop("total_loss")
+    for name in estimated.keys() - {"global_step"}:
         wanted = pytest.approx(estimated[name], rel=1e-4)
         assert results[0][name] == wanted
         assert results[1][name] == wanted
@@ -132,7 +135,8 @@ def test_train_takes_steps_for_new_records_only_and_skips_holdout(tiny, work, tm
         first = main.train(work, tiny.games, tmp_path / "new", tiny.holdout, reuse=2, cores=1)
         moved = shutil.move(tmp_path / "new", tmp_path / "moved")
         again = main.train(work, tiny.games, moved)
-    assert first.steps == math.ceil(2 * played.positions / 32)
+    still_owed = len(plain_examples(tiny.games)) - 60 * 32 / TrainSettings().reuse
+    assert first.steps == math.ceil(2 * (still_owed + played.positions) / 32)
     assert (first.step, first.examples) == (60 + first.steps, 32 * first.steps)
     assert (again.step, again.steps) == (first.step, 0)
     assert "marked as holdout" in caplog.text

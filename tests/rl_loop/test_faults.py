@@ -13,9 +13,10 @@ import psutil
 import pytest
 
 import main
-from dual_net import RunError, UserError, checkpoints
+from dual_net import RunError, UserError, checkpoints, memory
 from dual_net.model import load_model
 from rl_loop import metrics
+from rl_loop.pacing import Pace
 from rl_loop.run_dir import RunDir
 from selfplay import pool
 from selfplay.games import Order
@@ -176,7 +177,7 @@ def test_a_run_that_diverges_keeps_its_last_good_state(learned, tmp_path):
     with pytest.raises(RunError, match="diverged"):
         main.loop(run_dir, generations=1, value_weight=1e39)
     assert generation(run_dir) == 6
-    assert main.loop(run_dir, generations=1, value_weight=1, generation_steps=12).step == 612
+    assert main.loop(run_dir, generations=1, generation_steps=12).step == 612
 
 
 def test_a_full_disk_is_named_and_the_run_resumes_with_space(learned, tmp_path):
@@ -188,7 +189,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_with_space(learned, tmp_path):
     assert done.returncode == 1
     assert "Make room on the disk" in done.stderr
     assert "Traceback" not in done.stderr
-    assert main.loop(run_dir, generations=1).step == 612
+    assert main.loop(run_dir, generations=1, generation_steps=12).step == 612
     assert published(run_dir).items() >= kept.items()
     assert not main.inspect(run_dir / "data")["damaged_files"]
 
@@ -199,3 +200,24 @@ def test_a_place_that_cannot_be_written_is_named(tiny):
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: ")
     assert "/proc/self/games" in done.stderr
+
+
+def test_too_little_memory_is_refused_and_stores_nothing(tiny, work, monkeypatch):
+    monkeypatch.setattr(memory, "limit", lambda: 1 << 30)
+    before = contents(work)
+    with pytest.raises(UserError, match=r"there are 1\.1 GB.*Lower --batch_size"):
+        main.train(work, tiny.games, batch_size=65536)
+    with pytest.raises(UserError, match="Lower --workers"):
+        main.selfplay(tiny.first, work / "games", workers=50)
+    assert contents(work) == before
+
+
+def test_the_learner_says_what_it_waits_for(learned, tmp_path, caplog):
+    run_dir = shutil.copytree(learned, tmp_path / "run")
+    settings = (run_dir / "settings.toml").read_text()
+    with caplog.at_level(logging.INFO, "kosumi"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Pace, "may_play", lambda *_: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            main.loop(run_dir, min_window=400_000)
+    assert "training waits for 100,000 positions, a quarter of --min_window" in caplog.text
+    assert (run_dir / "settings.toml").read_text() == settings

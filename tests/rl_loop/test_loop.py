@@ -137,13 +137,15 @@ def test_minutes_end_a_run_with_its_newest_weights(tmp_path):
 
 
 def test_the_pace_holds_back_whichever_side_is_ahead():
-    pace = Pace(TrainSettings(reuse=2, batch_size=100, min_window=400), 0, 0)
+    pace = Pace(TrainSettings(reuse=2, batch_size=100, min_window=400), 0, 0, owed=0)
     assert not pace.may_train(99, 0, 99)
     assert pace.may_train(1000, 1900, 500)
     assert not pace.may_train(1000, 1901, 500)
     assert pace.may_play(1000, 0, 500, playing=True)
     assert not pace.may_play(100_000, 0, 500, playing=True)
-    after_a_lower_ratio = Pace(TrainSettings(reuse=1, batch_size=100, min_window=400), 1000, 9000)
+    after_a_lower_ratio = Pace(
+        TrainSettings(reuse=1, batch_size=100, min_window=400), 1000, 9000, owed=0
+    )
     assert after_a_lower_ratio.may_train(1100, 9000, 500)
 
 

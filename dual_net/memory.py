@@ -1,0 +1,60 @@
+"""Estimates the memory that a command will need, so that it can be refused before any work."""
+
+import resource
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from dual_net.errors import UserError
+from dual_net.rows import row_type
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.window import SLACK
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
+
+# What a training step holds at its peak, as `benchmarks.memory` measures it.
+BYTES_PER_ACTIVATION = 8  # For each point, channel and convolution.
+COPIES_OF_A_BATCH = 8
+
+
+class Need(NamedTuple):
+    bytes: int
+    what: str
+    flag: str  # The one that lowers it.
+
+
+def limit() -> int:
+    """The machine's memory, or less where a container or `ulimit -v` says so."""
+    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    if CONTAINER_LIMIT.exists() and (text := CONTAINER_LIMIT.read_text().strip()).isdecimal():
+        limits.append(int(text))
+    return int(min(size for size in limits if size > 0))
+
+
+def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -> Need:
+    """For the network at its full size, so that a run does not end hours later as it grows."""
+    height, width, _ = network.input_shape
+    for_each_position = COPIES_OF_A_BATCH * row_type(network.input_shape).itemsize
+    is_built_in = network.network is None  # Nothing is known of a user's own network.
+    if is_built_in and not on_gpu:
+        convolutions = 2 * network.blocks + 2
+        for_each_position += height * width * network.channels * convolutions * BYTES_PER_ACTIVATION
+    what = f"a batch of {training.batch_size:,} positions"
+    return Need(training.batch_size * for_each_position, what, "--batch_size")
+
+
+def for_window(network: NetworkSettings, positions: int, flag: str) -> Need:
+    size = int(SLACK * positions * row_type(network.input_shape).itemsize)
+    return Need(size, f"a window of {positions:,} positions", flag)
+
+
+def require(*needs: Need) -> None:
+    total, largest = sum(need.bytes for need in needs), max(needs)
+    if total > limit():
+        raise UserError(
+            f"This would need about {total / 1e9:,.1f} GB of memory, and there are "
+            f"{limit() / 1e9:,.1f} GB. The most, {largest.bytes / 1e9:,.1f} GB, is for "
+            f"{largest.what}. Lower {largest.flag}."
+        )

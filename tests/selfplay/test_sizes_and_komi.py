@@ -1,0 +1,72 @@
+"""A model's board size and komi have one value, wherever it plays."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sgfmill import sgf
+
+import main
+from dual_net import UserError
+from dual_net.inference import Evaluation, Evaluator
+from dual_net.model import load_model
+from dual_net.settings import NetworkSettings
+from selfplay import Predictor
+from selfplay.go import board as rules
+from selfplay.go.features import planes_of
+from selfplay.search.run import Searches
+from tests.helpers import ROOT
+
+
+def komis_in(directory):
+    return {sgf.Sgf_game.from_bytes(path.read_bytes()).get_komi() for path in directory.iterdir()}
+
+
+def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
+    network, board = NetworkSettings(board_size=5), rules.new_board(9, 7.5)
+    searches = Searches(network, 1, 4)
+    searches.set_board(0, rules.new_board(5, 7.5), 0)
+    searches.begin(0, 4)
+    short = Evaluation(np.ones((1, 3), np.float32), *np.zeros((2, 1), np.float32))
+    for misuse in (
+        lambda: rules.new_board(20, 7.5),
+        lambda: planes_of(board, network),
+        lambda: searches.set_board(0, board, 0),
+        lambda: searches.play(0, 26),
+        lambda: searches.begin(0, 5),
+        lambda: searches.step(lambda _: short),
+    ):
+        with pytest.raises(ValueError, match=r"board|slot|shapes"):
+            misuse()
+    with pytest.raises(UserError, match="where its board needs"):
+        Evaluator(replace(load_model(tiny.first), network=NetworkSettings(board_size=7)))
+
+
+def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path):
+    """The stored models name no komi, and take their run's. A new one carries it along."""
+    run = shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run")
+    settings = run / "settings.toml"
+    settings.write_text(settings.read_text().replace("komi = 7.5", "komi = 2.5"))
+    quick = {"games": 2, "readouts": 1, "workers": 1}
+    main.evaluate(run, "random", sgf_dir=tmp_path / "match", **quick)
+    main.rate(run, **quick)
+    assert json.loads((run / "ratings.jsonl").read_text().splitlines()[-1])["komi"] == 2.5
+
+    model = main.export(run, tmp_path / "moved").model
+    main.selfplay(model, tmp_path / "games", sgf_dir=tmp_path / "own", komi_share=0, **quick)
+    assert komis_in(tmp_path / "match") == komis_in(tmp_path / "own") == {2.5}
+    assert Predictor(model).predict().planes[0, 0, 19] == 128 + 5
+    assert Predictor(model).predict(komi=0).planes[0, 0, 19] == 128
+
+
+def test_the_loops_models_carry_its_komi(learned):
+    header = json.loads((learned / "models/000006.json").read_text())
+    assert header["rules"] == {"komi": 7.5}
+
+
+def test_a_network_that_cannot_see_the_komi_gets_no_random_one(agz, tmp_path):
+    how = {"games": 6, "readouts": 1, "workers": 1, "komi_share": 1}
+    main.selfplay(agz.model, tmp_path / "games", sgf_dir=tmp_path / "sgf", **how)
+    assert komis_in(tmp_path / "sgf") == {7.5}
