@@ -38,7 +38,7 @@ class Engine:
         self._evaluator = Evaluator(model, gpu=gpu)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
         self.searches = Searches(model.network, 1, self._most_readouts)
-        self._history = History(self.size, RuleSettings().komi)
+        self._history = History(self.size, RuleSettings.pick(model.rules).komi)
         self._searched: Board = None  # The board that the tree belongs to.
 
     @property

@@ -24,7 +24,9 @@ CANDIDATES = 5
 
 
 class Game:
-    def __init__(self, model: Model, seed: int) -> None:
+    def __init__(self, model: Model, seed: int, komi: float | None = None) -> None:
+        """Without a `komi`, an even game has the model's, and a handicap game half a point."""
+        self._komi = komi if komi is None else RuleSettings(komi).komi
         self._model, self._engine = model, Engine(model, EngineSettings(), seed)
         self._handicaps = [0, *range(2, max(3, handicaps.most_stones(self._engine.size) + 1))]
         self.new()
@@ -34,7 +36,8 @@ class Game:
         if colour not in (BLACK, WHITE) or handicap not in self._handicaps:
             raise UserError(f"The colour is 1 or -1, and the handicap one of {self._handicaps}.")
         self._human, self._readouts = int(colour), readouts
-        self._engine.set_komi(HANDICAP_KOMI if handicap else RuleSettings().komi)
+        usual_komi = HANDICAP_KOMI if handicap else RuleSettings.pick(self._model.rules).komi
+        self._engine.set_komi(usual_komi if self._komi is None else self._komi)
         self._engine.clear()
         self._handicap = self._engine.place_handicap(int(handicap)) if handicap else []
         self._moves: list[tuple[int, int]] = []

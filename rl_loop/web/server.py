@@ -30,10 +30,16 @@ PAGES = {
 }
 
 
-def play(model: files.PathLike, *, port: int = DEFAULT_PORT, seed: int | None = None) -> None:
+def play(
+    model: files.PathLike,
+    *,
+    port: int = DEFAULT_PORT,
+    komi: float | None = None,
+    seed: int | None = None,
+) -> None:
     """Serves until interrupted. Port 0 takes any that is free."""
     options.checked("port", port, int, (0, 65535))
-    game = Game(load_model(model), machine.seed_of(ProcessSettings(seed)))
+    game = Game(load_model(model), machine.seed_of(ProcessSettings(seed)), komi)
     try:
         server = Server(game, port)
     except OSError as error:

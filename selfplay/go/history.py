@@ -23,6 +23,8 @@ class IllegalMove(ValueError):
 
 def check_move(board: Board, move: int, superko: bool = True) -> None:
     """Without `superko`, as in many recorded games, only retaking a ko at once is a repetition."""
+    if not 0 <= move <= board.width**2:
+        raise IllegalMove("a move is off the board")
     if rules.is_legal(board, move):
         return
     verdict = rules.judge(board, move)
@@ -34,6 +36,8 @@ def check_move(board: Board, move: int, superko: bool = True) -> None:
 
 
 def set_up(board: Board, stones: Array) -> None:
+    if stones.shape != (board.width**2,):
+        raise ValueError(f"{stones.shape} stones met a {board.width}x{board.width} board.")
     if not rules.set_up(board, stones.astype(np.int8)):
         raise IllegalMove("setup stones leave a chain without liberties")
 

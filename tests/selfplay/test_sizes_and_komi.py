@@ -13,10 +13,14 @@ from dual_net import UserError
 from dual_net.inference import Evaluation, Evaluator
 from dual_net.model import load_model
 from dual_net.settings import NetworkSettings
+from rl_loop.web.game import Game
 from selfplay import Predictor
+from selfplay.engine import Engine
 from selfplay.go import board as rules
+from selfplay.go import history
 from selfplay.go.features import planes_of
 from selfplay.search.run import Searches
+from selfplay.settings import EngineSettings
 from tests.helpers import ROOT
 
 
@@ -33,6 +37,8 @@ def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
     for misuse in (
         lambda: rules.new_board(20, 7.5),
         lambda: planes_of(board, network),
+        lambda: history.set_up(board, np.zeros(25)),
+        lambda: history.check_move(board, 82),
         lambda: searches.set_board(0, board, 0),
         lambda: searches.play(0, 26),
         lambda: searches.begin(0, 5),
@@ -57,6 +63,8 @@ def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path):
     model = main.export(run, tmp_path / "moved").model
     main.selfplay(model, tmp_path / "games", sgf_dir=tmp_path / "own", komi_share=0, **quick)
     assert komis_in(tmp_path / "match") == komis_in(tmp_path / "own") == {2.5}
+    assert [Game(load_model(model), 0, komi).state()["komi"] for komi in (None, 4)] == [2.5, 4]
+    assert Engine(load_model(model), EngineSettings(), 0).komi == 2.5
     assert Predictor(model).predict().planes[0, 0, 19] == 128 + 5
     assert Predictor(model).predict(komi=0).planes[0, 0, 19] == 128
 
