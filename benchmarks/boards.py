@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.common import command, score
-from rl_loop import metrics
+from rl_loop.run import metrics
 from selfplay.precompile import precompile
 
 

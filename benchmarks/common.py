@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from rl_loop import metrics
+from rl_loop.run import metrics
 from rl_loop.timing import TRAINER_PHASES
 
 MAIN = [sys.executable, str(Path(__file__).parent.parent / "main.py")]

@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import command, model_at
-from dual_net.model import load_model
+from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
-from rl_loop import bradley_terry
-from selfplay import match, seats
-from selfplay.entrants import Entrant
+from rl_loop.ratings import bradley_terry
+from selfplay.actors import machine_share
+from selfplay.matches import match, runner
+from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings, WorkerSettings
 
 READOUTS = 16
@@ -51,14 +52,14 @@ def main() -> None:
 
 def play(models: list, pairs: list[tuple[int, int]], games: int) -> np.ndarray:
     """The points that each model took from each other one."""
-    players = [Entrant(str(model.path), model, READOUTS) for model in models]
+    players = [PlayerSpec(str(model.path), model, READOUTS) for model in models]
     size, points = models[0].network.board_size, np.zeros((len(models), len(models)))
     tallies = [
         match.Tally(match.Match((players[a], players[b]), size, MatchSettings(), n, range(games)))
         for n, (a, b) in enumerate(pairs)
     ]
-    places = seats.for_matches(WorkerSettings(), ProcessSettings(), size)
-    list(match.play(tallies, places, lambda: False))
+    shares = machine_share.for_matches(WorkerSettings(), ProcessSettings(), size)
+    list(runner.play_matches(tallies, shares, lambda: False))
     for (a, b), tally in zip(pairs, tallies, strict=True):
         points[a, b], points[b, a] = sum(tally.scores), games - sum(tally.scores)
     return points

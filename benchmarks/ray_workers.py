@@ -8,11 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from dual_net import records  # noqa: F401 - TensorFlow's import is not the driver's work
-from dual_net.model import Model, load_model
+from dual_net.inference.model import Model
+from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
-from selfplay import generating, protocol, storage
-from selfplay.games import Order
+from selfplay.actors import game_writer, generate, launch
+from selfplay.actors.messages import Assignment
 from selfplay.precompile import precompile
 from selfplay.settings import PlaySettings, WorkerSettings
 
@@ -21,16 +21,16 @@ WARM_UP_SECONDS = 3.0  # From the first report on.
 
 def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tuple[float, ...]:
     """Evaluations a second, games, their positions, and the driver's seconds of work."""
-    size, order = model.network.board_size, Order(PlaySettings(), 0, 0)
-    writer = storage.GameWriter(storage.Destination(scratch), model.network.features)
+    size, order = model.network.board_size, Assignment(PlaySettings(), 0, 0)
+    writer = game_writer.GameWriter(game_writer.Destination(scratch), model.network.features)
 
     def gather(span: float) -> int:
         until = time.monotonic() + span
-        effort = generating.gather(workers, writer, sys.maxsize, lambda: time.monotonic() > until)
-        return effort.evaluations
+        usage = generate.gather(workers, writer, sys.maxsize, lambda: time.monotonic() > until)
+        return usage.evaluations
 
     with (
-        protocol.machines(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
+        launch.actor_launcher(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
         contextlib.closing(start_workers(order, range(sys.maxsize), 0)) as workers,
     ):
         workers.broadcast(model)

@@ -8,12 +8,12 @@ from pathlib import Path
 from sgfmill import sgf
 
 import selfplay
-from selfplay.entrants import gnugo_command
-from selfplay.go import sgf_games
-from selfplay.go.ending import Ending
-from selfplay.go.history import History
-from selfplay.go.scoring import result_text
-from selfplay.outside import OutsideEngine
+from selfplay.games.go.history import History
+from selfplay.games.go.scoring.area import result_text
+from selfplay.games.go.scoring.ending import Ending
+from selfplay.games.go.sgf import reader
+from selfplay.gtp.client import OutsideEngine
+from selfplay.matches.player_spec import gnugo_command
 
 CAPTURING = "--capture-all-dead"
 
@@ -50,7 +50,7 @@ def main() -> None:
     games = with_dead = same_winner = same_score = 0
     for path in sorted(options.sgf_dir.glob("*.sgf")):
         size = sgf.Sgf_game.from_bytes(path.read_bytes()).get_size()
-        board = History.of_game(next(sgf_games.read(path, size)), size, default_komi=0.0).board
+        board = History.of_game(next(reader.read(path, size)), size, default_komi=0.0).board
         ending = Ending(board)
         ours, theirs = result_text(ending.lead), gnugo_score(path)
         games += 1

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import command, score
-from rl_loop import metrics
-from selfplay.generating import DEFAULT_GAMES
+from rl_loop.run import metrics
+from selfplay.actors.generate import DEFAULT_GAMES
 
 
 def main() -> None:

@@ -16,9 +16,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import MAIN, command, resident_mb, score
-from dual_net import catalog, checkpoints, model, tfrecord
-from rl_loop import metrics
-from rl_loop.run_dir import RunDir
+from dual_net.data import record_files, tfrecord
+from dual_net.inference import model
+from dual_net.steps import checkpoints
+from rl_loop.run import metrics
+from rl_loop.run.directory import RunDir
 
 SMALL = ["--board_size=5", "--blocks=1", "--channels=8", "--batch_size=32", "--readouts=4"]
 SMALL += ["--generation_steps=5", "--generation_growth=0", "--min_window=500", "--max_window=2000"]
@@ -57,8 +59,10 @@ def kills(root: Path, count: int = 50) -> None:
 
     files_by_game = Counter(
         game
-        for path in catalog.find(run.path / "data")
-        for game in {catalog.feature_values(r, path)["game"][0] for r in tfrecord.records(path)}
+        for path in record_files.find(run.path / "data")
+        for game in {
+            record_files.feature_values(r, path)["game"][0] for r in tfrecord.records(path)
+        }
     )
     assert set(files_by_game.values()) == {1}, "a game was stored twice"
     assert not any(run.path.rglob(".tmp-*"))

@@ -16,16 +16,17 @@ import onnx
 
 from benchmarks import katago
 from benchmarks.common import MAIN, command, describe_time
-from dual_net.inference import Evaluation, Evaluator
-from dual_net.model import Model, load_model
-from dual_net.runtime import open_session
-from selfplay.entrants import Entrant
-from selfplay.games import Order
-from selfplay.match import Match
-from selfplay.players import NetworkPlayer
-from selfplay.playing import SelfPlay
+from dual_net.inference.evaluator import Evaluation, Evaluator
+from dual_net.inference.model import Model
+from dual_net.inference.onnx_runtime import open_session
+from dual_net.load import load_model
+from selfplay.actors.messages import Assignment
+from selfplay.actors.self_play import SelfPlay
+from selfplay.matches.match import Match
+from selfplay.matches.player_spec import PlayerSpec
+from selfplay.matches.players import NetworkPlayer
+from selfplay.matches.referee import Referee
 from selfplay.precompile import precompile
-from selfplay.refereeing import Referee
 from selfplay.settings import MatchSettings, PlaySettings
 
 BATCH = 32
@@ -37,7 +38,7 @@ ENDLESS = range(10**9)
 def self_play(model: Model, free: bool = False) -> Iterator[int]:
     """Like the other workloads, it yields the evaluations so far after each piece of work."""
     games = SelfPlay(
-        Order(PlaySettings(), 0.05, 0), Evaluator(model), BATCH, itertools.count().__next__
+        Assignment(PlaySettings(), 0.05, 0), Evaluator(model), BATCH, itertools.count().__next__
     )
     if free:
         policy = np.random.default_rng(0).dirichlet(
@@ -61,10 +62,13 @@ def bare_runtime(model: Model) -> Iterator[int]:
 
 def match(model: Model) -> Iterator[int]:
     settings = MatchSettings()
-    entrants = (Entrant("a", model, settings.readouts), Entrant("b", model, settings.readouts))
-    sides = [NetworkPlayer(Evaluator(model), settings.readouts, 2 * BATCH) for _ in entrants]
+    players = (
+        PlayerSpec("a", model, settings.readouts),
+        PlayerSpec("b", model, settings.readouts),
+    )
+    sides = [NetworkPlayer(Evaluator(model), settings.readouts, 2 * BATCH) for _ in players]
     size = model.network.board_size
-    for _ in Referee(Match(entrants, size, settings, 0, ENDLESS), sides, ENDLESS).play():
+    for _ in Referee(Match(players, size, settings, 0, ENDLESS), sides, ENDLESS).play():
         yield sum(side.evaluations for side in sides)
 
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from benchmarks import katago
 from benchmarks.common import command, describe_time, model_at, score
-from rl_loop import metrics, rating_games
-from rl_loop.reporting.plots import STYLE
-from rl_loop.run_dir import RunDir
+from rl_loop.reports.plots import STYLE
+from rl_loop.run import metrics, rating_games
+from rl_loop.run.directory import RunDir
 from selfplay.precompile import precompile
 
 # Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.

@@ -5,18 +5,18 @@ TensorFlow is imported when a name that needs it is first used.
 
 from typing import TYPE_CHECKING
 
-from dual_net import lazy
-from dual_net.errors import RunError, UserError
+from dual_net.support import lazy
+from dual_net.support.errors import RunError, UserError
 
 if TYPE_CHECKING:
-    from dual_net.arrays import read_records, write_records
-    from dual_net.bootstrapping import bootstrap
+    from dual_net.data.arrays import read_records, write_records
+    from dual_net.data.input_fn import make_input_fn
     from dual_net.estimator import model_fn
-    from dual_net.exporting import export_model
-    from dual_net.fitting import make_estimator
-    from dual_net.input_fn import make_input_fn
-    from dual_net.training import train
-    from dual_net.validation import validate
+    from dual_net.steps.bootstrap import bootstrap
+    from dual_net.steps.export import export_model
+    from dual_net.steps.train import train
+    from dual_net.steps.training_loop import make_estimator
+    from dual_net.steps.validate import validate
 
 VERSION = "0.1.0"
 
@@ -37,14 +37,14 @@ __all__ = [
 __getattr__ = lazy.attributes(
     __name__,
     {
-        "bootstrap": "dual_net.bootstrapping",
-        "export_model": "dual_net.exporting",
-        "make_estimator": "dual_net.fitting",
-        "make_input_fn": "dual_net.input_fn",
+        "bootstrap": "dual_net.steps.bootstrap",
+        "export_model": "dual_net.steps.export",
+        "make_estimator": "dual_net.steps.training_loop",
+        "make_input_fn": "dual_net.data.input_fn",
         "model_fn": "dual_net.estimator",
-        "read_records": "dual_net.arrays",
-        "train": "dual_net.training",
-        "validate": "dual_net.validation",
-        "write_records": "dual_net.arrays",
+        "read_records": "dual_net.data.arrays",
+        "train": "dual_net.steps.train",
+        "validate": "dual_net.steps.validate",
+        "write_records": "dual_net.data.arrays",
     },
 )

@@ -8,13 +8,14 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net import growth, losses, optimizer, plugins
-from dual_net.errors import UserError
+from dual_net import growth, losses, optimizer
 from dual_net.features import side_to_move
 from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.tf import Tensor, has_fast_bfloat16, tf, tf1
+from dual_net.support import plugins
+from dual_net.support.errors import UserError
+from dual_net.support.tf import Tensor, has_fast_bfloat16, tf, tf1
 
 TRAINED, AVERAGE = "trained", "average"
 SAMPLES = "samples"

@@ -2,10 +2,6 @@
 
 from typing import Any
 
-import numpy.typing as npt
-
-Array = npt.NDArray[Any]
-
 AGZ = "agz"
 KOSUMI_1 = "kosumi1"
 PLANES = {KOSUMI_1: 21, AGZ: 17}

@@ -7,8 +7,8 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dual_net.features import Array
 from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.support.types import Array
 
 # Blocks and channels on 9x9, as far as the network's own size allows. That comes after the last.
 STAGES = ((2, 16), (3, 32), (5, 32), (6, 48), (8, 64), (12, 96), (16, 128))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import psutil
 
-from dual_net.errors import UserError
-from dual_net.rows import row_type
+from dual_net.data.replay_buffer import SLACK
+from dual_net.data.schema import row_type
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.window import SLACK
+from dual_net.support.errors import UserError
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."

@@ -7,11 +7,12 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from dual_net import features, files, graphs
-from dual_net.errors import UserError
-from dual_net.model import MAX_GRAPH_BYTES, Model
+from dual_net import features, inference_graph
+from dual_net.inference.model import MAX_GRAPH_BYTES, Model
 from dual_net.settings import NetworkSettings
-from dual_net.tf import tf1
+from dual_net.support import files
+from dual_net.support.errors import UserError
+from dual_net.support.tf import tf1
 
 MAGIC = b"<minigo>"
 HEADER = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, the metadata's size.
@@ -28,11 +29,11 @@ def load(path: Path) -> Model:
     except (DecodeError, struct.error):
         raise UserError(f"{path} is damaged, or is no frozen TensorFlow graph.") from None
     nodes = {node.name: node for node in graph_def.node}
-    if missing := [name for name in (graphs.INPUT, *OUTPUTS) if name not in nodes]:
+    if missing := [name for name in (inference_graph.INPUT, *OUTPUTS) if name not in nodes]:
         raise UserError(f"{path} is no frozen Minigo model: it has no {', '.join(missing)}.")
-    network = _network(nodes[graphs.INPUT], path)
+    network = _network(nodes[inference_graph.INPUT], path)
     try:
-        graph = graphs.to_onnx(graph_def, [graphs.INPUT], OUTPUTS)
+        graph = inference_graph.to_onnx(graph_def, [inference_graph.INPUT], OUTPUTS)
     except Exception as error:  # tf2onnx has no error type of its own.
         raise UserError(f"The graph in {path} cannot run on a CPU here: {error}") from None
     return Model(path, network, graph.SerializeToString(), step=-1, samples=SAMPLES)

@@ -2,7 +2,7 @@
 
 from dual_net import features
 from dual_net.settings import NetworkSettings
-from dual_net.tf import Tensor, tf
+from dual_net.support.tf import Tensor, tf
 
 layers = tf.keras.layers
 

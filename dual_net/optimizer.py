@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from dual_net.settings import TrainSettings
-from dual_net.tf import Tensor, tf, tf1
+from dual_net.support.tf import Tensor, tf, tf1
 
 WARM_UP_STEPS = 20
 DECAY_POWER = 0.7

@@ -5,7 +5,8 @@ from math import inf
 from typing import Any
 
 from dual_net.features import KOSUMI_1, PLANES
-from dual_net.options import Settings, setting
+from dual_net.support import machine
+from dual_net.support.setting_groups import Settings, setting
 
 BOARD_SIZES = (5, 19)
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
@@ -92,6 +93,13 @@ class ProcessSettings(Settings):
     device: str = setting(
         "auto", "Where networks run; auto takes a GPU if it can.", choices=["auto", "cpu", "gpu"]
     )
+
+    def core_count(self) -> int:
+        return self.cores or machine.allowed_cores()
+
+    def draw_seed(self) -> int:
+        """The seed that was asked for, or else a new one at each call."""
+        return machine.fresh_seed() if self.seed is None else self.seed
 
 
 GROUPS = (NetworkSettings, TrainSettings, ProcessSettings)

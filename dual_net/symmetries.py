@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from dual_net.features import Array
+from dual_net.support.types import Array
 
 COUNT = 8
 

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from dual_net import lazy
+from dual_net.support import lazy
 
 if TYPE_CHECKING:
-    from rl_loop.inspecting import inspect
-    from rl_loop.looping import loop
-    from rl_loop.rating import rate
-    from rl_loop.reporting.page import report
+    from rl_loop.inspection import inspect
+    from rl_loop.ratings.rate import rate
+    from rl_loop.reports.page import report
+    from rl_loop.start_loop import loop
     from rl_loop.steps import bootstrap, export, train, validate
     from rl_loop.web.server import play
     from selfplay import convert, evaluate, selfplay
-    from selfplay.gtp_server import gtp
+    from selfplay.gtp.server import gtp
 
 __all__ = [
     "bootstrap",
@@ -33,12 +33,12 @@ __all__ = [
 __getattr__ = lazy.attributes(
     __name__,
     {
-        "gtp": "selfplay.gtp_server",
-        "inspect": "rl_loop.inspecting",
-        "loop": "rl_loop.looping",
+        "gtp": "selfplay.gtp.server",
+        "inspect": "rl_loop.inspection",
+        "loop": "rl_loop.start_loop",
         "play": "rl_loop.web.server",
-        "rate": "rl_loop.rating",
-        "report": "rl_loop.reporting.page",
+        "rate": "rl_loop.ratings.rate",
+        "report": "rl_loop.reports.page",
         **dict.fromkeys(("bootstrap", "export", "train", "validate"), "rl_loop.steps"),
         **dict.fromkeys(("convert", "evaluate", "selfplay"), "selfplay"),
     },

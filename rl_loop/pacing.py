@@ -1,7 +1,7 @@
 """Keeps training and play in step, at `reuse` samples for each position played."""
 
-from dual_net.backlog import MOST_STEPS_BEHIND
 from dual_net.settings import TrainSettings
+from dual_net.steps.backlog import MOST_STEPS_BEHIND
 
 FIRST_SHARE = 0.25  # Of the smallest window: training starts when this much has been played.
 

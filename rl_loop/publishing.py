@@ -8,20 +8,21 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dual_net import model
-from dual_net.checkpoints import Snapshot
-from dual_net.curves import Curves
-from dual_net.exporting import Exporter
-from dual_net.model import Model
-from dual_net.rows import Rows
-from dual_net.validation import Validator
-from dual_net.working_dir import WorkingDir
-from rl_loop.run_dir import RunDir
+from dual_net.data.schema import Rows
+from dual_net.inference import model
+from dual_net.inference.model import Model
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.curves import Curves
+from dual_net.steps.export import Exporter
+from dual_net.steps.validate import Validator
+from dual_net.steps.working_dir import WorkingDir
+from rl_loop.run.directory import RunDir
 from rl_loop.settings import LoopSettings
 from rl_loop.timing import Stopwatch
-from selfplay import games, match
-from selfplay.entrants import Entrant
-from selfplay.seats import Seat
+from selfplay import seeds
+from selfplay.actors.machine_share import MachineShare
+from selfplay.matches import match, runner
+from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings
 
 log = logging.getLogger("kosumi")
@@ -36,25 +37,25 @@ class Gate:
 
     settings: LoopSettings
     komi: float
-    seats: Sequence[Seat]
+    shares: Sequence[MachineShare]
     seed: int
     interrupted: Callable[[], bool]
 
     def score(self, candidate: Model, current: Model) -> float | None:
         """The candidate's share of the games, or None if the match was cut short."""
         first, second = (
-            Entrant(m.name, m, self.settings.gate_readouts) for m in (candidate, current)
+            PlayerSpec(m.name, m, self.settings.gate_readouts) for m in (candidate, current)
         )
         tally = match.Tally(
             match.Match(
                 (first, second),
                 current.network.board_size,
                 MatchSettings(komi=self.komi),
-                games.derive(self.seed, candidate.name),
+                seeds.derive(self.seed, candidate.name),
                 range(self.settings.gate_games),
             )
         )
-        pairs = sum(1 for _ in match.play([tally], self.seats, self.interrupted))
+        pairs = sum(1 for _ in runner.play_matches([tally], self.shares, self.interrupted))
         return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
 
 

@@ -4,13 +4,13 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 import dual_net
-from dual_net import files
-from dual_net.errors import UserError
+from dual_net.support import files
+from dual_net.support.errors import UserError
 
 if TYPE_CHECKING:
-    from dual_net.exporting import ExportResult
-    from dual_net.training import TrainResult
-    from dual_net.validation import ValidateResult
+    from dual_net.steps.export import ExportResult
+    from dual_net.steps.train import TrainResult
+    from dual_net.steps.validate import ValidateResult
 
 
 def bootstrap(

@@ -2,22 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from dual_net import lazy
+from dual_net.support import lazy
 
 if TYPE_CHECKING:
-    from selfplay.converting import convert
-    from selfplay.evaluating import evaluate
-    from selfplay.generating import selfplay
-    from selfplay.predicting import Predictor
+    from selfplay.actors.generate import selfplay
+    from selfplay.conversion.convert import convert
+    from selfplay.matches.evaluate import evaluate
+    from selfplay.predictor import Predictor
 
 __all__ = ["Predictor", "convert", "evaluate", "selfplay"]
 
 __getattr__ = lazy.attributes(
     __name__,
     {
-        "Predictor": "selfplay.predicting",
-        "convert": "selfplay.converting",
-        "evaluate": "selfplay.evaluating",
-        "selfplay": "selfplay.generating",
+        "Predictor": "selfplay.predictor",
+        "convert": "selfplay.conversion.convert",
+        "evaluate": "selfplay.matches.evaluate",
+        "selfplay": "selfplay.actors.generate",
     },
 )

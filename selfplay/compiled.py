@@ -12,7 +12,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 import dual_net.features
-from dual_net.features import Array
+from dual_net.support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from onnx import parser
 
-from dual_net.model import Model
+from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
-from selfplay.crew import Crew
-from selfplay.engine import Engine
-from selfplay.games import Order
-from selfplay.go.board import BLACK
-from selfplay.go.ending import Ending
-from selfplay.go.features import planes_of
-from selfplay.go.tactics import fills_own_eye
-from selfplay.seats import Seat
+from selfplay.actors.actor import Actor
+from selfplay.actors.machine_share import MachineShare
+from selfplay.actors.messages import Assignment
+from selfplay.games.go.planes import planes_of
+from selfplay.games.go.rules import BLACK
+from selfplay.games.go.scoring.ending import Ending
+from selfplay.games.go.tactics import fills_own_eye
+from selfplay.gtp.engine import Engine
 from selfplay.settings import EngineSettings, PlaySettings
 
 FLAT_NETWORK = """
@@ -45,7 +45,11 @@ def flat_model(network: NetworkSettings) -> Model:
 def precompile() -> None:
     """Plays a little in every way that the commands do. The board size does not matter."""
     model = flat_model(NetworkSettings(board_size=5))
-    list(Crew(Order(PlaySettings(readouts=2), 0.0, 0), Seat(1), model, [0]).play(math.inf))
+    list(
+        Actor(Assignment(PlaySettings(readouts=2), 0.0, 0), MachineShare(1), model, [0]).play(
+            math.inf
+        )
+    )
     engine = Engine(model, EngineSettings(readouts=2), seed=0)
     engine.play(BLACK, engine.choose(BLACK))
     Ending(engine.board).seki()

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net.errors import UserError
 from dual_net.features import MAX_KOMI
-from dual_net.options import Settings, checked, setting
 from dual_net.settings import ProcessSettings
+from dual_net.support.checks import checked
+from dual_net.support.errors import UserError
+from dual_net.support.setting_groups import Settings, setting
 
 log = logging.getLogger("kosumi")
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
-import dual_net.tf  # noqa: F401 - before any test imports TensorFlow itself
+import dual_net.support.tf  # noqa: F401 - before any test imports TensorFlow itself
 import main
 from rl_loop import cli
 from tests.helpers import TINY

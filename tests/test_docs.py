@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from rl_loop import parser, reference
+from rl_loop.cli import parser, reference
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -16,7 +16,7 @@ import pytest
 import dual_net
 import main
 import selfplay
-from rl_loop import parser
+from rl_loop.cli import parser
 from tests.helpers import ROOT, metrics_of, run
 
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
-from dual_net import files, machine, options
-from dual_net.errors import UserError
-from dual_net.model import load_model
+from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
+from dual_net.support import checks, files
+from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.settings import DEFAULT_PORT
-from rl_loop.web.game import Game
+from rl_loop.web.browser_game import BrowserGame
 
 log = logging.getLogger("kosumi")
 
@@ -38,8 +38,8 @@ def play(
     seed: int | None = None,
 ) -> None:
     """Serves until interrupted. Port 0 takes any that is free."""
-    options.checked("port", port, int, (0, 65535))
-    game = Game(load_model(model), machine.seed_of(ProcessSettings(seed)), komi)
+    checks.checked("port", port, int, (0, 65535))
+    game = BrowserGame(load_model(model), ProcessSettings(seed).draw_seed(), komi)
     try:
         server = Server(game, port)
     except OSError as error:
@@ -52,7 +52,7 @@ def play(
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, game: Game, port: int) -> None:
+    def __init__(self, game: BrowserGame, port: int) -> None:
         super().__init__((LOOPBACK, port), _Handler)
         self.game, self.lock = game, threading.Lock()
         port = self.server_address[1]

@@ -2,7 +2,7 @@
 
 import math
 
-from dual_net.features import Array
+from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
 from selfplay.search.tree import NONE, ROOT, Tree, add_child

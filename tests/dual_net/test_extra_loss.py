@@ -6,8 +6,10 @@ import pytest
 import dual_net
 import dual_net.network
 import main
-from dual_net import UserError, input_fn, losses, plugins, rows
-from dual_net.tf import tf
+from dual_net import UserError, losses
+from dual_net.data import input_fn, schema
+from dual_net.support import plugins
+from dual_net.support.tf import tf
 
 
 def constant_column(outputs, labels, planes):
@@ -28,7 +30,7 @@ def test_any_other_shape_is_refused():
 
 
 def test_the_holdout_rows_of_a_mixed_file_reach_no_batch(tmp_path):
-    arrays = rows.columns(rows.blank_rows(40, (5, 5, 21))) | {"holdout": np.arange(40) % 2}
+    arrays = schema.columns(schema.blank_rows(40, (5, 5, 21))) | {"holdout": np.arange(40) % 2}
     dual_net.write_records(tmp_path / "mixed.zz", arrays | {"score": arrays["holdout"]})
     batches = input_fn.shuffled_batches([tmp_path / "mixed.zz"], (5, 5, 21), batch_size=2)
     scores = [batch["score"] for batch in batches.take(40).as_numpy_iterator()]

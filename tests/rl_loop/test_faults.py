@@ -13,15 +13,16 @@ import psutil
 import pytest
 
 import main
-from dual_net import RunError, UserError, checkpoints, memory
-from dual_net.model import load_model
-from rl_loop import metrics
+from dual_net import RunError, UserError, memory
+from dual_net.load import load_model
+from dual_net.steps import checkpoints
 from rl_loop.pacing import Pace
-from rl_loop.run_dir import RunDir
-from selfplay import pool
-from selfplay.games import Order
-from selfplay.protocol import start_local
-from selfplay.seats import Seat
+from rl_loop.run import metrics
+from rl_loop.run.directory import RunDir
+from selfplay.actors import pool
+from selfplay.actors.launch import start_local
+from selfplay.actors.machine_share import MachineShare
+from selfplay.actors.messages import Assignment
 from selfplay.settings import PlaySettings
 from tests.helpers import MAIN, QUICK_LOOP, contents, flags, plain_examples, run, wait_until
 
@@ -135,7 +136,7 @@ def test_a_worker_that_dies_ends_the_run(tmp_path):
 
 
 def test_a_workers_error_comes_to_the_driver():
-    with start_local([Seat(1)], Order(PlaySettings(), 0, 0), range(1)) as workers:
+    with start_local([MachineShare(1)], Assignment(PlaySettings(), 0, 0), range(1)) as workers:
         workers.broadcast("not a model")
         with pytest.raises(RunError, match="AttributeError"):
             wait_until(lambda: list(workers.receive(0.1)))
@@ -144,7 +145,7 @@ def test_a_workers_error_comes_to_the_driver():
 def test_silence_ends_a_pool_but_a_sleep_does_not(monkeypatch):
     clock = iter([0, 10**6, *range(10**6, 10**7)])
     monkeypatch.setattr(pool, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    with start_local([Seat(1)], Order(PlaySettings(), 0, 0), range(1)) as workers:
+    with start_local([MachineShare(1)], Assignment(PlaySettings(), 0, 0), range(1)) as workers:
         assert not list(workers.receive(0))
         with pytest.raises(RunError, match="stopped answering"):
             [list(workers.receive(0)) for _ in range(1000)]

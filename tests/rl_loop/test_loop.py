@@ -9,13 +9,15 @@ import pytest
 
 import main
 from dual_net import UserError
-from dual_net.model import load_model, read
+from dual_net.inference.model import read
+from dual_net.load import load_model
 from dual_net.settings import TrainSettings
-from dual_net.working_dir import WorkingDir
-from rl_loop import metrics, thinning, timing
-from rl_loop.experience import Experience
+from dual_net.steps.working_dir import WorkingDir
+from rl_loop import timing
 from rl_loop.pacing import Pace
-from rl_loop.run_dir import RunDir
+from rl_loop.run import metrics, thinning
+from rl_loop.run.directory import RunDir
+from rl_loop.run.game_store import GameStore
 from rl_loop.settings import LoopSettings
 from tests.helpers import MAIN, QUICK_LOOP, ROOT, contents, flags, metrics_of, plain_examples
 
@@ -187,5 +189,5 @@ def test_deleting_old_games_neither_shrinks_the_totals_nor_stops_them(learned, t
     run = RunDir(shutil.copytree(learned, tmp_path / "run"))
     *_, earlier, last = metrics_of(run.path)
     shutil.rmtree(run.games.records / "000000-bootstrap")
-    experience = Experience(run, WorkingDir.open(run.path), recorded=earlier)
-    assert (experience.games, experience.positions) == (last["games"], last["positions"])
+    store = GameStore(run, WorkingDir.open(run.path), recorded=earlier)
+    assert (store.games, store.positions) == (last["games"], last["positions"])

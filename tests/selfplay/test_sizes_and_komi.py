@@ -10,16 +10,15 @@ from sgfmill import sgf
 
 import main
 from dual_net import UserError
-from dual_net.inference import Evaluation, Evaluator
-from dual_net.model import load_model
+from dual_net.inference.evaluator import Evaluation, Evaluator
+from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
-from rl_loop.web.game import Game
+from rl_loop.web.browser_game import BrowserGame
 from selfplay import Predictor
-from selfplay.engine import Engine
-from selfplay.go import board as rules
-from selfplay.go import history
-from selfplay.go.features import planes_of
-from selfplay.search.run import Searches
+from selfplay.games.go import history, rules
+from selfplay.games.go.planes import planes_of
+from selfplay.gtp.engine import Engine
+from selfplay.search.batch import SearchBatch
 from selfplay.settings import EngineSettings
 from tests.helpers import ROOT
 
@@ -30,7 +29,7 @@ def komis_in(directory):
 
 def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
     network, board = NetworkSettings(board_size=5), rules.new_board(9, 7.5)
-    searches = Searches(network, 1, 4)
+    searches = SearchBatch(network, 1, 4)
     searches.set_board(0, rules.new_board(5, 7.5), 0)
     searches.begin(0, 4)
     short = Evaluation(np.ones((1, 3), np.float32), *np.zeros((2, 1), np.float32))
@@ -63,7 +62,10 @@ def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path):
     model = main.export(run, tmp_path / "moved").model
     main.selfplay(model, tmp_path / "games", sgf_dir=tmp_path / "own", komi_share=0, **quick)
     assert komis_in(tmp_path / "match") == komis_in(tmp_path / "own") == {2.5}
-    assert [Game(load_model(model), 0, komi).state()["komi"] for komi in (None, 4)] == [2.5, 4]
+    assert [BrowserGame(load_model(model), 0, komi).state()["komi"] for komi in (None, 4)] == [
+        2.5,
+        4,
+    ]
     assert Engine(load_model(model), EngineSettings(), 0).komi == 2.5
     assert Predictor(model).predict().planes[0, 0, 19] == 128 + 5
     assert Predictor(model).predict(komi=0).planes[0, 0, 19] == 128

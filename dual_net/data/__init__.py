@@ -1,0 +1,1 @@
+"""Training positions: their schema, their files, and how they reach the network."""

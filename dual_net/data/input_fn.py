@@ -1,0 +1,117 @@
+"""Datasets of (features, labels) for the Estimator, from record files or from rows in memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from dual_net import symmetries
+from dual_net.data import record_files, records, schema
+from dual_net.data.schema import Rows, Shape
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.support import files
+from dual_net.support.errors import UserError
+from dual_net.support.tf import Tensor, plain_errors, tf
+
+Dataset: TypeAlias = Any
+
+SHUFFLE_BYTES = 128 << 20
+OPEN_FILES = 16
+
+
+def read_batches(paths: Sequence[Path], input_shape: Shape, batch_size: int) -> Dataset:
+    """Every example once, in order, as batches of columns."""
+    serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
+    return serialized.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+
+
+def read_rows(paths: Sequence[Path], input_shape: Shape, batch_size: int = 1024) -> Iterator[Rows]:
+    if not paths:
+        return
+    with plain_errors():
+        for batch in read_batches(paths, input_shape, batch_size).as_numpy_iterator():
+            yield schema.from_columns(batch, input_shape)
+
+
+def shuffled_batches(paths: Sequence[Path], input_shape: Shape, batch_size: int) -> Dataset:
+    """An endless stream, mixed across files and games in a buffer of bounded size."""
+    names = tf.data.Dataset.from_tensor_slices([str(path) for path in paths])
+    serialized = names.shuffle(len(paths)).interleave(
+        lambda name: tf.data.TFRecordDataset(name, "ZLIB"), cycle_length=OPEN_FILES
+    )
+    mixed = serialized.shuffle(SHUFFLE_BYTES // schema.row_type(input_shape).itemsize).repeat()
+    batches = mixed.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+    return batches.map(_without_holdout).filter(lambda batch: tf.size(batch["weight"]) > 0)
+
+
+def _without_holdout(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """A file is left out by its first example; this covers one that mixes both kinds.
+
+    A weight of zero would not do: batch norm and a user's scalar loss would still see the rows.
+    """
+    trained_on = tf.equal(batch["holdout"], 0)
+    return {name: tf.boolean_mask(column, trained_on) for name, column in batch.items()}
+
+
+def batches_of(generate: Callable[[], Iterable[Rows]], input_shape: Shape) -> Dataset:
+    """Batches of columns, one for each array of rows that `generate` yields."""
+    signature = {
+        name: tf.TensorSpec([None, *column.shape[1:]], column.dtype)
+        for name, column in schema.columns(schema.blank_rows(0, input_shape)).items()
+    }
+    return tf.data.Dataset.from_generator(
+        lambda: map(schema.columns, generate()), output_signature=signature
+    )
+
+
+def split(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    return {"x": batch["x"]}, {name: value for name, value in batch.items() if name != "x"}
+
+
+def transform(batch: Mapping[str, Tensor], symmetry: Tensor) -> dict[str, Tensor]:
+    """Turns each position's planes, policy and ownership by its own symmetry, [B] in 0..7."""
+    _, size, _, planes = batch["x"].shape
+    moves = tf.gather(symmetries.permutations(size), symmetry)
+    points = moves[:, :-1]
+    x = tf.gather(tf.reshape(batch["x"], [-1, size * size, planes]), points, batch_dims=1)
+    return dict(batch) | {
+        "x": tf.reshape(x, [-1, size, size, planes]),
+        "pi": tf.gather(batch["pi"], moves, batch_dims=1),
+        "ownership": tf.gather(batch["ownership"], points, batch_dims=1),
+    }
+
+
+def for_training(batches: Dataset) -> Dataset:
+    def prepare(batch: dict[str, Tensor], seed: Tensor) -> tuple[dict[str, Tensor], ...]:
+        shape = tf.shape(batch["weight"])
+        symmetry = tf.random.stateless_uniform(shape, [seed, 0], 0, symmetries.COUNT, tf.int32)
+        return split(transform(batch, symmetry))
+
+    settings = tf.data.Options()
+    settings.autotune.enabled = False  # It would add threads beyond the budget of cores.
+    settings.threading.private_threadpool_size = 1
+    return (
+        tf.data.Dataset.zip(batches, tf.data.Dataset.random()).map(prepare).with_options(settings)
+    )
+
+
+def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]], Dataset]:
+    """An `input_fn` for the Estimator of `make_estimator`.
+
+    In TRAIN it is endless, shuffled and turned by random symmetries, and leaves out holdout
+    records. In EVAL and PREDICT it gives every example once, in order.
+    """
+    paths = record_files.find(tf_records)
+
+    def input_fn(mode: str, params: Mapping[str, Any]) -> Dataset:
+        network, batch_size = NetworkSettings.pick(params), TrainSettings.pick(params).batch_size
+        training = mode == tf.estimator.ModeKeys.TRAIN
+        usable = [
+            f.path for f in record_files.intact(paths, network) if not (training and f.holdout)
+        ]
+        if not usable:
+            raise UserError(f"No record in {files.describe(tf_records)} can be used to {mode}.")
+        if training:
+            return for_training(shuffled_batches(usable, network.input_shape, batch_size))
+        return read_batches(usable, network.input_shape, batch_size).map(split)
+
+    return input_fn

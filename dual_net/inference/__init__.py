@@ -1,0 +1,1 @@
+"""Exported models, and running them with ONNX Runtime. Nothing here imports TensorFlow."""

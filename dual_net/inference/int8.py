@@ -1,0 +1,118 @@
+"""Derives the int8 network from the float one and the measured ranges of its activations.
+
+The convolutions, with the sums and pools between them, are wrapped in quantize/dequantize
+pairs, which ONNX Runtime fuses into integer kernels. The dense layers stay in float. This takes
+milliseconds, so each machine does it for each generation as it loads the model.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from dual_net.inference.onnx_runtime import open_session
+from dual_net.support.types import Array
+
+Ranges: TypeAlias = dict[str, tuple[float, float]]
+
+# Seven bits: on processors without VNNI, products of eight-bit weights saturate.
+WEIGHT_LIMIT = 63
+ACTIVATION_LIMIT = 255
+CHUNK = 16  # Positions whose activations are held in memory at once.
+
+
+def measure_ranges(graph: bytes, planes: Array) -> Ranges:
+    """The lowest and highest value on `planes` of each tensor that will be an integer."""
+    model = onnx.load_from_string(graph)
+    names = _integer_tensors(model.graph)
+    if not names:
+        return {}
+    model.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
+    session = open_session(model.SerializeToString())
+    ranges = dict.fromkeys(names, (0.0, 1e-3))
+    for start in range(0, len(planes), CHUNK):
+        feed = {model.graph.input[0].name: planes[start : start + CHUNK].astype(np.float32)}
+        for name, value in zip(names, session.run(names, feed), strict=True):
+            low, high = ranges[name]
+            ranges[name] = min(low, float(value.min())), max(high, float(value.max()))
+    return ranges
+
+
+def _integer_tensors(graph: Any) -> list[str]:
+    constants = {tensor.name for tensor in graph.initializer}
+    after_relu = {node.input[0]: node.output[0] for node in graph.node if node.op_type == "Relu"}
+    chosen: dict[str, None] = {}
+    for node in graph.node:
+        inputs = [name for name in node.input if name not in constants]
+        is_convolution = node.op_type == "Conv" and len(inputs) == 1
+        follows = node.op_type in ("Add", "GlobalAveragePool") and chosen.keys() & inputs
+        if is_convolution or follows:
+            # A range that starts at zero does the work of a ReLU.
+            chosen |= dict.fromkeys([*inputs, after_relu.get(node.output[0], node.output[0])])
+    return [name for name in chosen if name != graph.input[0].name]
+
+
+def quantize(graph: bytes, ranges: Ranges) -> bytes:
+    model = onnx.load_from_string(graph)
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    nodes: list[Any] = []
+
+    def constant(name: str, value: Any, dtype: Any) -> str:
+        model.graph.initializer.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def round_activation(node: Any) -> None:
+        name = node.output[0]
+        scale, zero = _scale_and_zero(*ranges[name])
+        grid = constant(f"{name}/scale", scale, np.float32), constant(f"{name}/0", zero, np.uint8)
+        node.output[0] = f"{name}/float"
+        nodes.append(helper.make_node("QuantizeLinear", [node.output[0], *grid], [f"{name}/q"]))
+        nodes.append(helper.make_node("DequantizeLinear", [f"{name}/q", *grid], [name]))
+
+    def round_weights(node: Any, index: int, scales: Array, dtype: Any) -> None:
+        name = f"{node.output[0]}/weights{index}"
+        values = numpy_helper.to_array(weights[node.input[index]])
+        inputs = [
+            constant(f"{name}/q", round_keeping_sums((values.T / scales).T), dtype),
+            constant(f"{name}/scale", scales, np.float32),
+            constant(f"{name}/0", np.zeros_like(scales), dtype),
+        ]
+        nodes.append(helper.make_node("DequantizeLinear", inputs, [name], axis=0))
+        node.input[index] = name
+
+    for node in model.graph.node:
+        if node.op_type == "Conv" and node.input[0] in ranges and node.input[1] in weights:
+            kernel = numpy_helper.to_array(weights[node.input[1]])
+            largest = np.abs(kernel).reshape(len(kernel), -1).max(axis=1)
+            scales = np.maximum(largest, 1e-3 * largest.max() + 1e-9) / WEIGHT_LIMIT
+            round_weights(node, 1, scales, np.int8)
+            if len(node.input) > 2:
+                input_scale, _ = _scale_and_zero(*ranges[node.input[0]])
+                round_weights(node, 2, scales * np.float32(input_scale), np.int32)
+        nodes.append(node)
+        if node.output[0] in ranges:
+            round_activation(node)
+    used = {name for node in nodes for name in node.input}
+    kept = [tensor for tensor in model.graph.initializer if tensor.name in used]
+    rounded = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, kept)
+    model.graph.CopyFrom(rounded)
+    return bytes(model.SerializeToString())
+
+
+def round_keeping_sums(weights: Array) -> Array:
+    """Rounds [out, in, height, width] so that each 3x3 patch keeps its sum; a bias, to the nearest.
+
+    Neighbouring points are alike, so a patch's errors would add up, and the pools would turn them
+    into a bias of the value (Guo et al. 2022, "SQuant").
+    """
+    patches = weights.reshape(*weights.shape[:2], -1)
+    floors, remainders = np.divmod(patches, 1)
+    rank = (-remainders).argsort().argsort()
+    rounded: Array = floors + (rank < np.rint(remainders.sum(axis=-1, keepdims=True)))
+    return rounded.reshape(weights.shape)
+
+
+def _scale_and_zero(low: float, high: float) -> tuple[float, int]:
+    scale = (high - low) / ACTIVATION_LIMIT
+    return scale, round(-low / scale)

@@ -1,0 +1,159 @@
+"""An exported model as players need it: its description and its ONNX graph. No TensorFlow."""
+
+import hashlib
+import json
+import logging
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings
+from dual_net.support import checks, files, paths, stored_settings
+from dual_net.support.errors import UserError
+from dual_net.support.paths import file_of
+
+log = logging.getLogger("kosumi")
+
+FORMAT_VERSION = 1
+MAX_HEADER_BYTES = 1 << 20
+MAX_GRAPH_BYTES = 2047 << 20  # The limit of a protocol buffer.
+PRETRAINED_PREFIX = Path(__file__).parent.parent / paths.PRETRAINED / "kosumi-9x9"
+EXPORT_AGAIN = "Export it again from its working directory, or put it back from a copy."
+
+
+class DamagedModel(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    network: NetworkSettings
+    graph: bytes = field(repr=False)  # ONNX, in float32.
+    step: int = 0  # -1 for a Minigo model, of which only the board and the planes are known.
+    samples: int = 0
+    int8_ranges: dict[str, tuple[float, float]] | None = field(default=None, repr=False)
+    rejected: bool = False  # It lost its gating match, and so does not play for its run.
+    rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, such as the komi.
+    loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def is_minigo(self) -> bool:
+        return self.step < 0
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.graph).hexdigest()
+
+    def header(self) -> dict[str, Any]:
+        """The contents of the `.json` file."""
+        return {
+            "format_version": FORMAT_VERSION,
+            **self.network.as_dict(),
+            "step": self.step,
+            "samples": self.samples,
+            "rejected": self.rejected,
+            "rules": dict(self.rules),
+            "loss": dict(self.loss),
+            "onnx_sha256": self.checksum,
+            "int8_ranges": self.int8_ranges,
+        }
+
+
+def load_exported(name: files.PathLike) -> Model:
+    """The model at a prefix or any of its files, `pretrained`, or the one that plays for a run."""
+    if name == paths.PRETRAINED:
+        return read(PRETRAINED_PREFIX)
+    path = files.path_of(name)
+    kind = paths.kind_of(path)
+    if kind is paths.Kind.MODEL:
+        return read(paths.prefix_of(path))
+    playing = newest_playing(paths.models_folder(path)) if path.is_dir() else None
+    if playing is None:
+        raise UserError(_why_no_model(path, kind))
+    return playing
+
+
+def _why_no_model(path: Path, kind: paths.Kind) -> str:
+    prefix = paths.prefix_of(path)
+    if kind is paths.Kind.WORKING_DIR:
+        export = shlex.join(["export", str(path), "MODEL_PATH"])
+        return f"{path} is a working directory. Make a model of it with: {export}"
+    if kind is paths.Kind.CHECKPOINT:
+        export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
+        return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
+    if all(file_of(prefix, ending).is_file() for ending in (".onnx", ".index")):
+        return f"The model {prefix} is damaged: its .json file is missing. {EXPORT_AGAIN}"
+    return (
+        f"There is no model at {path}. Give a run directory, a Minigo .pb, or the prefix of a "
+        "model's .json and .onnx files, as bootstrap and export write them."
+    )
+
+
+def newest_playing(directory: Path) -> Model | None:
+    for prefix in reversed(paths.prefixes_in(directory)):
+        try:
+            model = read(prefix)
+        except DamagedModel as damage:
+            log.warning("%s Trying the model before.", damage)
+            continue
+        if not model.rejected:
+            return model
+    return None
+
+
+def read(prefix: Path) -> Model:
+    header_path = file_of(prefix, ".json")
+    try:
+        header = json.loads(files.read_text(header_path, MAX_HEADER_BYTES))
+        version = checks.checked("format_version", header["format_version"], int)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedModel(
+            f"{header_path} is damaged or describes no model ({error}). {EXPORT_AGAIN}"
+        ) from None
+    checks.check_version(version, FORMAT_VERSION, header_path)
+    if "rules" not in header:  # The first release left these to the settings of the model's run.
+        header |= _rules_and_loss(stored_settings.of_run_around(prefix.parent))
+    try:
+        loss = header["loss"]
+        model = Model(
+            prefix,
+            NetworkSettings.pick(header),
+            files.read_bytes(file_of(prefix, ".onnx"), MAX_GRAPH_BYTES),
+            checks.checked("step", header["step"], int, (0, 2**63)),
+            checks.checked("samples", header["samples"], int, (0, 2**63)),
+            _ranges(header["int8_ranges"]),
+            checks.checked("rejected", header["rejected"], bool),
+            {name: checks.checked(name, rule, float) for name, rule in header["rules"].items()},
+            {name: getattr(TrainSettings.pick(loss), name) for name in loss},
+        )
+        if model.checksum != header["onnx_sha256"]:
+            raise ValueError("its .onnx file is not the one that was exported")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DamagedModel(f"The model {prefix} is damaged ({error}). {EXPORT_AGAIN}") from None
+    return model
+
+
+def _rules_and_loss(run_settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        part: {name: run_settings[name] for name in names if name in run_settings}
+        for part, names in (("rules", RULE_SETTINGS), ("loss", LOSS_SETTINGS))
+    }
+
+
+def _ranges(stored: Any) -> dict[str, tuple[float, float]] | None:
+    if stored is None:
+        return None
+    return {
+        name: (
+            checks.checked(name, low, float, (-1e30, 0)),
+            checks.checked(name, high, float, (1e-9, 1e30)),
+        )
+        for name, (low, high) in stored.items()
+    }

@@ -1,0 +1,86 @@
+"""Starts a working directory, with random weights or with those of another model."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from dual_net.data import input_fn
+from dual_net.settings import (
+    GROUPS,
+    NetworkSettings,
+    ProcessSettings,
+    TrainSettings,
+)
+from dual_net.steps import checkpoints, export, stored_weights
+from dual_net.steps.new_network import initial_settings
+from dual_net.steps.training_loop import run_training
+from dual_net.steps.validate import check_plugins
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import files, gpus, paths, setting_groups
+from dual_net.support.errors import UserError
+
+log = logging.getLogger("kosumi")
+
+
+def bootstrap(
+    working_dir: files.PathLike | None,
+    model_save_path: files.PathLike | None = None,
+    *,
+    warm_start_from: files.PathLike | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> export.ExportResult:
+    """Writes the checkpoint of step 0 to `working_dir` and its model to `model_save_path`.
+
+    Either may be None. The result names the model, or else the checkpoint.
+    """
+    values = setting_groups.chosen(GROUPS, settings, flags)
+    directory = None if working_dir is None else files.output_dir(working_dir)
+    prefix = None if model_save_path is None else _untrained_prefix(model_save_path)
+    if directory is None and prefix is None:
+        raise UserError("bootstrap needs a working directory or a model path.")
+    if directory:
+        _refuse_trained(directory)
+    gpus.present(ProcessSettings.pick(values).device)
+    values, warm_start = initial_settings(values, warm_start_from)
+    network = NetworkSettings.pick(values)
+    check_plugins(network, TrainSettings.pick(values))
+    seed = ProcessSettings.pick(values).draw_seed()
+    log.info("Bootstrapping with seed %d.", seed)
+    with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
+        work = WorkingDir(directory or Path(scratch), network, TrainSettings.pick(values))
+        with files.sole_writer(work.path):
+            _refuse_trained(work.path)
+            for untrained in checkpoints.listed(work.path):
+                paths.file_of(untrained, ".index").unlink()
+            run_training(
+                work,
+                lambda: input_fn.batches_of(list, network.input_shape),
+                lambda _: False,
+                seed=seed,
+                threads=1,
+                warm_start=warm_start,
+            )
+        source = stored_weights.from_working_dir(work, None)
+    if prefix:
+        export.write_model(source.snapshot, work, prefix)
+    return export.ExportResult(str(prefix or source.prefix), "model", 0)
+
+
+def _untrained_prefix(model_save_path: files.PathLike) -> Path:
+    """An earlier bootstrap's files may be replaced, and no others."""
+    prefix = export.model_prefix(model_save_path, overwrite=True, way_out="")
+    has_weights = paths.file_of(prefix, ".index").exists()
+    way_out = "It may be a trained model, which bootstrap never overwrites. Choose another path."
+    is_untrained = has_weights and checkpoints.read(prefix, way_out).get("global_step") == 0
+    return export.model_prefix(model_save_path, is_untrained, way_out)
+
+
+def _refuse_trained(directory: Path) -> None:
+    for place in (directory, directory / paths.WORK_DIR):
+        if any(checkpoints.step_of(prefix) > 0 for prefix in checkpoints.listed(place)):
+            raise UserError(
+                f"{directory} holds a trained network, which bootstrap never overwrites. "
+                "Go on with train or loop, or choose another directory."
+            )

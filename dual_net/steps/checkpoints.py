@@ -1,0 +1,147 @@
+"""A working directory's checkpoints: writing them safely, and reading the newest that is whole."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dual_net import estimator, growth
+from dual_net.settings import NetworkSettings
+from dual_net.support import files, paths
+from dual_net.support.errors import RunError, UserError
+from dual_net.support.paths import MODEL_FILE_ENDING, file_of
+from dual_net.support.tf import plain_errors, tf, tf1
+from dual_net.support.types import Array
+
+log = logging.getLogger("kosumi")
+
+PREFIX = paths.CHECKPOINT_PREFIX
+STATE = "checkpoint"  # The file that tells the Estimator which to restore.
+MAX_STATE_BYTES = 1 << 20
+KEPT = 5
+DATA = ".data-00000-of-00001"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What export and validation need of a checkpoint or a model."""
+
+    network: NetworkSettings  # At the size that it has grown to.
+    weights: dict[str, Array]  # The averages, by their names within the network.
+    step: int
+    samples: int
+    recent_planes: Array | None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], network: NetworkSettings) -> "Snapshot":
+        scope = f"{estimator.AVERAGE}/"
+        weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
+        step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
+        grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
+        return cls(grown, weights, step, samples, values.get(estimator.RECENT_PLANES))
+
+
+def plain(prefix: Path) -> str:
+    return str(files.plain_name(prefix.parent) / prefix.name)
+
+
+def read(prefix: Path, way_out: str = "") -> dict[str, Any]:
+    """Every variable by name. Reading them all has TensorFlow verify their checksums."""
+    try:
+        reader = tf1.train.NewCheckpointReader(plain(prefix))
+        return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+    except (tf.errors.OpError, RuntimeError, ValueError, IndexError):
+        raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
+
+
+def step_of(prefix: Path) -> int:
+    return int(prefix.name.removeprefix(PREFIX))
+
+
+def listed(directory: Path) -> list[Path]:
+    """The prefixes, oldest first. File names decide, so a copied directory stands alone."""
+    prefixes = [path.with_suffix("") for path in directory.glob(f"{PREFIX}*.index")]
+    return sorted((p for p in prefixes if re.fullmatch(rf"{PREFIX}\d+", p.name)), key=step_of)
+
+
+def named(directory: Path, name: files.PathLike | int) -> Path:
+    """The checkpoint with this name or step."""
+    wanted = MODEL_FILE_ENDING.sub("", Path(str(name)).name).removeprefix(PREFIX)
+    prefixes = listed(directory)
+    for prefix in prefixes:
+        if wanted.isdecimal() and step_of(prefix) == int(wanted):
+            return prefix
+    names = ", ".join(prefix.name for prefix in prefixes) or "none"
+    raise UserError(f"{directory} has no checkpoint {name}. It has: {names}.")
+
+
+def newest(directory: Path) -> tuple[Path, dict[str, Any]]:
+    """The newest checkpoint that can be read, with its variables."""
+    current = _current_name(directory)
+    if current and not file_of(directory / current, ".index").exists():
+        log.warning("%s is missing. Trying the checkpoint before.", directory / current)
+    for prefix in reversed(listed(directory)):
+        try:
+            values = read(prefix, "Trying the checkpoint before.")
+        except UserError as damage:
+            log.warning("%s", damage)
+            continue
+        if not non_finite(values):
+            return prefix, values
+        log.warning("%s holds NaN or infinity. Trying the checkpoint before.", prefix)
+    raise UserError(
+        f"{directory} has no checkpoint that can be read. Start a new directory with bootstrap "
+        "or loop; --warm_start_from MODEL carries an exported model over."
+    )
+
+
+def non_finite(values: Mapping[str, Any]) -> list[str]:
+    return [name for name, value in values.items() if not np.isfinite(value).all()]
+
+
+def diverged(step: int, what: str) -> RunError:
+    return RunError(
+        f"Training diverged at step {step}: {what} became NaN or infinite. Nothing of it was "
+        "saved. Run the same command with a lower --learning_rate to go on from the last good "
+        "checkpoint."
+    )
+
+
+@plain_errors()
+def save(saver: Any, session: Any, prefix: Path) -> None:
+    """Writes a session's variables. The index, which makes them a checkpoint, comes last."""
+    with files.scratch_dir(prefix.parent) as scratch, session.graph.as_default():
+        draft = scratch / "draft"
+        saver.save(session, str(draft), write_meta_graph=False, write_state=False)
+        files.publish({file_of(draft, end): file_of(prefix, end) for end in (DATA, ".index")})
+
+
+def _current_name(directory: Path) -> str | None:
+    """The checkpoint that was saved last. TensorFlow would not name one that is missing."""
+    state = directory / STATE
+    text = files.read_bytes(state, MAX_STATE_BYTES) if state.exists() else b""
+    match = re.match(rb'model_checkpoint_path: "(?:.*/)?(model\.ckpt-\d+)"\n', text)
+    return match[1].decode() if match else None
+
+
+def is_current(prefix: Path) -> bool:
+    """Whether it is the one that the Estimator would restore."""
+    latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))
+    return latest is not None and Path(latest).name == prefix.name
+
+
+def make_current(current: Path) -> None:
+    """Points the Estimator at `current`, and drops all but a few checkpoints before it."""
+    directory = current.parent
+    kept = [prefix for prefix in listed(directory) if step_of(prefix) <= step_of(current)][-KEPT:]
+    lines = [f'model_checkpoint_path: "{current.name}"']
+    lines += [f'all_model_checkpoint_paths: "{prefix.name}"' for prefix in kept]
+    files.write(directory / STATE, "\n".join([*lines, ""]).encode())
+    for path in sorted(directory.glob(f"{PREFIX}*"), reverse=True):  # An index before its data.
+        step = re.fullmatch(rf"{PREFIX}(\d+)\..*", path.name)
+        if step and int(step[1]) < step_of(kept[0]):
+            path.unlink()

@@ -1,0 +1,186 @@
+"""Turns the averaged weights into a model, a SavedModel, a frozen graph or an ONNX file."""
+
+import dataclasses
+import functools
+import json
+import logging
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dual_net import estimator, inference_graph
+from dual_net.inference import int8
+from dual_net.inference.evaluator import Evaluator
+from dual_net.inference.model import Model
+from dual_net.settings import EXPORT_FORMATS
+from dual_net.steps import checkpoints, stored_weights, tf_config
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import files, paths
+from dual_net.support.errors import UserError
+from dual_net.support.paths import file_of
+from dual_net.support.tf import plain_errors, session_config, tf, tf1
+from dual_net.support.types import Array
+
+log = logging.getLogger("kosumi")
+
+ENDINGS = (checkpoints.DATA, ".index", ".meta", ".onnx", ".json")
+# Means over real positions, beyond which int8 is not trusted.
+MAX_POLICY_SHIFT = 0.1  # Total variation distance.
+MAX_VALUE_SHIFT = 0.06
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportResult:
+    model: str
+    format: str
+    step: int
+
+
+class Exporter:
+    """Exports again and again, and builds its graphs only once for each size of the network."""
+
+    def __init__(self) -> None:
+        self._graph_of = functools.lru_cache(maxsize=1)(inference_graph.InferenceGraph)
+
+    def build(self, snapshot: Snapshot, work: WorkingDir, prefix: Path) -> Model:
+        """The model that `write` would store, for weights that were trained in `work`."""
+        self.graph = self._graph_of(snapshot.network)
+        self.graph.load(snapshot.weights, snapshot.step)
+        graph = self.graph.onnx(snapshot.weights)
+        built = Model(
+            prefix,
+            snapshot.network,
+            graph,
+            snapshot.step,
+            snapshot.samples,
+            rules=work.rules,
+            loss=work.training.loss_settings(),
+        )
+        if snapshot.recent_planes is None or snapshot.samples < len(snapshot.recent_planes):
+            return built
+        return with_int8(built, snapshot.recent_planes)
+
+    def write(self, built: Model) -> None:
+        """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""
+        with files.scratch_dir(built.path.parent) as scratch:
+            draft = scratch / "draft"
+            checkpoints.save(self.graph.saver, self.graph.session, draft)
+            file_of(draft, ".meta").write_bytes(self.graph.meta_graph)
+            file_of(draft, ".onnx").write_bytes(built.graph)
+            file_of(draft, ".json").write_bytes(json.dumps(built.header(), indent=1).encode())
+            files.publish({file_of(draft, end): file_of(built.path, end) for end in ENDINGS})
+
+
+def with_int8(exact: Model, planes: Array) -> Model:
+    """Calibrates int8 on half of `planes`, and keeps it if it agrees with float on the rest."""
+    ranges = int8.measure_ranges(exact.graph, planes[::2])
+    rounded = dataclasses.replace(exact, int8_ranges=ranges or None)
+    wanted, found = Evaluator(exact)(planes[1::2]), Evaluator(rounded)(planes[1::2])
+    policy_shift = np.abs(wanted.policy - found.policy).sum(axis=1).mean() / 2
+    value_shift = np.abs(wanted.value - found.value).mean()
+    if policy_shift <= MAX_POLICY_SHIFT and value_shift <= MAX_VALUE_SHIFT:
+        return rounded
+    log.warning(
+        "In int8, %s moves the policy by %.3f and the value by %.3f. It will run in float, "
+        "which is slower.",
+        *(exact.name, policy_shift, value_shift),
+    )
+    return exact
+
+
+def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> Path:
+    """Where a model may be written."""
+    path = files.path_of(model_path)
+    if path.is_dir() or os.fspath(model_path).endswith("/"):
+        raise UserError(f"{path} is a directory. Give a prefix within it, such as {path}/000001.")
+    prefix = paths.prefix_of(path)
+    files.output_dir(prefix.parent)
+    if paths.kind_of(prefix) is paths.Kind.CHECKPOINT:
+        raise UserError(f"{prefix} is the name of a checkpoint. Choose another.")
+    if files.GLOB_CHARACTERS & set(prefix.name):
+        raise UserError(f"TensorFlow cannot read a model named {prefix.name}. Leave out [ ] * ?.")
+    for existing in (file_of(prefix, ending) for ending in ENDINGS):
+        if existing.exists() and not overwrite:
+            raise UserError(f"{existing} exists already. {way_out}")
+    return prefix
+
+
+def write_model(snapshot: Snapshot, work: WorkingDir, prefix: Path) -> None:
+    exporter = Exporter()
+    exporter.write(exporter.build(snapshot, work, prefix))
+
+
+def export_model(
+    working_dir: files.PathLike,
+    model_path: files.PathLike,
+    checkpoint_name: files.PathLike | int | None = None,
+    format: str = "model",
+    overwrite: bool = False,
+) -> ExportResult:
+    """Exports the newest checkpoint, or the named one.
+
+    The formats other than `model` can also be made from an exported model.
+    """
+    if format not in EXPORT_FORMATS:
+        raise UserError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r}.")
+    if format == "model":
+        path = model_prefix(model_path, overwrite, "Choose another path, or pass --overwrite.")
+        work = WorkingDir.open(working_dir)
+        snapshot = stored_weights.from_working_dir(work, checkpoint_name).snapshot
+        write_model(snapshot, work, path)
+        return ExportResult(str(path), format, snapshot.step)
+
+    path = _serving_path(files.path_of(model_path), format, overwrite)
+    source = stored_weights.read(working_dir, checkpoint_name)
+    snapshot = source.snapshot
+    if format == "saved_model":
+        _write_saved_model(source, path)
+    else:
+        graph = inference_graph.InferenceGraph(snapshot.network)
+        graph.load(snapshot.weights, snapshot.step)
+        files.write(path, graph.frozen() if format == "frozen" else graph.onnx(snapshot.weights))
+    return ExportResult(str(path), format, snapshot.step)
+
+
+def _serving_path(path: Path, format: str, overwrite: bool) -> Path:
+    files.output_dir(path if format == "saved_model" else path.parent)
+    if path.is_dir():
+        if format == "saved_model" and not any(path.iterdir()):
+            return path
+        if format != "saved_model" or not (path / "saved_model.pb").exists():
+            raise UserError(f"{path} is a directory with other contents. Choose another path.")
+    if paths.MODEL_FILE_ENDING.search(path.name) and path.with_suffix(".json").exists():
+        raise UserError(f"{path} belongs to the model {path.with_suffix('')}. Choose another path.")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists already. Choose another path, or pass --overwrite.")
+    return path
+
+
+@plain_errors()
+def _write_saved_model(source: stored_weights.StoredWeights, path: Path) -> None:
+    network = source.snapshot.network
+
+    def serving_input_receiver_fn() -> Any:
+        planes = tf1.placeholder(tf.float32, [None, *network.input_shape], inference_graph.INPUT)
+        return tf.estimator.export.ServingInputReceiver(
+            {"x": planes}, {inference_graph.INPUT: planes}
+        )
+
+    # It is made on the local disk, since the Estimator renames a directory, which ram:// cannot.
+    with tempfile.TemporaryDirectory(prefix="kosumi-") as local, tf_config.ignored():
+        config = tf.estimator.RunConfig(session_config=session_config(1))
+        exporting = tf.estimator.Estimator(estimator.model_fn, local, config, network.as_dict())
+        written = exporting.export_saved_model(
+            local, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
+        )
+        made = Path(os.fsdecode(written))
+        with files.scratch_dir(path.absolute().parent) as scratch:
+            for file in files.walk(made):
+                files.write(scratch / "draft" / file.relative_to(made), file.read_bytes())
+            files.remove_tree(path)
+            (scratch / "draft").replace(path)
+            files.sync(path.absolute().parent)

@@ -1,0 +1,78 @@
+"""What a new network starts with: the defaults for its board, and any warm start's weights."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from dual_net import growth
+from dual_net.inference_graph import InferenceGraph
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.steps import stored_weights
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.support import files
+from dual_net.support.errors import UserError
+
+log = logging.getLogger("kosumi")
+
+SIZES = ("blocks", "channels")
+
+
+def board_defaults(board_size: int) -> dict[str, int]:
+    """What a new network on this board takes in place of the defaults for 9x9."""
+    # Games last as long as the board is large, so schedules keep their number of games.
+    area, usual = (board_size / 9) ** 2, TrainSettings()
+    schedules = ("decay_samples", "growth_samples", "min_window")
+    return {name: round(area * getattr(usual, name)) for name in schedules} | {
+        "blocks": round(NetworkSettings().blocks * board_size / 9),
+        "max_window": usual.max_window // (2 if board_size > 13 else 1),  # About 4 GB at most.
+    }
+
+
+def initial_settings(
+    values: Mapping[str, Any], warm_start_from: files.PathLike | None
+) -> tuple[dict[str, Any], Snapshot | None]:
+    """`values` completed for a new network, and the weights that it inherits.
+
+    A warm start passes on its architecture and board size, where `values` does not set them.
+    """
+    chosen = ({"growth_samples": 0} if values.keys() & SIZES else {}) | dict(values)
+    if warm_start_from is None:
+        return board_defaults(NetworkSettings.pick(values).board_size) | chosen, None
+    source = stored_weights.read(warm_start_from)
+    old = source.snapshot.network
+    defaults = board_defaults(values.get("board_size", old.board_size))
+    # A network that was growing goes on as a new one would. Any other keeps its size.
+    grows_on = _is_a_stage(old) and not values.keys() & {*SIZES, "network"}
+    full = growth.larger(old, NetworkSettings.pick(defaults)) if grows_on else old
+    chosen = defaults | full.as_dict() | chosen
+    network = NetworkSettings.pick(chosen)
+    unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
+    if unfit := unfit + ["features"] * (network.features != old.features):
+        has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
+        raise UserError(
+            f"{warm_start_from} has {has}, and cannot start a network with {asked}. "
+            "Leave those flags out to take its architecture."
+        )
+    _list_inheritance(source, network)
+    return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
+
+
+def _is_a_stage(network: NetworkSettings) -> bool:
+    size = network.board_size
+    full = NetworkSettings(size, board_defaults(size)["blocks"], features=network.features)
+    return network in growth.stages(full)
+
+
+def _list_inheritance(source: stored_weights.StoredWeights, network: NetworkSettings) -> None:
+    weights = source.snapshot.weights
+    shapes = {name: weight.shape for name, weight in weights.items()}
+    wanted = InferenceGraph(growth.size_of(shapes, network)).weights
+    taken = [n for n, v in wanted.items() if growth.passes_on(weights.get(n), v.shape, network)]
+    if not taken:
+        raise UserError(f"No variable of {source.prefix} fits the network {network.network}.")
+    layers = dict.fromkeys(name.rpartition("/")[0] or name for name in taken)
+    log.info(
+        "The warm start takes %d of %d variables from %s, in: %s.",
+        *(len(taken), len(wanted), source.prefix, ", ".join(layers)),
+    )

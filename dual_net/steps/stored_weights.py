@@ -1,0 +1,53 @@
+"""Reads weights from whatever a user names: a working directory, a checkpoint or a model."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dual_net.inference import model
+from dual_net.steps import checkpoints
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import files, paths
+from dual_net.support.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredWeights:
+    prefix: Path  # Of the TensorFlow checkpoint.
+    snapshot: Snapshot
+    work: WorkingDir | None  # None for an exported model.
+    settings: Mapping[str, Any]  # The network's, and at least those of the loss that it learned by.
+
+
+def read(
+    name: files.PathLike, checkpoint_name: files.PathLike | int | None = None
+) -> StoredWeights:
+    path = files.path_of(name)
+    kind = paths.Kind.MODEL if name == paths.PRETRAINED else paths.kind_of(path)
+    if kind is paths.Kind.MINIGO_MODEL:
+        raise UserError(f"{name} is a Minigo model, which can play but has no weights of ours.")
+    if kind is paths.Kind.CHECKPOINT:
+        path, checkpoint_name = path.parent, path.name
+    if kind is paths.Kind.WORKING_DIR or checkpoint_name is not None:
+        return from_working_dir(WorkingDir.open(path), checkpoint_name)
+    exported = model.load_exported(name)
+    values = checkpoints.read(exported.path, model.EXPORT_AGAIN)
+    snapshot = dataclasses.replace(Snapshot.of(values, exported.network), samples=exported.samples)
+    return StoredWeights(
+        exported.path, snapshot, None, {**exported.network.as_dict(), **exported.loss}
+    )
+
+
+def from_working_dir(
+    work: WorkingDir, checkpoint_name: files.PathLike | int | None
+) -> StoredWeights:
+    if checkpoint_name is None:
+        prefix, values = checkpoints.newest(work.path)
+    else:
+        prefix = checkpoints.named(work.path, checkpoint_name)
+        values = checkpoints.read(prefix, "Choose another checkpoint.")
+        if checkpoints.non_finite(values):
+            raise UserError(f"{prefix} holds NaN or infinity. Choose an earlier checkpoint.")
+    return StoredWeights(prefix, Snapshot.of(values, work.network), work, work.params)

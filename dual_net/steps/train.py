@@ -1,0 +1,156 @@
+"""`train`: continues a working directory's training on records, a Dataset or a generator."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from dual_net import memory
+from dual_net.data import input_fn, record_files
+from dual_net.data.example_stream import ExampleStream
+from dual_net.settings import GROUPS, ProcessSettings, TrainSettings
+from dual_net.steps import export, stored_weights, tf_config
+from dual_net.steps.backlog import Backlog
+from dual_net.steps.training_hook import TrainingHook
+from dual_net.steps.training_loop import run_training
+from dual_net.steps.validate import check_plugins
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import checks, files, gpus, interrupts, setting_groups
+from dual_net.support.errors import UserError
+from dual_net.support.progress import Progress
+from dual_net.support.tf import session_config
+
+log = logging.getLogger("kosumi")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainResult:
+    step: int  # Of the checkpoint that was saved.
+    steps: int  # Taken by this call,
+    examples: int  # on this many examples, repeats included.
+    costs: dict[str, float]  # Means over the last steps.
+    model: str | None
+    seed: int
+
+
+def train(
+    working_dir: files.PathLike,
+    tf_records: files.Paths | Iterable[Mapping[str, Any]],
+    steps: int | None = None,
+    max_steps: int | None = None,
+    model_save_path: files.PathLike | None = None,
+    *,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> TrainResult:
+    """Trains for `steps` more, or until step `max_steps`.
+
+    With neither, files are trained on as in the loop: `reuse` samples for each position that is
+    still owed, drawn from those and the window. A Dataset or generator is trained on until it ends.
+    With TF_CONFIG set, this process is one task of a cluster, and only the chief writes.
+    """
+    values = setting_groups.chosen(GROUPS, settings, flags)
+    process, task = ProcessSettings.pick(values), tf_config.Task.from_environment()
+    seed, threads = process.draw_seed(), process.core_count()
+    if task and task.holds_weights:
+        log.info("Holding the weights until stopped.")
+        task.serve_weights(session_config(threads))
+    _check_steps(steps, max_steps, in_cluster=task is not None)
+    writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
+    work = WorkingDir.open(working_dir, values)
+    memory.require(memory.for_batch(work.network, work.training, on_gpu))
+    check_plugins(work.network, work.training)
+    prefix = None
+    if model_save_path is not None and writes:
+        way_out = "Choose another path, or replace it with export --overwrite."
+        prefix = export.model_prefix(model_save_path, overwrite=False, way_out=way_out)
+    if task:
+        task.await_parameter_servers()
+    shape, batch_size = work.network.input_shape, work.training.batch_size
+
+    with files.sole_writer(work.path) if writes else contextlib.nullcontext():
+        first = stored_weights.from_working_dir(work, None).snapshot
+        last_step = max_steps or first.step + (steps or math.inf)
+        stream, backlog = None, Backlog(work, first.step, first.samples)
+        if _names_files(tf_records):
+            by_recipe = last_step == math.inf
+            paths, owed = backlog.take_up_files(record_files.find(tf_records), windowed=by_recipe)
+            if by_recipe:
+                last_step = first.step + _steps_for(owed, work.training)
+            batches: Callable[[], input_fn.Dataset] = functools.partial(
+                input_fn.shuffled_batches, paths, shape, batch_size
+            )
+        else:
+            stream = ExampleStream(tf_records, shape, batch_size)
+            batches = stream.dataset
+            backlog.take_up_examples()
+        if writes:
+            backlog.store()
+        with interrupts.deferred() as interrupted:
+            countdown = _Countdown(last_step, interrupted)
+            hook = run_training(
+                work,
+                batches,
+                countdown.go_on,
+                seed=seed,
+                threads=threads,
+                on_gpu=on_gpu,
+                task=task,
+                interrupted=interrupted,
+            )
+        if stream:
+            stream.raise_failure()
+        # In a cluster, the checkpoint may hold a step that a worker took while the chief saved.
+        saved = stored_weights.from_working_dir(work, None).snapshot if writes else None
+    if prefix and saved:
+        export.write_model(saved, work, prefix)
+    last = saved or hook
+    return TrainResult(
+        last.step,
+        last.step - first.step,
+        last.samples - first.samples,
+        hook.costs.take() or countdown.costs,
+        None if prefix is None else str(prefix),
+        seed,
+    )
+
+
+def _check_steps(steps: int | None, max_steps: int | None, in_cluster: bool) -> None:
+    if steps is not None and max_steps is not None:
+        raise UserError("Give --steps or --max_steps, not both.")
+    if in_cluster and max_steps is None:
+        raise UserError("With TF_CONFIG, give every task the same --max_steps.")
+    for name, count in (("steps", steps), ("max_steps", max_steps)):
+        if count is not None:
+            checks.checked(name, count, int, (1, math.inf))
+
+
+def _steps_for(positions: float, training: TrainSettings) -> int:
+    # Rounding first keeps the error of a division from costing a whole step.
+    steps = math.ceil(round(training.reuse * positions / training.batch_size, 6))
+    if not steps:
+        log.warning("No record is new. Pass --steps to train on them again.")
+    return steps
+
+
+def _names_files(data: Any) -> bool:
+    if isinstance(data, list | tuple | set):
+        return all(map(_names_files, data))
+    return isinstance(data, files.PATH_TYPES)
+
+
+@dataclasses.dataclass
+class _Countdown:
+    last_step: float
+    interrupted: Callable[[], bool]
+    costs: dict[str, float] = dataclasses.field(default_factory=dict)
+    progress: Progress = dataclasses.field(default_factory=Progress)
+
+    def go_on(self, hook: TrainingHook) -> bool:
+        if self.progress.is_due() and (costs := hook.costs.take()):
+            self.costs = costs
+            log.info("Step %d of %.0f, loss %.3f", hook.step, self.last_step, costs["loss"])
+        return hook.step < self.last_step and not self.interrupted()

@@ -1,0 +1,139 @@
+"""The hook around each training step: it asks whether to go on, keeps count, and saves safely."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from dual_net import estimator, growth, inference_graph
+from dual_net.settings import NetworkSettings
+from dual_net.steps import checkpoints, recovery
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.curves import Curves, Means
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support.tf import tf, tf1
+
+CHECKPOINT_SECONDS = 30
+SUMMARY_STEPS = 50
+
+
+class Stop(Exception):
+    """Leaves `Estimator.train` before a step; a hook can only ask to stop after one."""
+
+
+class Grow(Exception):
+    """Leaves it to come back with a larger network."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+
+class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
+    """The training under way, as `fit` shows it to its caller before each step."""
+
+    def __init__(
+        self,
+        work: WorkingDir,
+        go_on: Callable[["TrainingHook"], bool],
+        writes: bool,
+        on_first_step: Callable[[], None],
+    ) -> None:
+        self._on_first_step: Callable[[], None] | None = on_first_step
+        self.step = self.samples = 0
+        self.network, self._writes = work.network, writes
+        self._ancestor: Snapshot | None = None
+        self.costs = Means()
+        self._saved_step: int | None = None
+        self.step_seconds = self.checkpoint_seconds = 0.0
+        self._work, self._go_on = work, go_on
+        self._curves, self._curve_means = Curves(work.path), Means()
+        self._saved_at = self._step_started = time.monotonic()
+
+    def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
+        """Names the next graph's network and, if it restores nothing, whom it inherits from."""
+        self.network, self._ancestor = network, ancestor
+
+    def save(self) -> Snapshot:
+        """Writes a checkpoint, if the weights are finite and this step has none."""
+        started = time.monotonic()
+        values = self._session.run(self._variables)
+        if broken := checkpoints.non_finite(values):
+            raise checkpoints.diverged(self.step, broken[0])
+        if self._writes and self.step != self._saved_step:
+            prefix = self._work.path / f"{checkpoints.PREFIX}{self.step}"
+            checkpoints.save(self._saver, self._session, prefix)
+            checkpoints.make_current(prefix)
+        self._saved_step, self._saved_at = self.step, time.monotonic()
+        self.checkpoint_seconds += self._saved_at - started
+        return Snapshot.of(values, self._work.network)
+
+    def begin(self) -> None:
+        self._session: Any = None
+        self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
+        self._saver = tf1.train.Saver(max_to_keep=None)
+        reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
+        self._fetches = tf.estimator.SessionRunArgs(reported)
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        if self._session is not None:  # The ancestor's weights must never replace newer ones.
+            raise recovery.SessionLost("an error in a hook")
+        recovery.take_over(session)
+        self._session = session
+        if self._ancestor:
+            self._inherit(self._ancestor)
+        self._read_counts()
+        is_restored = (self._work.path / checkpoints.STATE).exists()
+        self._saved_step = self.step if is_restored else None
+
+    def before_run(self, run_context: Any) -> Any:
+        if not self._go_on(self):
+            self.end(self._session)
+            raise Stop
+        due = growth.scheduled(self.samples, self._work.network, self._work.training)
+        if growth.larger(self.network, due) != self.network:
+            raise Grow(self.save())
+        if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+            self.save()
+        self._step_started = time.monotonic()
+        return self._fetches
+
+    def after_run(self, run_context: Any, run_values: Any) -> None:
+        self.step_seconds += time.monotonic() - self._step_started
+        before = self.step
+        self._read_counts()
+        costs = {name: float(value) for name, value in run_values.results.items()}
+        if not math.isfinite(costs["loss"]):
+            raise checkpoints.diverged(self.step, "the loss")
+        if self._on_first_step:
+            self._on_first_step()
+            self._on_first_step = None
+        self.costs.add(costs)
+        self._curve_means.add(costs)
+        if self.step // SUMMARY_STEPS > before // SUMMARY_STEPS:
+            self._add_to_curves()
+
+    def end(self, session: Any) -> None:
+        self.save()
+        self._add_to_curves()
+
+    def _inherit(self, ancestor: Snapshot) -> None:
+        """Both the trained and the averaged weights start from the ancestor's average."""
+        values: dict[str, Any] = {"global_step": ancestor.step, estimator.SAMPLES: ancestor.samples}
+        if ancestor.recent_planes is not None:
+            values[estimator.RECENT_PLANES] = ancestor.recent_planes
+        fresh = Snapshot.of(self._session.run(self._variables), self.network).weights
+        for name, weight in fresh.items():
+            weight = growth.inherit(name, weight, ancestor.weights.get(name), self.network)
+            values[f"{estimator.TRAINED}/{name}"] = values[f"{estimator.AVERAGE}/{name}"] = weight
+        inference_graph.assign(
+            self._session, {name: self._variables[name] for name in values}, values
+        )
+
+    def _read_counts(self) -> None:
+        """From the graph, since in a cluster others take steps too."""
+        counts = [self._variables[name] for name in ("global_step", estimator.SAMPLES)]
+        self.step, self.samples = map(int, self._session.run(counts))
+
+    def _add_to_curves(self) -> None:
+        if self._writes and (means := self._curve_means.take()):
+            self._curves.add(means, self.step)

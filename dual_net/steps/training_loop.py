@@ -1,0 +1,131 @@
+"""Runs `Estimator.train`: one long call for each size of the growing network."""
+
+import contextlib
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from dual_net import estimator, growth
+from dual_net.data import input_fn
+from dual_net.settings import NetworkSettings
+from dual_net.steps import checkpoints, recovery, tf_config
+from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.training_hook import Grow, Stop, TrainingHook
+from dual_net.steps.working_dir import STORED, WorkingDir
+from dual_net.support import files, setting_groups
+from dual_net.support.tf import plain_errors, session_config, tf
+
+
+def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any) -> Any:
+    """The `tf.estimator.Estimator` of a bootstrapped directory. `config` is a RunConfig.
+
+    Its network stays at the size of the newest checkpoint.
+    """
+    work = WorkingDir.open(working_dir, setting_groups.chosen(STORED, None, flags))
+    prefix, values = checkpoints.newest(work.path)
+    if not checkpoints.is_current(prefix):  # The Estimator would start from random weights.
+        checkpoints.make_current(prefix)
+    return _estimator(work, Snapshot.of(values, work.network).network, config)
+
+
+def _estimator(work: WorkingDir, network: NetworkSettings, config: Any) -> Any:
+    directory, params = str(files.plain_name(work.path)), work.params | network.as_dict()
+    return tf.estimator.Estimator(estimator.model_fn, directory, config, params)
+
+
+def run_training(
+    work: WorkingDir,
+    batches: Callable[[], input_fn.Dataset],
+    go_on: Callable[[TrainingHook], bool],
+    *,
+    seed: int,
+    threads: int,
+    on_gpu: bool = False,
+    warm_start: Snapshot | None = None,
+    task: tf_config.Task | None = None,
+    interrupted: Callable[[], bool] = lambda: False,
+    store_settings: Callable[[], None] | None = None,
+) -> TrainingHook:
+    """Trains until `go_on`, which may block, says no or `batches` ends, and saves.
+
+    Continues from the newest whole checkpoint. The caller holds the directory's lock, unless it
+    is a cluster's worker, which writes nothing. Changed settings are stored once a step has
+    worked with them, by `store_settings` or else by `work` itself.
+    """
+    writes = task is None or task.is_chief
+    start = _resume(work) if writes else None
+    if writes and start is None:
+        work.store()
+    on_first_step = (store_settings or work.store) if writes else lambda: None
+    if on_gpu and work.training.precision == "auto":  # Which otherwise asks the processor.
+        work = replace(work, training=replace(work.training, precision="float32"))
+    if task:  # Its tasks could not change graphs together.
+        work = replace(work, training=replace(work.training, growth_samples=0))
+    # The step is mixed in so that calls with one seed do not repeat each other's shuffles.
+    seed += (start.step if start else 0) + (task.config.global_id_in_cluster << 20 if task else 0)
+    seed %= 2**31
+    sessions = session_config(threads, on_gpu)
+    _server = task and task.start_server(sessions)
+    config = _run_config(seed, sessions, in_cluster=task is not None)
+
+    hook = TrainingHook(work, go_on, writes, on_first_step)
+    recoveries = recovery.Recoveries()
+    hooks = [hook] if writes else [hook, tf_config.AwaitChief(config, lambda: go_on(hook))]
+    with plain_errors(), _seeded_keras(seed), contextlib.suppress(Stop):
+        while True:
+            ancestor = start or warm_start
+            network = growth.scheduled(start.samples if start else 0, work.network, work.training)
+            network = growth.larger(network, ancestor.network) if ancestor else network
+            restores = start is not None and start.network == network
+            if writes and not restores:  # Without this file, the Estimator starts afresh.
+                (work.path / checkpoints.STATE).unlink(missing_ok=True)
+            hook.expect(network, None if restores else ancestor)
+            try:
+                training = _estimator(work, network, config)
+                training.train(lambda: input_fn.for_training(batches()), hooks=hooks)
+                break
+            except Grow as grown:
+                start = grown.snapshot
+            except recovery.LOSSES as error:
+                saved = checkpoints.listed(work.path)
+                start = _resume(work) if writes else None
+                newest_step = checkpoints.step_of(saved[-1]) if saved else 0
+                recoveries.note(error, hook.step, start.step if start else newest_step)
+                if task and not task.await_parameter_servers(
+                    interrupted, tf_config.PATIENCE_SECONDS
+                ):
+                    break
+    return hook
+
+
+def _resume(work: WorkingDir) -> Snapshot | None:
+    """Points the Estimator at the newest whole checkpoint, if there is one."""
+    if not checkpoints.listed(work.path):
+        return None
+    newest, values = checkpoints.newest(work.path)
+    checkpoints.make_current(newest)
+    return Snapshot.of(values, work.network)
+
+
+def _run_config(seed: int, sessions: Any, in_cluster: bool) -> Any:
+    with contextlib.nullcontext() if in_cluster else tf_config.ignored():
+        return tf.estimator.RunConfig(
+            tf_random_seed=seed,
+            session_config=sessions,
+            # The Estimator's own saver would run before its check for NaN.
+            save_checkpoints_secs=None,
+            save_summary_steps=0,
+            log_step_count_steps=None,
+        )
+
+
+@contextlib.contextmanager
+def _seeded_keras(seed: int) -> Iterator[None]:
+    """Keras seeds its initialisers from Python's generator, not from the graph."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)

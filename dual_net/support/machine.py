@@ -1,0 +1,24 @@
+"""What this process may use: cores and fresh randomness."""
+
+import math
+import os
+import secrets
+from pathlib import Path
+
+CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+SEED_BITS = 48  # These survive readers that take every JSON number as a double.
+
+
+def allowed_cores() -> int:
+    """The cores left by the affinity mask and by a container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = map(int, CONTAINER_QUOTA.read_text().split())
+    except (OSError, ValueError):  # No container, or "max".
+        return cores
+    return min(cores, math.ceil(quota / period))
+
+
+def fresh_seed() -> int:
+    return secrets.randbits(SEED_BITS)

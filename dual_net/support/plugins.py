@@ -1,0 +1,71 @@
+"""Users' own networks and losses, which settings and models name as MODULE:FUNCTION.
+
+A function that cannot be imported, such as a lambda, gets a name that no other has. That name
+works only in the process that was passed the function.
+"""
+
+import importlib
+import secrets
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from dual_net.support.errors import UserError
+
+_passed_directly: dict[str, Callable[..., Any]] = {}
+
+
+class MissingPlugin(UserError):
+    pass
+
+
+def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags with each function replaced by a name that `call` knows."""
+    return {flag: _name_of(value) if callable(value) else value for flag, value in flags.items()}
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    module, own_name = function.__module__, getattr(function, "__qualname__", None)
+    name = f"{module}:{own_name or type(function).__name__}"
+    is_importable = getattr(sys.modules.get(module), own_name or "", None) is function
+    if not is_importable:
+        earlier = (known for known, passed in _passed_directly.items() if passed == function)
+        name = next(earlier, f"{name} {secrets.token_hex(4)}")
+    _passed_directly[name] = function
+    return name
+
+
+def standing_in(stored: Any, given: Any) -> Any:
+    """`stored` if `given` is that function passed again by a later process, and else `given`."""
+    if not (isinstance(stored, str) and given in _passed_directly):
+        return given
+    is_alike = stored.partition(" ")[0] == given.partition(" ")[0]
+    if is_alike and stored not in _passed_directly:
+        _passed_directly[stored] = _passed_directly[given]
+    return stored if _passed_directly.get(stored) == _passed_directly[given] else given
+
+
+def call(name: str, *arguments: Any) -> Any:
+    function = load(name)
+    try:
+        return function(*arguments)
+    except Exception as error:
+        raise UserError(f"{name} failed: {type(error).__name__}: {error}") from error
+
+
+def load(name: str) -> Callable[..., Any]:
+    if name in _passed_directly:
+        return _passed_directly[name]
+    if " " in name:
+        raise MissingPlugin(
+            f"Cannot load {name}, which was passed as a function that has no importable name. "
+            "Pass it again, or leave a loss out with --extra_loss none."
+        )
+    module, _, function = name.partition(":")
+    try:
+        loaded: Callable[..., Any] = getattr(importlib.import_module(module), function)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise MissingPlugin(
+            f"Cannot load {name} ({error}). Give MODULE:FUNCTION, with the module on PYTHONPATH."
+        ) from None
+    return loaded

@@ -1,0 +1,70 @@
+"""TensorFlow, imported quietly and with oneDNN on. Every other module takes it from here."""
+
+import contextlib
+import logging
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, and much faster.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Self-play needs GPU memory too.
+
+import llvmlite.binding
+import tensorflow as tf
+from tensorflow.python.util import _pywrap_util_port
+
+from dual_net.support.errors import RunError
+
+__all__ = [
+    "Tensor",
+    "has_fast_bfloat16",
+    "new_session",
+    "plain_errors",
+    "session_config",
+    "tf",
+    "tf1",
+]
+
+tf.get_logger().setLevel(logging.ERROR)
+logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+
+tf1 = tf.compat.v1
+Tensor: TypeAlias = Any
+
+
+def session_config(threads: int, on_gpu: bool = False) -> Any:
+    """Keeps a session within `threads` cores."""
+    return tf1.ConfigProto(
+        intra_op_parallelism_threads=threads,
+        inter_op_parallelism_threads=0 if on_gpu else -1,  # -1: the calling thread, not a pool.
+        device_count={"GPU": int(on_gpu)},
+        allow_soft_placement=True,
+    )
+
+
+def new_session(graph: Any, threads: int = 1, on_gpu: bool = False) -> Any:
+    return tf1.Session(graph=graph, config=session_config(threads, on_gpu))
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Reports a full disk or a malformed record in a line, in place of TensorFlow's stack."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        # The cause stands between the stack of the failed node and that node's name in [[ ]].
+        before_node = re.split(r"^\s*\[\[|Original stack trace", error.message, flags=re.M)[0]
+        cause = before_node.strip().rpartition("\n")[2].strip()
+        if "OOM when allocating" in cause:
+            raise RunError(
+                "TensorFlow ran out of memory. Run the command again with a lower --batch_size."
+            ) from error
+        raise RunError(f"TensorFlow failed: {cause}") from error
+
+
+def has_fast_bfloat16() -> bool:
+    """False also where TensorFlow was imported before this module, without oneDNN."""
+    in_hardware = llvmlite.binding.get_host_cpu_features().get("avx512bf16")
+    return bool(in_hardware and _pywrap_util_port.IsMklEnabled())

@@ -1,0 +1,80 @@
+"""The command line: runs a command, prints its result, and turns errors into exit statuses."""
+
+import dataclasses
+import errno
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import rl_loop
+from dual_net import memory
+from dual_net.support import interrupts
+from dual_net.support.errors import Interrupted, RunError, UserError
+from rl_loop.cli import parser, summaries
+
+FAILURE, MISTAKE = 1, 2
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
+DISK_ADVICE = (
+    "Make room on the disk, or make it writable, and run the same command again. "
+    "What was saved before is intact."
+)
+
+
+class _StderrHandler(logging.Handler):
+    """Looks up stderr for each line, since the live display takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    program = "python main.py" if Path(sys.argv[0]).name == "main.py" else "kosumi"
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(parser.overview(program), file=sys.stdout if words else sys.stderr)
+        return 0 if words else MISTAKE
+    log = logging.getLogger("kosumi")
+    log.handlers, log.propagate = [_StderrHandler()], False
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, _raise_interrupted)
+    try:
+        with interrupts.exiting_at_second_signal():
+            _run(program, words)
+    except UserError as error:
+        return _fail(MISTAKE, str(error))
+    except BrokenPipeError:  # Whoever read the output has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILURE
+    except (RunError, OSError) as error:
+        is_disk = any(os.strerror(number) in str(error) for number in DISK_ERRORS)
+        return _fail(FAILURE, f"{error}. {DISK_ADVICE}" if is_disk else str(error))
+    except MemoryError:
+        return _fail(FAILURE, f"The memory ran out. {memory.WAY_OUT}")
+    except KeyboardInterrupt as interrupt:
+        print("Interrupted. Finished work is saved.", file=sys.stderr)
+        return 128 + getattr(interrupt, "signal_number", signal.SIGINT)
+    return 0
+
+
+def _run(program: str, words: Sequence[str]) -> None:
+    command, arguments, flags = parser.parse(program, words)
+    as_json = flags.pop("json", False)
+    result = getattr(rl_loop, command.name)(*arguments, **flags)
+    if result is not None:
+        fields = result if isinstance(result, dict) else dataclasses.asdict(result)
+        print(json.dumps(fields) if as_json else summaries.of(command.name, fields), flush=True)
+
+
+def _fail(status: int, message: str) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
+
+
+def _raise_interrupted(signal_number: int, _: Any) -> None:
+    raise Interrupted(signal_number)

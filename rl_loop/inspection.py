@@ -1,0 +1,112 @@
+"""`inspect`: describes records, a model, a working directory or a run."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dual_net import features, load
+from dual_net.data import tfrecord
+from dual_net.inference import model
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import files, paths
+from dual_net.support.types import Array
+from rl_loop.run import metrics
+from rl_loop.run.directory import RunDir
+from selfplay.games.go import planes, vertices
+
+OUTCOMES = {1.0: "black", -1.0: "white", 0.0: "draw", None: "unknown"}
+
+
+def inspect(path: files.PathLike) -> dict[str, Any]:
+    """The description's `kind` is records, model, working_dir or run."""
+    if path == paths.PRETRAINED:
+        return _model(load.load_model(path))
+    found = files.path_of(path)
+    kind = paths.kind_of(found)
+    if kind is paths.Kind.RUN:
+        return _run(RunDir.open(found))
+    if kind is paths.Kind.WORKING_DIR:
+        return _working_dir(found)
+    return _model(load.load_model(found)) if _means_model(found, kind) else _records(found)
+
+
+def _means_model(path: Path, kind: paths.Kind) -> bool:
+    """Also for a path that only looks like a model's, so that the error speaks of models."""
+    if kind is paths.Kind.FOLDER_OF_MODELS:
+        return not any(map(tfrecord.is_record_name, files.walk(path)))
+    has_models_ending = paths.MODEL_FILE_ENDING.search(path.name) is not None
+    return kind is not paths.Kind.OTHER or has_models_ending
+
+
+def _model(loaded: model.Model) -> dict[str, Any]:
+    about = {"kind": "model", "model": str(loaded.path), "minigo": loaded.is_minigo}
+    if loaded.is_minigo:
+        return about | {
+            "board_size": loaded.network.board_size,
+            "features": loaded.network.features,
+        }
+    header = loaded.header()
+    return about | {"int8": header.pop("int8_ranges") is not None} | header
+
+
+def _working_dir(path: Path) -> dict[str, Any]:
+    from dual_net.steps import checkpoints
+
+    names = [prefix.name for prefix in checkpoints.listed(path)]
+    return {"kind": "working_dir", "checkpoints": names, "settings": WorkingDir.open(path).params}
+
+
+def _run(run: RunDir) -> dict[str, Any]:
+    settings, last = run.stored_settings(), metrics.last(run.metrics)
+    playing, generations = model.newest_playing(run.models), run.generations()
+    played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
+    return {
+        "kind": "run",
+        "generation": max(generations, default=None),
+        "model": playing and str(playing.path),
+        "models": len(generations),
+        "step": last.get("step"),
+        "run_seconds": last.get("run_seconds"),
+        "games": sum(file.games for file in played + held_out),
+        "holdout_games": sum(file.games for file in held_out),
+        "positions": sum(file.rows for file in played),
+        "train": last.get("train"),
+        "settings": settings,
+    }
+
+
+def _records(path: Path) -> dict[str, Any]:
+    from dual_net.data import census, record_files
+
+    found = census.take_census(record_files.find(path))
+    described: dict[str, dict[str, Any]] = {}
+    for (name, dtype, shape), count in found.features.most_common():
+        entry = described.setdefault(name, {"type": dtype, "shape": list(shape), "examples": 0})
+        entry["examples"] += count
+        if (dtype, list(shape)) != (entry["type"], entry["shape"]):
+            entry["varies"] = True
+    about: dict[str, Any] = {
+        "kind": "records",
+        "files": found.files,
+        "damaged_files": found.damaged,
+        "compression": dict(found.compressions),
+        "examples": found.examples,
+        "features": dict(sorted(described.items())),
+    }
+    if found.sample:
+        about["holdout_examples"] = found.holdout_examples
+        about["boards"] = {f"{s}x{s} {name or p}": n for (s, p, name), n in found.layouts.items()}
+        about["outcomes"] = {label: found.outcomes[value] for value, label in OUTCOMES.items()}
+        about["position"] = _drawing(*found.sample)
+    return about
+
+
+def _drawing(x: Array, feature_set: str) -> str | None:
+    if features.PLANES.get(feature_set) != x.shape[2]:
+        return None
+    side = int(features.side_to_move(x[None].astype(float))[0] > 0) * 2 - 1
+    opposing = 1 if feature_set == features.AGZ else planes.OPPOSING
+    stones = side * (np.sign(x[..., planes.OWN]).astype(int) - np.sign(x[..., opposing]))
+    mover = "Black (X)" if side > 0 else "White (O)"
+    return f"{vertices.draw(stones.ravel(), len(x))}\n{mover} to move"

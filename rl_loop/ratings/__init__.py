@@ -1,0 +1,1 @@
+"""`rate`: one Elo scale for many models."""

@@ -1,0 +1,90 @@
+"""Fits one rating to each player, from games between pairs of them, and picks the next pairs."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.support.types import Array
+from selfplay.matches.statistics import ELO_PER_LOGIT, Z_95, Elo
+
+PRIOR_SPREAD = 30_000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
+DAMPING = 0.6  # The correction moves with the ratings, so full steps may overshoot.
+# Pairs within this gap count as equally even. Otherwise only the gaps that came out too narrow
+# would be measured again, and the scale would stretch.
+EVEN_GAP = 400 / ELO_PER_LOGIT
+SAMPLES = 4000
+
+
+class Fit(NamedTuple):
+    """A normal approximation to the ratings, in logits."""
+
+    mean: Array
+    covariance: Array
+
+    def variance(self, a: int, b: int) -> float:
+        """Of the difference between two players."""
+        return max(0.0, self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b])
+
+    def elo(self, player: int, zero: int) -> Elo:
+        elo = float(self.mean[player] - self.mean[zero]) * ELO_PER_LOGIT
+        margin = Z_95 * self.variance(player, zero) ** 0.5 * ELO_PER_LOGIT
+        return Elo(elo, elo - margin, elo + margin)
+
+    def chances_of_being_best(self, players: list[int]) -> Array:
+        random = np.random.default_rng(0)
+        draws = random.multivariate_normal(
+            self.mean, self.covariance, SAMPLES, check_valid="ignore"
+        )
+        return np.bincount(draws[:, players].argmax(axis=1), minlength=len(players)) / SAMPLES
+
+
+def _expected_scores(ratings: Array) -> Array:
+    scores: Array = 1 / (1 + np.exp(ratings[None, :] - ratings[:, None]))
+    return scores
+
+
+def fit(points: Array) -> Fit:
+    """`points[a, b]` is what a scored against b, with half a point for a draw.
+
+    Newton's method with Firth's correction, without which the gaps come out too wide, the more
+    so along a chain of short matches, and a sweep is infinite.
+    """
+    games, mean = points + points.T, np.zeros(len(points))
+    for _ in range(500):
+        expected = _expected_scores(mean)
+        weights = games * expected * (1 - expected)
+        covariance = np.linalg.inv(np.diag(weights.sum(axis=1) + PRIOR_SPREAD**-2) - weights)
+        leverage = weights * (np.add.outer(*[covariance.diagonal()] * 2) - 2 * covariance)
+        surplus = points - games * expected + leverage * (0.5 - expected)
+        step = covariance @ (surplus.sum(axis=1) - mean / PRIOR_SPREAD**2)
+        mean += DAMPING * step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-5:
+            break
+    return Fit(mean, covariance)
+
+
+def linked(points: Array) -> Array:
+    """[a, b]: whether a chain of games joins the two, without which they cannot be compared."""
+    reach: Array = (points + points.T + np.eye(len(points))) > 0
+    for _ in range(len(points).bit_length()):
+        reach = reach @ reach
+    return reach
+
+
+def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
+    """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
+    gaps = np.maximum(np.abs(np.subtract.outer(current.mean, current.mean)), EVEN_GAP)
+    information = games / (2 + 2 * np.cosh(gaps))  # games * p * (1 - p)
+    pairs = []
+    for _ in range(count):
+        gains = {
+            p: information[p] * current.variance(*p) for p in itertools.combinations(players, 2)
+        }
+        a, b = pair = max(gains, key=gains.__getitem__)
+        pairs.append(pair)
+        # What this match will have told, so that the next one asks something else.
+        shift = current.covariance[a] - current.covariance[b]
+        learned = np.outer(shift, shift) * information[pair] / (1 + gains[pair])
+        current = Fit(current.mean, current.covariance - learned)
+    return pairs

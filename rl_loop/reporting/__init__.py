@@ -1,1 +1,0 @@
-"""`report`: one page that shows how a run is going."""

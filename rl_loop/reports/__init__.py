@@ -1,0 +1,1 @@
+"""`report`: a page on how a run is going."""

@@ -1,0 +1,37 @@
+"""Names what is commonly wrong with a run, in words."""
+
+from collections.abc import Iterator
+from statistics import mean
+
+from rl_loop.reports.history import RunHistory
+
+ENOUGH_GAMES = 300
+RECENT_LINES = 5
+
+
+def troubles(history: RunHistory) -> Iterator[str]:
+    yield from history.damage
+    if not history.lines or history.lines[-1]["games"] < ENOUGH_GAMES:
+        return
+    last, recent = history.lines[-1], history.lines[-RECENT_LINES:]
+    if abs((black := last.get("black_win_rate", 0.5)) - 0.5) > 0.35:
+        colour, change = ("Black", "higher") if black > 0.5 else ("White", "lower")
+        yield (
+            f"{colour} wins {max(black, 1 - black):.0%} of the games, which leaves the value "
+            f"little to learn. A {change} --komi evens it out."
+        )
+    if (length := last.get("game_length", history.size**2)) < history.size**2 / 2:
+        yield f"Games end in early passes, after {length:.0f} moves. More --readouts may help."
+    validated = [line for line in history.lines if line["holdout"] and line["train"]][
+        -RECENT_LINES:
+    ]
+    gaps = [line["holdout"]["loss"] / line["train"]["loss"] for line in validated]
+    if len(gaps) == RECENT_LINES and mean(gaps) > 1.15:
+        yield (
+            f"The holdout loss is {mean(gaps) - 1:.0%} above the training loss: the network is "
+            "overfitting. Lower --reuse, or raise --min_window."
+        )
+    if last["train"] and last["train"]["policy_entropy"] < 0.3:
+        yield "The policy has collapsed to single moves, so the games are too much alike."
+    if not any(line["int8"] for line in recent):
+        yield "The models run in float, since int8 disagreed with it. Self-play is slower for that."

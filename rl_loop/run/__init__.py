@@ -1,0 +1,1 @@
+"""A run directory and what it stores: games, metrics, models and ratings."""

@@ -1,0 +1,105 @@
+"""Where things are in a run directory."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from dual_net.support import files, paths, setting_groups, stored_settings
+from dual_net.support.errors import UserError
+from rl_loop.settings import GROUPS
+from selfplay.actors import game_writer
+
+GENERATION_NAME = re.compile(r"(\d{6,})(-bootstrap)?")
+NEW_DIRECTORY = "Choose a new directory."
+
+
+@dataclass(frozen=True)
+class RunDir:
+    path: Path
+
+    @classmethod
+    def open(cls, run_dir: files.PathLike) -> Self:
+        run = cls(files.local_run_dir(run_dir))
+        if not run.exists():
+            run.refuse_remains()
+            raise UserError(f"{run.path} is not a run directory. `loop {run.path}` makes one.")
+        return run
+
+    def exists(self) -> bool:
+        return paths.is_run(self.path)
+
+    def refuse_remains(self) -> None:
+        """For a directory without settings: what is there may be another program's, or a run's."""
+        ours = self.work, self.models, self.metrics, self.games.records
+        for path in (*ours, self.path / paths.WORK_SETTINGS):
+            if path.exists():
+                was_a_run = self.metrics.exists() and paths.is_working_dir(self.work)
+                way_out = stored_settings.run_way_out(self.path) if was_a_run else NEW_DIRECTORY
+                raise UserError(
+                    f"{self.path} has {path.name} but no {self.settings.name}, so it is no run "
+                    f"to resume. {way_out}"
+                )
+
+    @property
+    def settings(self) -> Path:
+        return self.path / paths.RUN_SETTINGS
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / paths.RUN_METRICS
+
+    @property
+    def rating_games(self) -> Path:
+        return self.path / "ratings.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def work(self) -> Path:
+        return self.path / paths.WORK_DIR
+
+    @property
+    def models(self) -> Path:
+        return self.path / paths.MODELS_DIR
+
+    @property
+    def games(self) -> game_writer.Destination:
+        played, held_out = self.path / paths.SELFPLAY_DIR, self.path / paths.HOLDOUT_DIR
+        return game_writer.Destination(played, held_out, self.path / "sgf", by_model=True)
+
+    def stored_settings(self) -> dict[str, Any]:
+        """Until a run has begun, its settings.toml may be a user's own, with a few lines."""
+        if not self.exists():
+            return {}
+        if paths.is_working_dir(self.work):
+            stored_settings.check_run_is_whole(self.path)
+        return setting_groups.read(self.settings, GROUPS)
+
+    def model_prefix(self, generation: int) -> Path:
+        return self.models / (f"{generation:06}" if generation else "000000-bootstrap")
+
+    def generations(self) -> dict[int, Path]:
+        """The prefix of each generation's model, oldest first."""
+        names = ((GENERATION_NAME.fullmatch(p.name), p) for p in paths.prefixes_in(self.models))
+        return {int(match[1]): prefix for match, prefix in names if match}
+
+    def record_files(self, holdout: bool) -> list[paths.PlayedFile]:
+        folder = paths.HOLDOUT_DIR if holdout else paths.SELFPLAY_DIR
+        return paths.played_files(self.path / folder)
+
+    def clear_leftovers(self) -> None:
+        for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):
+            files.clear_leftovers(folder)
+
+
+def spread(paths: Sequence[Path], count: int, also: Iterable[Path] = ()) -> list[Path]:
+    """The newest of a run's models or folders, `also`, and up to `count` in all with others."""
+    chosen = {paths.index(path) for path in (*also, *paths[-1:])}
+    while len(chosen) < min(count, len(paths)):
+        # A run changes fastest at its start, so distance is measured in square roots.
+        chosen.add(max(range(len(paths)), key=lambda i: min(abs(i**0.5 - c**0.5) for c in chosen)))
+    return [paths[index] for index in sorted(chosen)]

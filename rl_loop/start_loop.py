@@ -1,0 +1,134 @@
+"""`loop`: checks what was asked for, settles the run's settings, and starts the generations."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dual_net import memory
+from dual_net.data.replay_buffer import window_size
+from dual_net.settings import RULE_SETTINGS, NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import checks, files, gpus, interrupts, setting_groups, stored_settings
+from dual_net.support.errors import UserError
+from rl_loop.run import metrics
+from rl_loop.run.directory import RunDir
+from rl_loop.settings import GROUPS
+from selfplay.actors import launch, machine_share
+from selfplay.actors.ray_cluster import LOCAL
+from selfplay.settings import PlaySettings, WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+
+@dataclass(frozen=True)
+class LoopResult:
+    generation: int
+    games: int  # Of the whole run, as are the step and the positions.
+    positions: int
+    step: int
+    model: str  # The one now playing.
+    seconds: float  # Of this call.
+
+
+def loop(
+    run_dir: files.PathLike,
+    *,
+    minutes: float | None = None,
+    generations: int | None = None,
+    warm_start_from: files.PathLike | None = None,
+    ray: str | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> LoopResult:
+    """Starts or resumes a run, for `minutes` or `generations` more, or until interrupted."""
+    started = time.monotonic()
+    asked = setting_groups.chosen(GROUPS, settings, flags)
+    if minutes is not None:
+        checks.checked("minutes", minutes, float, (0.001, math.inf))
+    if generations is not None:
+        checks.checked("generations", generations, int, (1, math.inf))
+    run = RunDir(files.output_dir(files.local_run_dir(run_dir)))
+    if not run.exists():
+        run.refuse_remains()
+    stored = run.stored_settings()
+    values = setting_groups.layered(GROUPS, stored, asked, run.path) if stored else asked
+    recorded = metrics.last(run.metrics)
+    process = ProcessSettings.pick(values)
+    on_gpu = gpus.for_training(process.device)
+    values, warm_start = _completed(run, values, warm_start_from)
+    network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
+
+    from dual_net.steps import checkpoints
+    from dual_net.steps.validate import check_plugins
+    from rl_loop.learner import Learner, Limits
+    from rl_loop.run.game_store import GameStore
+
+    rules = {name: getattr(PlaySettings.pick(values), name) for name in RULE_SETTINGS}
+    work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
+    needs = [
+        memory.for_batch(network, work.training, on_gpu),
+        _window_need(work, recorded.get("positions", 0), asked),
+    ]
+    if ray in (None, LOCAL):
+        needs.append(machine_share.memory_for(worker_settings, process, network))
+    memory.require(*needs)
+    check_plugins(work.network, work.training)
+    limits = Limits(started, 60 * (minutes or math.inf), generations or math.inf)
+    with (
+        launch.actor_launcher(worker_settings, process, network.board_size, ray) as start_workers,
+        files.sole_writer(run.path),
+        files.sole_writer(run.work),
+    ):
+
+        def store_settings() -> None:
+            _store_run_settings(run, stored, values)
+            work.store()
+
+        if not checkpoints.listed(run.work):
+            store_settings()
+        run.clear_leftovers()
+        store = GameStore(run, work, recorded)  # Until here, a signal finds nothing to save.
+        with interrupts.deferred() as interrupted:
+            turns = Learner(run, values, store, limits, interrupted)
+            ended = turns.run(start_workers, on_gpu, warm_start, store_settings)
+    return LoopResult(**ended, seconds=time.monotonic() - started)
+
+
+def _window_need(work: WorkingDir, positions: int, asked: Mapping[str, Any]) -> memory.Need:
+    """The window grows slowly, so its largest size counts only if that was just asked for."""
+    training = work.training
+    if "max_window" in asked:
+        return memory.for_window(work.network, training.max_window, "--max_window")
+    size = window_size(max(positions, training.min_window), training)
+    flag = "--max_window" if size > training.min_window else "--min_window"
+    return memory.for_window(work.network, size, flag)
+
+
+def _store_run_settings(run: RunDir, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+    """A file that says it all is left as it is, with the user's comments."""
+    complete = {name: v for group in GROUPS for name, v in group.pick(values).as_dict().items()}
+    if complete != stored:
+        stored_settings.write(run.settings, complete)
+
+
+def _completed(
+    run: RunDir, values: dict[str, Any], warm_start_from: files.PathLike | None
+) -> tuple[dict[str, Any], Any]:
+    """`values` with the run's network and, for a new run, the weights that it inherits."""
+    from dual_net.steps import checkpoints, new_network
+
+    if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
+        return new_network.initial_settings(values, warm_start_from)
+    if not checkpoints.listed(run.work):
+        raise UserError(
+            f"{run.work} has no checkpoint. Go on in a new directory, with "
+            f"--warm_start_from {run.path}."
+        )
+    if warm_start_from is not None:
+        log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
+    # This catches a settings.toml whose network was edited by hand.
+    work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
+    return values | work.network.as_dict(), None

@@ -1,0 +1,1 @@
+"""Self-play and its training targets, in local processes or through Ray."""

@@ -1,0 +1,103 @@
+"""`selfplay`: a model plays itself, and the games become records."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from dual_net import memory
+from dual_net.load import load_model
+from dual_net.settings import ProcessSettings
+from dual_net.support import checks, files, interrupts, setting_groups
+from dual_net.support.progress import Progress
+from selfplay.actors import game_writer, launch, machine_share
+from selfplay.actors.messages import Assignment, FinishedGame, Usage
+from selfplay.actors.ray_cluster import LOCAL
+from selfplay.settings import GAMES, PlaySettings, WorkerSettings
+
+log = logging.getLogger("kosumi")
+
+GROUPS = (PlaySettings, WorkerSettings, ProcessSettings)
+DEFAULT_GAMES = 100  # Near a generation of the loop. With many more, a game teaches less.
+
+
+@dataclass(frozen=True)
+class SelfplayResult:
+    games: int
+    holdout_games: int  # Among `games`.
+    positions: int  # Rows written, holdout included.
+    evaluations: int
+    seconds: float
+    readouts: int
+    seed: int
+
+
+def selfplay(
+    model: files.PathLike,
+    output_dir: files.PathLike,
+    *,
+    games: int = DEFAULT_GAMES,
+    holdout_dir: files.PathLike | None = None,
+    holdout_pct: float | None = None,
+    sgf_dir: files.PathLike | None = None,
+    ray: str | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Any,
+) -> SelfplayResult:
+    """Plays `games` games. Those that have ended are kept, however the command ends."""
+    values = setting_groups.chosen(GROUPS, settings, flags)
+    worker_settings, process = WorkerSettings.pick(values), ProcessSettings.pick(values)
+    checks.checked("games", games, int, GAMES)
+    where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
+    player = load_model(model)
+    play = PlaySettings.pick({**player.rules, **values})
+    if ray in (None, LOCAL):
+        memory.require(machine_share.memory_for(worker_settings, process, player.network))
+    seed, size = process.draw_seed(), player.network.board_size
+    readouts = play.readouts_after(player.samples, size)
+    writer = game_writer.GameWriter(where, player.network.features)
+    with (
+        launch.actor_launcher(worker_settings, process, size, ray) as start_workers,
+        interrupts.deferred() as interrupted,
+    ):
+        log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
+        started = time.monotonic()
+        where.records.mkdir(parents=True, exist_ok=True)
+        workers = start_workers(Assignment(play, holdout_pct, seed), range(games), 0)
+        with contextlib.closing(workers):
+            workers.broadcast(player)
+            usage = gather(workers, writer, games, interrupted)
+        seconds = time.monotonic() - started
+    return SelfplayResult(
+        writer.games,
+        writer.holdout_games,
+        writer.positions,
+        usage.evaluations,
+        seconds,
+        readouts,
+        seed,
+    )
+
+
+def gather(
+    workers: launch.Workers,
+    writer: game_writer.GameWriter,
+    games: int,
+    interrupted: Callable[[], bool],
+) -> Usage:
+    usage, progress = Usage(), Progress()
+    try:
+        while workers and not interrupted():
+            for message in workers.receive(timeout=0.2):
+                if isinstance(message, FinishedGame):
+                    writer.add(message)
+                else:
+                    usage += message
+            writer.flush_if_due()
+            if progress.is_due():
+                log.info("%d of %d games", writer.games, games)
+    finally:
+        writer.flush()
+    return usage

@@ -1,0 +1,98 @@
+"""Self-play's workers as the driver sees them, on this machine or through Ray.
+
+The driver sends a `Model` to play with, or `PAUSE` and `RESUME`. It gets each `Game` as it ends,
+and the workers' `Effort`.
+"""
+
+import contextlib
+import functools
+import queue
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias
+
+from dual_net.inference.model import Model
+from dual_net.settings import ProcessSettings
+from selfplay.actors import machine_share, ray_cluster
+from selfplay.actors.machine_share import MachineShare
+from selfplay.actors.messages import PAUSE, Assignment, FinishedGame, Usage
+from selfplay.actors.pool import Pool
+from selfplay.actors.ray_relay import Relay
+from selfplay.actors.worker import Inbox
+from selfplay.settings import WorkerSettings
+
+REPORT_SECONDS = 1.0
+TURN_SECONDS = 0.05  # Between two looks at the inbox.
+
+
+class Workers(Protocol):
+    def __bool__(self) -> bool:
+        """Whether any game is still to come."""
+
+    def broadcast(self, message: Model | str) -> None: ...
+
+    def receive(self, timeout: float) -> Iterator[Any]: ...
+
+    def close(self) -> None: ...
+
+
+# Takes the order, its games' numbers and a niceness. Play begins with the first model broadcast.
+StartWorkers: TypeAlias = Callable[[Assignment, range, int], Workers]
+
+
+@contextlib.contextmanager
+def actor_launcher(
+    worker_settings: WorkerSettings, process: ProcessSettings, board_size: int, ray: str | None
+) -> Iterator[StartWorkers]:
+    """Finds where workers can run, so that a missing GPU or cluster shows before any work."""
+    if ray is None:
+        yield functools.partial(
+            start_local, machine_share.for_selfplay(worker_settings, process, board_size)
+        )
+        return
+    if ray_cluster.is_connected():  # The caller's own connection is used as it is.
+        from selfplay.actors.ray_pool import RayPool
+        from selfplay.actors.ray_staffing import Staffing
+
+        yield functools.partial(RayPool, Staffing(worker_settings, process.device, board_size))
+        return
+    with (
+        ray_cluster.prepared(ray, process) as cluster,
+        contextlib.closing(Relay(cluster, worker_settings, process.device, board_size)) as relay,
+    ):
+        yield relay.start
+
+
+def start_local(
+    shares: Sequence[MachineShare], assignment: Assignment, numbers: range, niceness: int = 0
+) -> Pool:
+    portions = ((share, numbers[index :: len(shares)]) for index, share in enumerate(shares))
+    jobs = [
+        functools.partial(_play, assignment, share, portion)
+        for share, portion in portions
+        if portion
+    ]
+    return Pool(jobs, niceness)
+
+
+def _play(
+    assignment: Assignment, share: MachineShare, numbers: range, inbox: Inbox
+) -> Iterator[FinishedGame | Usage]:
+    from selfplay.actors.actor import Actor
+
+    actor, paused = Actor(assignment, share, inbox.get(), numbers), False
+    reported_at = time.monotonic()
+    while not actor.is_idle:
+        try:
+            message = inbox.get(block=paused, timeout=REPORT_SECONDS)
+        except queue.Empty:
+            if not paused:
+                yield from actor.play(TURN_SECONDS)
+        else:
+            if isinstance(message, Model):
+                actor.use(message)
+            else:
+                paused = message == PAUSE
+        if time.monotonic() - reported_at > REPORT_SECONDS or actor.is_idle:
+            yield actor.take_usage()
+            reported_at = time.monotonic()

@@ -1,0 +1,43 @@
+"""What the driver and its actors tell each other."""
+
+import operator
+from dataclasses import dataclass
+
+from dual_net.data.schema import Rows
+from selfplay.seeds import derive
+from selfplay.settings import PlaySettings
+
+PAUSE, RESUME = "pause", "resume"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """How games are played. Each depends only on this, its number and the model."""
+
+    settings: PlaySettings
+    holdout_pct: float
+    seed: int
+
+    def game_id(self, number: int) -> int:
+        return derive(self.seed, number)
+
+
+@dataclass(frozen=True)
+class Usage:
+    evaluations: int = 0
+    seconds: float = 0.0  # Of processor time,
+    network_seconds: float = 0.0  # and the part of it spent in the network.
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(operator.add, vars(self).values(), vars(other).values()))
+
+
+@dataclass(frozen=True)
+class FinishedGame:
+    id: int
+    model: str  # The name of the model that played its last move.
+    holdout: bool
+    moves: int
+    outcome: float  # +1 if Black won, -1 if White won, 0 for a draw, NaN if unknown.
+    rows: Rows
+    sgf: str

@@ -1,0 +1,1 @@
+"""`convert`: SGF games, loose or in archives, become records."""

@@ -1,0 +1,1 @@
+"""The game of Go: its rules, input planes, scoring and SGF."""

@@ -1,0 +1,103 @@
+"""The network's input planes. A released set never changes: a different set gets a new name."""
+
+import numpy as np
+
+from dual_net import symmetries
+from dual_net.features import (
+    AGZ,
+    BLACK_TO_MOVE_PLANE,
+    KOMI_PLANE,
+    KOMI_ZERO,
+    KOSUMI_1,
+    MAX_KOMI,
+    PLANES,
+    SPATIAL_PLANES,
+)
+from dual_net.settings import NetworkSettings
+from dual_net.support.types import Array
+from selfplay.compiled import inlined, kernel
+from selfplay.games.go.ladders import mark_ladders
+from selfplay.games.go.rules import (
+    BLACK,
+    CAPTURE,
+    OCCUPIED,
+    QUIET,
+    REPETITION,
+    Board,
+    judge,
+    liberties_at,
+    require_size,
+)
+from selfplay.games.go.tactics import is_self_atari
+
+# The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
+OWN, OPPOSING = 0, 4
+LEGAL, CAPTURING, SELF_ATARI, KO, LAST_MOVE, MOVE_BEFORE, OPPONENT_PASSED, ONES = range(8, 16)
+LADDERS = 16  # Three planes, one for each flag of `mark_ladders`.
+
+AGZ_PLANES = PLANES[AGZ]
+AGZ_BITS, KOSUMI_1_BITS = SPATIAL_PLANES[AGZ], SPATIAL_PLANES[KOSUMI_1]
+AGZ_HISTORY = 8
+# Copying from this table compiles to two moves a point, where shifting takes sixty instructions.
+BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+
+
+def planes_of(board: Board, network: NetworkSettings, symmetry: int = 0) -> Array:
+    """[N, N, P] uint8."""
+    require_size(board, network.board_size)
+    points = network.board_size**2
+    planes = np.empty((points, PLANES[network.features]), np.float32)
+    order = symmetries.permutations(network.board_size)[symmetry]
+    encode(board, order, planes, np.empty(points + 1, np.bool_))
+    return planes.reshape(network.input_shape).astype(np.uint8)
+
+
+@kernel
+def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
+    """Fills `planes` [N*N, P], whose row i shows point `order[i]`, and `legal` [N*N + 1] by move.
+
+    The planes are float32, as the network takes them. Their number tells which set is meant.
+    """
+    is_agz, black_to_move = planes.shape[1] == AGZ_PLANES, board.to_play == BLACK
+    komi = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))
+    if not is_agz:
+        mark_ladders(board)
+    for row in range(board.width**2):
+        point = order[row]
+        verdict = judge(board, point)
+        legal[point] = verdict <= CAPTURE
+        bits = _agz_bits(board, point) if is_agz else _kosumi1_bits(board, point, verdict)
+        for plane in range(AGZ_BITS):
+            planes[row, plane] = BITS_OF_BYTE[bits >> (plane & 8) & 0xFF, plane & 7]
+        planes[row, BLACK_TO_MOVE_PLANE] = black_to_move
+        if not is_agz:
+            for plane in range(AGZ_BITS, KOSUMI_1_BITS):
+                planes[row, plane] = bits >> plane & 1
+            planes[row, KOMI_PLANE] = komi
+    legal[board.width**2] = True
+
+
+@kernel
+def _agz_bits(board: Board, point: int) -> int:
+    """One bit for each of the point's spatial planes, as in `_kosumi1_bits`."""
+    own, opposing = board.was_black[point], board.was_white[point]
+    if board.to_play != BLACK:
+        own, opposing = opposing, own
+    bits = 0
+    for age in range(AGZ_HISTORY):
+        bits |= (own >> age & 1) << 2 * age | (opposing >> age & 1) << 2 * age + 1
+    return bits
+
+
+@inlined
+def _kosumi1_bits(board: Board, point: int, verdict: int) -> int:
+    if verdict == OCCUPIED:
+        side = OWN if board.stones[point] == board.to_play else OPPOSING
+        bits = (1 | (1 << min(liberties_at(board, point), 4) & 0b1110)) << side
+        bits |= board.ladders[board.chain[point]] << LADDERS
+    else:
+        bits = (verdict <= CAPTURE) << LEGAL | (verdict == CAPTURE) << CAPTURING
+        bits |= (verdict == QUIET and is_self_atari(board, point)) << SELF_ATARI
+        bits |= (verdict == REPETITION) << KO | board.ladders[point] << LADDERS
+    bits |= (point == board.last_move) << LAST_MOVE | (point == board.move_before) << MOVE_BEFORE
+    return int(bits | (board.passes > 0) << OPPONENT_PASSED | 1 << ONES)

@@ -1,0 +1,1 @@
+"""Who has won: the area as it stands, and which stones are dead."""

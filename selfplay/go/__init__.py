@@ -1,1 +1,0 @@
-"""The game of Go: rules, scoring, features, SGF and the text protocol."""

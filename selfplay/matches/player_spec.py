@@ -1,0 +1,75 @@
+"""Who a PLAYER is: a model, `random`, `gnugo`, `gnugo:LEVEL` or `gtp:COMMAND`."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dual_net.inference.model import Model
+from dual_net.load import load_model
+from dual_net.support import files
+from dual_net.support.errors import UserError
+
+GNUGO_LEVELS = range(11)
+# Without the last flag GNU Go leaves dead stones on the board, and area scoring counts them.
+GNUGO_RULES = ("--chinese-rules", "--positional-superko", "--capture-all-dead")
+DEBIAN_GAMES = "/usr/games"
+
+
+@dataclass(frozen=True)
+class PlayerSpec:
+    """A model, the command of an outside engine, or with neither, the random player."""
+
+    name: str
+    model: Model | None = None
+    readouts: int = 0
+    command: tuple[str, ...] = ()
+
+
+def parse_player(player: files.PathLike, readouts: int) -> PlayerSpec:
+    if isinstance(player, str):  # A Path is always a path.
+        kind, colon, argument = player.partition(":")
+        if player == "random":
+            return PlayerSpec(player)
+        if kind == "gnugo":
+            return PlayerSpec(player, command=gnugo_command(argument if colon else "10"))
+        if kind == "gtp" and colon:
+            return PlayerSpec(player, command=_command(argument))
+    model = load_model(player)
+    return PlayerSpec(str(model.path), model, readouts)
+
+
+def gnugo_command(level: str) -> tuple[str, ...]:
+    if level not in map(str, GNUGO_LEVELS):
+        raise UserError(f"GNU Go's level is a number from 0 to 10, not {level!r}.")
+    program = shutil.which("gnugo") or shutil.which("gnugo", path=DEBIAN_GAMES)
+    if program is None:
+        raise UserError(
+            "GNU Go is not installed. Install it with `sudo apt-get install gnugo`, "
+            "or on macOS `brew install gnu-go`."
+        )
+    return program, "--mode", "gtp", "--level", level, *GNUGO_RULES
+
+
+def _command(line: str) -> tuple[str, ...]:
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise UserError(f"The command {line!r} cannot be split into words: {error}.") from None
+    if not words:
+        raise UserError("gtp: needs a command, as in 'gtp:katago gtp -model FILE'.")
+    if not shutil.which(program := os.path.expanduser(words[0])):
+        raise UserError(f"The program {words[0]} was not found, or is not executable.")
+    return program, *words[1:]
+
+
+def common_board_size(players: Sequence[PlayerSpec], asked: int | None) -> int:
+    sizes = {f"{e.name} plays": e.model.network.board_size for e in players if e.model}
+    if asked:
+        sizes["--board_size asks for"] = asked
+    by_size = {size: who for who, size in sizes.items()}
+    if len(by_size) > 1:
+        clash = ", but ".join(f"{who} {size}x{size}" for size, who in by_size.items())
+        raise UserError(f"{clash}. A model plays its own board size only.")
+    return next(iter(by_size), 9)

@@ -1,0 +1,167 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import main
+from rl_loop.cli import parser
+from rl_loop.cli.commands import COMMANDS
+from tests.helpers import ROOT, contents, run, write_minigo_records
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("lop run", "no command 'lop'"),
+        ("loop", "RUN_DIR"),
+        ("loop run extra", "extra"),
+        ("loop run --minuts 1", "Did you mean --minutes?"),
+        ("loop run --minutes", "needs a value"),
+        ("loop run --minutes 0", "minutes must be"),
+        ("loop run --minutes nan", "minutes must be"),
+        ("loop run --generations 1.5", "--generations"),
+        ("loop run --board-size 4", "from 5 to 19"),
+        ("loop run --gate=maybe", "true or false"),
+        ("loop run --holdout_pct 5", "holdout_pct must be"),
+        ("loop run --settings none.toml", "Cannot read none.toml"),
+        ("loop run --warm_start_from none", "no model at none"),
+        ("loop run --network no.such:thing", "Cannot load no.such:thing"),
+        ("loop run --batch_size 65536 --board_size 19 --channels 512", "Lower --batch_size"),
+        ("loop run --max_window 1000000000 --board_size 19", "Lower --max_window"),
+        ("loop run --workers 4096 --parallel_games 4096 --board_size 19", "--parallel_games"),
+        ("loop {work}", "no run to resume"),
+        ("loop {first}.json/run", "is a file"),
+        ("bootstrap w m --blocks 1000", "from 1 to 64"),
+        ("bootstrap w empty", "is a directory"),
+        ("selfplay none out", "no model at none"),
+        ("selfplay {work} out", "export {work} MODEL_PATH"),
+        ("selfplay {first} out --games 0", "games must be"),
+        ("selfplay {first} out --readouts 100001", "readouts must be"),
+        ("selfplay {first} out --holdout_pct 0.1", "needs --holdout_dir"),
+        ("selfplay {first} out --holdout_dir h --holdout_pct 5", "a fraction"),
+        ("train none {games}", "bootstrap none"),
+        ("train {work} empty", "no record files"),
+        ("train {work} none/*.zz", "matches no file"),
+        ("train {work} {games} --steps 1 --max_steps 2", "not both"),
+        ("train {work} {games} --extra_loss math:sqrt", "math:sqrt failed"),
+        ("loop run --extra_loss math:sqrt", "math:sqrt failed"),
+        ("export {work} m[1]", "Leave out"),
+        ("train {work} {games} --blocks 3", "has blocks 2"),
+        ("train {work} {games} models/1", "train {work} {games} --model_save_path models/1"),
+        ("train {work} {games} --model_save_path {second}", "exists already"),
+        ("validate {work} empty", "no record files"),
+        ("validate {work} {holdout} --checkpoint_name 000007", "no checkpoint 000007"),
+        ("validate {work} {holdout} --validate_name ../up", "validate_name"),
+        ("export {work} m --format tflite", "saved_model"),
+        ("evaluate {first} random --games 3", "Ask for --games 4"),
+        ("evaluate {first} random --sprt 10,0", "lower first"),
+        ("evaluate {first} random --board_size 9", "plays 5x5"),
+        ("evaluate {first} gnugo:11", "0 to 10"),
+        ("evaluate {first} gtp:no-such-engine", "not found"),
+        ("rate empty", "not a run directory"),
+        ("convert {first} out none.sgf", "does not exist"),
+        ("inspect none", "does not exist"),
+        ("inspect {first}x.json", "no model at"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_changes_nothing(command_line, tiny, tmp_path, line, complaint):
+    (tmp_path / "empty").mkdir()
+    before = contents(tiny.work.parent)
+    status, out, err = command_line(line.format(**vars(tiny)))
+    assert (status, out) == (2, "")
+    assert complaint.format(**vars(tiny)) in err
+    assert [path.name for path in tmp_path.rglob("*")] == ["empty"]
+    assert contents(tiny.work.parent) == before
+
+
+def test_flags_are_read_however_they_are_written():
+    words = ["--gate", "000000", "--thin-models=False", "--komi", "-3", "--learning_rate=1e-3"]
+    _, arguments, flags = parser.parse("kosumi", ["loop", *words])
+    assert arguments == ["000000"]
+    assert flags == {"gate": True, "thin_models": False, "komi": -3, "learning_rate": 1e-3}
+    assert parser.parse("kosumi", ["loop", "--no-gate", "--", "-1e5"])[1:] == (
+        ["-1e5"],
+        {"gate": False},
+    )
+
+
+def test_help_needs_no_heavy_library():
+    script = """
+import contextlib, sys
+from rl_loop import cli, commands
+for command in commands.COMMANDS:
+    with contextlib.suppress(SystemExit):
+        cli.main([command.name, "--help"])
+assert not {"tensorflow", "numba", "onnxruntime"} & sys.modules.keys()
+"""
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert out.count("Example: ") == len(COMMANDS)
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_each_command_is_a_function_and_its_example_parses(command):
+    assert callable(getattr(main, command.name))
+    assert parser.parse("kosumi", command.example.split())[0] is command
+
+
+def test_the_steps_make_a_generation_with_the_promised_keys(command_line, tmp_path):
+    def result(line):
+        status, out, err = command_line(line + " --json")
+        assert status == 0, err
+        return json.loads(out)
+
+    assert (
+        result("bootstrap 1e5 000000 --board_size 5 --blocks 1 --channels 4")["model"] == "000000"
+    )
+    played = result("selfplay 000000 games --games 8 --holdout_dir held --holdout_pct .5 --seed 1")
+    assert result("train 1e5 games --steps 2").items() >= {"step": 2, "examples": 256}.items()
+    validated = result("validate 1e5 held")
+    assert validated.keys() >= {"examples", "policy_cost", "value_cost", "policy_accuracy_top_1"}
+    assert validated["examples"] + result("inspect games")["examples"] == played["positions"]
+    assert result("export 1e5 000001")["model"] == "000001"
+    match = result("evaluate 000001 000000 --games 2 --readouts 2")
+    assert match.keys() >= {"games", "wins", "losses", "draws", "elo", "elo_low", "elo_high"}
+    assert "95% interval" in command_line("evaluate 000001 random --games 2 --readouts 2")[1]
+
+
+def test_tensorflow_says_nothing_to_the_user(tiny):
+    done = run("validate", tiny.second, tiny.holdout)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "policy_cost: " in done.stdout
+
+
+def test_inspect_describes_records(command_line, tiny):
+    about = main.inspect(tiny.holdout)
+    assert about["features"]["x"] == {
+        "type": "uint8",
+        "shape": [5, 5, 21],
+        "examples": about["examples"],
+    }
+    assert sum(about["outcomes"].values()) == about["holdout_examples"] == about["examples"]
+    assert {"X", "O"} <= set(about["position"].rpartition("\n")[0])
+    assert "A B C D E" in command_line(f"inspect {tiny.holdout}")[1]
+
+
+@pytest.mark.parametrize("compression", ["", "ZLIB", "GZIP"])
+def test_inspect_lists_the_features_of_foreign_records(tmp_path, compression):
+    from dual_net.support.tf import tf
+
+    with tf.io.TFRecordWriter(str(tmp_path / "foreign"), compression) as writer:
+        for words in (["a"], ["b", "c"], ["d"]):
+            example = tf.train.Example()
+            example.features.feature["x"].float_list.value.extend([1, 2])
+            example.features.feature["words"].bytes_list.value.extend(map(str.encode, words))
+            writer.write(example.SerializeToString())
+    assert main.inspect(tmp_path / "foreign")["features"] == {
+        "words": {"type": "bytes", "shape": [1], "examples": 3, "varies": True},
+        "x": {"type": "float32", "shape": [2], "examples": 3},
+    }
+    minigos = write_minigo_records(tmp_path / "m", 4, size=9, compression=compression)
+    assert main.inspect(minigos)["boards"] == {"9x9 agz": 4}
+
+
+def test_inspect_describes_models_and_directories(tiny, learned):
+    assert main.inspect(f"{tiny.second}.onnx").items() >= {"blocks": 2, "step": 60}.items()
+    assert main.inspect(tiny.work)["checkpoints"] == ["model.ckpt-0", "model.ckpt-60"]
+    assert main.inspect(learned).items() >= {"kind": "run", "generation": 6, "step": 600}.items()

@@ -1,0 +1,160 @@
+"""Each kind of stored file is emptied, cut and deleted: it is rebuilt, or named with a way out."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import dual_net
+import main
+from dual_net import UserError
+from dual_net.load import load_model
+from dual_net.steps import checkpoints, stored_weights
+from dual_net.steps.backlog import Backlog
+from dual_net.steps.working_dir import WorkingDir
+from rl_loop.reports.history import RunHistory
+from rl_loop.run.directory import RunDir
+from rl_loop.run.game_store import GameStore
+from tests.helpers import ROOT
+
+
+def cut_at_a_line(path):
+    data = path.read_bytes()
+    half = data[: len(data) // 2]
+    path.write_bytes(half[: half.rfind(b"\n") + 1] or half)
+
+
+DAMAGE = {
+    "emptied": lambda path: path.write_bytes(b""),
+    "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "cut at a line": cut_at_a_line,
+    "deleted": os.unlink,
+}
+
+
+def board_size(root):
+    return WorkingDir.open(root / "run").network.board_size
+
+
+def newest_step(root):
+    return stored_weights.read(root / "work").snapshot.step
+
+
+def restored_step(root):
+    return dual_net.make_estimator(root / "work").get_variable_value("global_step")
+
+
+def owed(root):
+    backlog = Backlog(WorkingDir.open(root / "work"), step=17, samples=17 * 32)
+    return backlog.take_up_files(list((root / "games").iterdir()), windowed=True)[1]
+
+
+def window(root):
+    return len(GameStore(RunDir(root / "run"), WorkingDir.open(root / "run"), {}).window)
+
+
+def games(root):
+    return main.inspect(root / "run")["games"]
+
+
+def reported(root):
+    history = RunHistory.of(RunDir(root / "run"))
+    return history.sample_games() is not None and len(history.openings())
+
+
+def resume(root):
+    main.loop(root / "run", generations=1)
+
+
+def model_weights(root):
+    stored_weights.read(root / "models/000001")
+
+
+def model_files(root):
+    load_model(root / "models/000001")
+
+
+# The file, what meets it, and either the way out that the error gives or the value that is rebuilt.
+# The last column says whether a warning has to name the file.
+KINDS = [
+    ("run/settings.toml", resume, "estimator.toml in its place", False),
+    ("run/work/estimator.toml", board_size, 5, True),
+    ("work/estimator.toml", newest_step, "bootstrap a new directory with the flags", False),
+    ("work/checkpoint", restored_step, 17, False),
+    ("work/model.ckpt-17.index", newest_step, 0, True),
+    ("work/model.ckpt-17.data-00000-of-00001", newest_step, 0, True),
+    ("work/trained_on.json", owed, 130, True),
+    ("work/events.out.*", newest_step, 17, False),
+    ("models/000001.json", model_files, "Export it again", False),
+    ("models/000001.onnx", model_files, "Export it again", False),
+    ("models/000001.index", model_weights, "Export it again", False),
+    ("models/000001.data-00000-of-00001", model_weights, "Export it again", False),
+    ("models/000001.meta", model_weights, None, False),
+    ("run/models/000001.onnx", lambda root: load_model(root / "run").step, 0, True),
+    ("run/models/000001.json", lambda root: load_model(root / "run").step, 0, False),
+    ("run/data/selfplay/*/*.zz", window, 0, False),
+    ("run/metrics.jsonl", games, 97, False),
+    ("run/ratings.jsonl", reported, 2, False),
+    ("run/sgf/*/*68games*.sgf", reported, 2, False),
+]
+
+
+@pytest.fixture
+def root(tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/steps_format_1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run")
+    return tmp_path
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(("pattern", "use", "outcome", "warns"), KINDS, ids=[k[0] for k in KINDS])
+def test_a_damaged_file_is_rebuilt_or_named(root, caplog, pattern, use, outcome, warns, damage):
+    (path,) = root.glob(pattern)
+    DAMAGE[damage](path)
+    if isinstance(outcome, str):
+        with pytest.raises(UserError, match=outcome) as error:
+            use(root)
+        assert path.stem in str(error.value)
+    else:
+        with caplog.at_level(logging.WARNING, "kosumi"):
+            assert use(root) == outcome
+        assert not warns or path.stem in caplog.text
+
+
+def test_the_way_out_for_a_runs_settings_works(root):
+    shutil.copy(root / "run/work/estimator.toml", root / "run/settings.toml")
+    quick = {"generation_steps": 5, "readouts": 2, "report": False, "workers": 1}
+    (root / "run/work/estimator.toml").write_text("")
+    assert main.loop(root / "run", generations=1, **quick).step == 10
+    assert WorkingDir.open(shutil.move(root / "run/work", root / "alone")).network.board_size == 5
+    assert checkpoints.listed(root / "alone")[-1].name == "model.ckpt-10"
+
+
+def test_a_damaged_cache_of_kernels_is_compiled_again(tmp_path):
+    script = """if True:
+        import os, pathlib, numpy as np
+        from selfplay import compiled
+        def draw():
+            return compiled.kernel(compiled.uniform.py_func)(np.zeros(1, np.uint64))
+        first = draw()
+        for ending in ("nbi", "nbc"):
+            for share in (0, 0.5):
+                (path,) = pathlib.Path(compiled.CACHE_DIR).rglob(f"*.{ending}")
+                os.truncate(path, int(share * (size := path.stat().st_size)))
+                assert draw() == first
+                assert path.stat().st_size > 0.9 * size"""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, check=True)
+
+
+def test_the_report_names_a_damaged_model_and_a_board_that_differs(root):
+    (root / "run/models/000001.onnx").write_bytes(b"")
+    (trouble,) = main.report(root / "run").troubles
+    assert "000001 is damaged" in trouble
+    settings = root / "run/settings.toml"
+    settings.write_text(settings.read_text().replace("board_size = 5", "board_size = 19"))
+    with pytest.raises(UserError, match=r"has board_size 19, but .* has 5"):
+        main.report(root / "run")
