@@ -5,6 +5,7 @@ errors are turned into one that it does not know, which leaves `Estimator.train`
 """
 
 import logging
+import threading
 from typing import Any
 
 from dual_net.support.errors import RunError
@@ -29,12 +30,14 @@ LOSSES = (SessionLost, *TRANSIENT_ERRORS)
 
 def take_over(session: Any) -> None:
     """Has `session` raise `SessionLost` where TensorFlow would recover. No hook sees an error."""
-    run = session.run
+    run, close = session.run, session.close
 
     def run_or_leave(*arguments: Any, **keywords: Any) -> Any:
         try:
             return run(*arguments, **keywords)
         except TRANSIENT_ERRORS as error:
+            # Closing waits for the parameter servers, and one of them may never come back.
+            session.close = lambda: threading.Thread(target=close, daemon=True).start()
             raise SessionLost(type(error).__name__) from error
 
     session.run = run_or_leave
