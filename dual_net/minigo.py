@@ -2,7 +2,6 @@
 
 import json
 import struct
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -12,6 +11,7 @@ from dual_net.inference.model import MAX_GRAPH_BYTES, Model
 from dual_net.settings import NetworkSettings
 from dual_net.support import files
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import tf1
 
 MAGIC = b"<minigo>"
@@ -22,7 +22,7 @@ OUTPUTS = ("policy_output", "value_output")
 SAMPLES = 10**9
 
 
-def load(path: Path) -> Model:
+def load(path: AnyPath) -> Model:
     data = files.read_bytes(path, MAX_GRAPH_BYTES)
     try:
         graph_def = tf1.GraphDef.FromString(_unwrap(data, path) if data.startswith(MAGIC) else data)
@@ -39,7 +39,7 @@ def load(path: Path) -> Model:
     return Model(path, network, graph.SerializeToString(), step=-1, samples=SAMPLES)
 
 
-def _unwrap(data: bytes, path: Path) -> bytes:
+def _unwrap(data: bytes, path: AnyPath) -> bytes:
     """The GraphDef in a `.minigo` file."""
     _, version, file_size, metadata_size = HEADER.unpack_from(data)
     graph_start = HEADER.size + metadata_size
@@ -57,7 +57,7 @@ def _unwrap(data: bytes, path: Path) -> bytes:
     return data[graph_start:]
 
 
-def _network(placeholder: Any, path: Path) -> NetworkSettings:
+def _network(placeholder: Any, path: AnyPath) -> NetworkSettings:
     """The board size and planes. The architecture is unknown, and playing does not need it."""
     shape = [dimension.size for dimension in placeholder.attr["shape"].shape.dim][1:]
     for name, planes in features.PLANES.items():

@@ -1,6 +1,5 @@
 """`inspect`: describes records, a model, a working directory or a run."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from dual_net.data import tfrecord
 from dual_net.inference import model
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import files, paths
+from dual_net.support.file_system import AnyPath
 from dual_net.support.types import Array
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
@@ -31,7 +31,7 @@ def inspect(path: files.PathLike) -> dict[str, Any]:
     return _model(load.load_model(found)) if _means_model(found, kind) else _records(found)
 
 
-def _means_model(path: Path, kind: paths.Kind) -> bool:
+def _means_model(path: AnyPath, kind: paths.Kind) -> bool:
     """Also for a path that only looks like a model's, so that the error speaks of models."""
     if kind is paths.Kind.FOLDER_OF_MODELS:
         return not any(map(tfrecord.is_record_name, files.walk(path)))
@@ -50,7 +50,7 @@ def _model(loaded: model.Model) -> dict[str, Any]:
     return about | {"int8": header.pop("int8_ranges") is not None} | header
 
 
-def _working_dir(path: Path) -> dict[str, Any]:
+def _working_dir(path: AnyPath) -> dict[str, Any]:
     from dual_net.steps import checkpoints
 
     names = [prefix.name for prefix in checkpoints.listed(path)]
@@ -76,7 +76,7 @@ def _run(run: RunDir) -> dict[str, Any]:
     }
 
 
-def _records(path: Path) -> dict[str, Any]:
+def _records(path: AnyPath) -> dict[str, Any]:
     from dual_net.data import census, record_files
 
     found = census.take_census(record_files.find(path))

@@ -50,7 +50,8 @@ def loop(
         checks.checked("minutes", minutes, float, (0.001, math.inf))
     if generations is not None:
         checks.checked("generations", generations, int, (1, math.inf))
-    run = RunDir(files.output_dir(files.local_run_dir(run_dir)))
+    run = RunDir(files.local_run_dir(run_dir))
+    files.output_dir(run.path)
     if not run.exists():
         run.refuse_remains()
     stored = run.stored_settings()

@@ -4,7 +4,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 import dual_net
-from dual_net.support import files
+from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _refuse_minigo_form(working_dir: files.PathLike, paths: list[Any]) -> None:
     *chunks, last = paths
     if not isinstance(last, files.PATH_TYPES) or ".tfrecord" in str(last):
         return
-    if not files.path_of(last).exists() and not set("*?[") & set(str(last)):
+    if not file_system.exists(files.path_of(last)) and not set("*?[") & set(str(last)):
         command = shlex.join(map(str, ["train", working_dir, *chunks, "--model_save_path", last]))
         raise UserError(
             f"{last} does not exist. If it is where the model should go, use: {command}"

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from dual_net.data import input_fn, record_files, records, tfrecord
 from dual_net.support import files
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import Tensor, tf
 from dual_net.support.types import Array
 
@@ -136,7 +136,7 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
     return serialized.batch(256).map(parse).unbatch()
 
 
-def _lacks_some_ownership(path: Path) -> bool:
+def _lacks_some_ownership(path: AnyPath) -> bool:
     examples = (record_files.features_of(record, path) for record in tfrecord.records(path))
     return any("ownership" not in example for example in examples)
 
@@ -148,7 +148,7 @@ def _decode(raw: Tensor, dtype: str) -> Tensor:
 
 
 def _specs(
-    path: Path, example: Mapping[str, list[Any]], names: Sequence[str]
+    path: AnyPath, example: Mapping[str, list[Any]], names: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     layout = {name: kind for name, kind in raw_layout(example).items() if name in names}
     lists = {}

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from dual_net.data import arrays, record_files, tfrecord
 from dual_net.data.tfrecord import DamagedFile
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
@@ -41,7 +41,7 @@ class Census:
                 setattr(self, name, getattr(self, name) + value)
 
 
-def take_census(paths: Sequence[Path]) -> Census:
+def take_census(paths: Sequence[AnyPath]) -> Census:
     total = Census()
     for path in paths:
         try:
@@ -54,7 +54,7 @@ def take_census(paths: Sequence[Path]) -> Census:
     return total
 
 
-def _count(path: Path) -> Census:
+def _count(path: AnyPath) -> Census:
     found = Census(files=1)
     raw: Mapping[str, tuple[str, list[int]]] = {}
     for index, record in enumerate(tfrecord.records(path)):

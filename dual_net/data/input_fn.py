@@ -1,7 +1,6 @@
 """Datasets of (features, labels) for the Estimator, from record files or from rows in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from dual_net import symmetries
@@ -10,6 +9,7 @@ from dual_net.data.schema import Rows, Shape
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.support import files
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import Tensor, plain_errors, tf
 
 Dataset: TypeAlias = Any
@@ -18,13 +18,15 @@ SHUFFLE_BYTES = 128 << 20
 OPEN_FILES = 16
 
 
-def read_batches(paths: Sequence[Path], input_shape: Shape, batch_size: int) -> Dataset:
+def read_batches(paths: Sequence[AnyPath], input_shape: Shape, batch_size: int) -> Dataset:
     """Every example once, in order, as batches of columns."""
     serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
     return serialized.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
 
 
-def read_rows(paths: Sequence[Path], input_shape: Shape, batch_size: int = 1024) -> Iterator[Rows]:
+def read_rows(
+    paths: Sequence[AnyPath], input_shape: Shape, batch_size: int = 1024
+) -> Iterator[Rows]:
     if not paths:
         return
     with plain_errors():
@@ -32,7 +34,7 @@ def read_rows(paths: Sequence[Path], input_shape: Shape, batch_size: int = 1024)
             yield schema.from_columns(batch, input_shape)
 
 
-def shuffled_batches(paths: Sequence[Path], input_shape: Shape, batch_size: int) -> Dataset:
+def shuffled_batches(paths: Sequence[AnyPath], input_shape: Shape, batch_size: int) -> Dataset:
     """An endless stream, mixed across files and games in a buffer of bounded size."""
     names = tf.data.Dataset.from_tensor_slices([str(path) for path in paths])
     serialized = names.shuffle(len(paths)).interleave(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -14,17 +13,18 @@ from dual_net.data.tfrecord import DamagedFile
 from dual_net.settings import NetworkSettings
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import tf
 
 
 @dataclass(frozen=True)
 class RecordFile:
-    path: Path
+    path: AnyPath
     examples: int
     holdout: bool
 
 
-def find(sources: files.Paths) -> list[Path]:
+def find(sources: files.Paths) -> list[AnyPath]:
     paths = files.find(sources, tfrecord.is_record_name)
     if not paths:
         raise UserError(
@@ -34,14 +34,14 @@ def find(sources: files.Paths) -> list[Path]:
     return paths
 
 
-def features_of(record: bytes, path: Path) -> Any:
+def features_of(record: bytes, path: AnyPath) -> Any:
     try:
         return tf.train.Example.FromString(record).features.feature
     except DecodeError:
         raise DamagedFile(path, "its records are not tf.train.Example") from None
 
 
-def feature_values(record: bytes, path: Path) -> dict[str, Any]:
+def feature_values(record: bytes, path: AnyPath) -> dict[str, Any]:
     """An example's features as lists of bytes, floats or integers."""
     return {
         name: list(getattr(feature, feature.WhichOneof("kind") or "bytes_list").value)
@@ -62,7 +62,7 @@ def layout(example: Mapping[str, list[Any]]) -> tuple[int, int, str] | None:
     return size, planes, name.decode(errors="replace") or unnamed
 
 
-def scan(path: Path) -> tuple[dict[str, Any], int]:
+def scan(path: AnyPath) -> tuple[dict[str, Any], int]:
     """The first example of a whole record file, and how many it has."""
     stream = tfrecord.records(path)
     first = next(stream, None)
@@ -77,13 +77,13 @@ def scan(path: Path) -> tuple[dict[str, Any], int]:
     return example, count
 
 
-def check(path: Path, network: NetworkSettings) -> RecordFile:
+def check(path: AnyPath, network: NetworkSettings) -> RecordFile:
     example, count = scan(path)
     _check_fit(path, layout(example), network)
     return RecordFile(path, count, any(example.get("holdout", [])))
 
 
-def _check_fit(path: Path, found: tuple[int, int, str] | None, network: NetworkSettings) -> None:
+def _check_fit(path: AnyPath, found: tuple[int, int, str] | None, network: NetworkSettings) -> None:
     if found is None:
         raise UserError(f"{path} has no Go positions (x and pi). `inspect` shows what it holds.")
     size, planes, name = found
@@ -97,7 +97,7 @@ def _check_fit(path: Path, found: tuple[int, int, str] | None, network: NetworkS
     )
 
 
-def intact(paths: Iterable[Path], network: NetworkSettings) -> Iterator[RecordFile]:
+def intact(paths: Iterable[AnyPath], network: NetworkSettings) -> Iterator[RecordFile]:
     """The files that are whole. Each of the others is named in a warning."""
     for path in paths:
         with tfrecord.skipping_damage():

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dual_net.data.schema import SCALAR_TARGETS, Rows, Shape
 from dual_net.support import files
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import Tensor, plain_errors, tf
 
 FORMAT_VERSION = 1
@@ -16,7 +16,7 @@ NO_OWNERSHIP = 127  # Stands in for a missing feature while parsing; never store
 
 
 @plain_errors()
-def write_examples(path: Path, examples: Iterable[bytes]) -> None:
+def write_examples(path: AnyPath, examples: Iterable[bytes]) -> None:
     # The fastest level: the loop writes on the trainer's core.
     options = tf.io.TFRecordOptions("ZLIB", compression_level=1)
     with (

@@ -9,9 +9,10 @@ import logging
 import struct
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 
+from dual_net.support import file_system
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 MAX_RECORD_BYTES = 64 << 20
 CHUNK_BYTES = 1 << 20
@@ -21,7 +22,7 @@ ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 class DamagedFile(UserError):
-    def __init__(self, path: Path, reason: str) -> None:
+    def __init__(self, path: AnyPath, reason: str) -> None:
         super().__init__(f"{path} is damaged or is no record file: {reason}.")
 
 
@@ -33,13 +34,13 @@ def skipping_damage() -> Iterator[None]:
         logging.getLogger("kosumi").warning("%s Skipped.", damage)
 
 
-def is_record_name(path: Path) -> bool:
+def is_record_name(path: AnyPath) -> bool:
     return ".tfrec" in path.name.lower() or path.suffix.lower() == ".zz"
 
 
-def compression_of(path: Path) -> str:
+def compression_of(path: AnyPath) -> str:
     """ZLIB, GZIP, or nothing for a plain file, as TensorFlow names them."""
-    with path.open("rb") as file:
+    with file_system.open_to_read(path) as file:
         start = file.read(HEADER.size)
     # A plain file starts with a length that may look like either magic, and ends in zero bytes.
     if start[4:8] == bytes(4) and start[:3] != b"\x1f\x8b\x08":
@@ -47,7 +48,7 @@ def compression_of(path: Path) -> str:
     return "GZIP" if start.startswith(b"\x1f\x8b") else "ZLIB"
 
 
-def records(path: Path) -> Iterator[bytes]:
+def records(path: AnyPath) -> Iterator[bytes]:
     """Yields each record. The file is known to be whole only once this has ended."""
     pending = bytearray()
     try:
@@ -71,10 +72,10 @@ def records(path: Path) -> Iterator[bytes]:
         raise DamagedFile(path, "it ends inside a record")
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
-    if path.stat().st_size == 0:
+def _chunks(path: AnyPath) -> Iterator[bytes]:
+    if file_system.size(path) == 0:
         raise DamagedFile(path, "it is empty")
-    with path.open("rb") as file:
+    with file_system.open_to_read(path) as file:
         if not compression_of(path):
             yield from iter(lambda: file.read(CHUNK_BYTES), b"")
             return

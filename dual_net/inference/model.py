@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings
-from dual_net.support import checks, files, paths, stored_settings
+from dual_net.support import checks, file_system, files, paths, stored_settings
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.paths import file_of
 
 log = logging.getLogger("kosumi")
@@ -29,7 +30,7 @@ class DamagedModel(UserError):
 
 @dataclass(frozen=True)
 class Model:
-    path: Path
+    path: AnyPath
     network: NetworkSettings
     graph: bytes = field(repr=False)  # ONNX, in float32.
     step: int = 0  # -1 for a Minigo model, of which only the board and the planes are known.
@@ -74,13 +75,13 @@ def load_exported(name: files.PathLike) -> Model:
     kind = paths.kind_of(path)
     if kind is paths.Kind.MODEL:
         return read(paths.prefix_of(path))
-    playing = newest_playing(paths.models_folder(path)) if path.is_dir() else None
+    playing = newest_playing(paths.models_folder(path)) if file_system.is_dir(path) else None
     if playing is None:
         raise UserError(_why_no_model(path, kind))
     return playing
 
 
-def _why_no_model(path: Path, kind: paths.Kind) -> str:
+def _why_no_model(path: AnyPath, kind: paths.Kind) -> str:
     prefix = paths.prefix_of(path)
     if kind is paths.Kind.WORKING_DIR:
         export = shlex.join(["export", str(path), "MODEL_PATH"])
@@ -88,7 +89,7 @@ def _why_no_model(path: Path, kind: paths.Kind) -> str:
     if kind is paths.Kind.CHECKPOINT:
         export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
         return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
-    if all(file_of(prefix, ending).is_file() for ending in (".onnx", ".index")):
+    if all(file_system.is_file(file_of(prefix, ending)) for ending in (".onnx", ".index")):
         return f"The model {prefix} is damaged: its .json file is missing. {EXPORT_AGAIN}"
     return (
         f"There is no model at {path}. Give a run directory, a Minigo .pb, or the prefix of a "
@@ -96,7 +97,7 @@ def _why_no_model(path: Path, kind: paths.Kind) -> str:
     )
 
 
-def newest_playing(directory: Path) -> Model | None:
+def newest_playing(directory: AnyPath) -> Model | None:
     for prefix in reversed(paths.prefixes_in(directory)):
         try:
             model = read(prefix)
@@ -108,7 +109,7 @@ def newest_playing(directory: Path) -> Model | None:
     return None
 
 
-def read(prefix: Path) -> Model:
+def read(prefix: AnyPath) -> Model:
     header_path = file_of(prefix, ".json")
     try:
         header = json.loads(files.read_text(header_path, MAX_HEADER_BYTES))

@@ -9,14 +9,14 @@ So it is right however a command ended.
 import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from dual_net.data import record_files
 from dual_net.data.replay_buffer import window_size
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import checks, files, paths
+from dual_net.support import checks, file_system, files, paths
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 
@@ -55,7 +55,9 @@ class Backlog:
         """Notes that training is on examples from no file, which pay for nothing."""
         self._paying, self._is_loops = [], False
 
-    def take_up_files(self, paths: Sequence[Path], windowed: bool) -> tuple[list[Path], float]:
+    def take_up_files(
+        self, paths: Sequence[AnyPath], windowed: bool
+    ) -> tuple[list[AnyPath], float]:
         """Chooses the files to train on, and returns them with the positions that they are owed.
 
         They are all the usable ones or, if `windowed`, those that are owed and as many of the
@@ -63,7 +65,7 @@ class Backlog:
         """
         keys = {path: self._key(path) for path in paths}
         unseen = [path for path in paths if keys[path] not in self._positions]
-        usable = self._usable(sorted(unseen, key=lambda path: path.stat().st_mtime))
+        usable = self._usable(sorted(unseen, key=file_system.modified_at))
         for file in usable.values():
             self._add(file.path, file.examples)
 
@@ -71,7 +73,7 @@ class Backlog:
         known = (path for path in paths if keys[path] in age)
         newest_first = sorted(known, key=lambda path: -age[keys[path]])
         room = window_size(sum(self._positions.values()), self._work.training)
-        chosen: dict[Path, str] = {}
+        chosen: dict[AnyPath, str] = {}
         taken: set[str] = set()
         for path in newest_first:
             key = keys[path]
@@ -96,22 +98,22 @@ class Backlog:
         }
         files.write(self._work.path / NAME, json.dumps(contents, indent=0).encode())
 
-    def _usable(self, paths: Sequence[Path]) -> dict[Path, record_files.RecordFile]:
+    def _usable(self, paths: Sequence[AnyPath]) -> dict[AnyPath, record_files.RecordFile]:
         whole = list(record_files.intact(paths, self._work.network))
         usable = {file.path: file for file in whole if not file.holdout}
         if len(usable) < len(whole):
             log.info("Skipped %d files of records marked as holdout.", len(whole) - len(usable))
         return usable
 
-    def _key(self, path: Path) -> str:
+    def _key(self, path: AnyPath) -> str:
         """A record file ends in zlib's checksum of its contents. Format 1 kept no size with it."""
-        size = path.stat().st_size
-        with path.open("rb") as file:
+        size = file_system.size(path)
+        with file_system.open_to_read(path) as file:
             file.seek(max(0, size - 4))
             checksum = file.read().hex()
         return checksum if checksum in self._positions else f"{checksum} {size}"
 
-    def _add(self, path: Path, positions: int) -> str:
+    def _add(self, path: AnyPath, positions: int) -> str:
         if (key := self._key(path)) not in self._positions:
             self._positions[key] = self._owed[key] = positions
         return key
@@ -136,7 +138,7 @@ class Backlog:
         path, training = self._work.path / NAME, self._work.training
         self._is_loops, paid_in_all = in_run, self._samples / training.reuse
         way_out = "It is made anew, and the records that are no games of a run count as new."
-        if not path.exists():
+        if not file_system.exists(path):
             if step and not in_run:
                 log.warning("%s is missing. %s", path, way_out)
             return paid_in_all

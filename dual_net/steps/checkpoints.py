@@ -11,8 +11,9 @@ import numpy as np
 
 from dual_net import estimator, growth
 from dual_net.settings import NetworkSettings
-from dual_net.support import files, paths
+from dual_net.support import file_system, files, paths
 from dual_net.support.errors import RunError, UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.paths import MODEL_FILE_ENDING, file_of
 from dual_net.support.tf import plain_errors, tf, tf1
 from dual_net.support.types import Array
@@ -45,11 +46,12 @@ class Snapshot:
         return cls(grown, weights, step, samples, values.get(estimator.RECENT_PLANES))
 
 
-def plain(prefix: Path) -> str:
+def plain(prefix: AnyPath) -> str:
+    """A name for `prefix` that TensorFlow will not take for a glob."""
     return str(files.plain_name(prefix.parent) / prefix.name)
 
 
-def read(prefix: Path, way_out: str = "") -> dict[str, Any]:
+def read(prefix: AnyPath, way_out: str = "") -> dict[str, Any]:
     """Every variable by name. Reading them all has TensorFlow verify their checksums."""
     try:
         reader = tf1.train.NewCheckpointReader(plain(prefix))
@@ -58,17 +60,18 @@ def read(prefix: Path, way_out: str = "") -> dict[str, Any]:
         raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
 
 
-def step_of(prefix: Path) -> int:
+def step_of(prefix: AnyPath) -> int:
     return int(prefix.name.removeprefix(PREFIX))
 
 
-def listed(directory: Path) -> list[Path]:
+def listed(directory: AnyPath) -> list[AnyPath]:
     """The prefixes, oldest first. File names decide, so a copied directory stands alone."""
-    prefixes = [path.with_suffix("") for path in directory.glob(f"{PREFIX}*.index")]
+    indexes = file_system.children(directory, f"{PREFIX}*.index")
+    prefixes = [index.with_suffix("") for index in indexes]
     return sorted((p for p in prefixes if re.fullmatch(rf"{PREFIX}\d+", p.name)), key=step_of)
 
 
-def named(directory: Path, name: files.PathLike | int) -> Path:
+def named(directory: AnyPath, name: files.PathLike | int) -> AnyPath:
     """The checkpoint with this name or step."""
     wanted = MODEL_FILE_ENDING.sub("", Path(str(name)).name).removeprefix(PREFIX)
     prefixes = listed(directory)
@@ -79,10 +82,10 @@ def named(directory: Path, name: files.PathLike | int) -> Path:
     raise UserError(f"{directory} has no checkpoint {name}. It has: {names}.")
 
 
-def newest(directory: Path) -> tuple[Path, dict[str, Any]]:
+def newest(directory: AnyPath) -> tuple[AnyPath, dict[str, Any]]:
     """The newest checkpoint that can be read, with its variables."""
     current = _current_name(directory)
-    if current and not file_of(directory / current, ".index").exists():
+    if current and not file_system.exists(file_of(directory / current, ".index")):
         log.warning("%s is missing. Trying the checkpoint before.", directory / current)
     for prefix in reversed(listed(directory)):
         try:
@@ -112,7 +115,7 @@ def diverged(step: int, what: str) -> RunError:
 
 
 @plain_errors()
-def save(saver: Any, session: Any, prefix: Path) -> None:
+def save(saver: Any, session: Any, prefix: AnyPath) -> None:
     """Writes a session's variables. The index, which makes them a checkpoint, comes last."""
     with files.scratch_dir(prefix.parent) as scratch, session.graph.as_default():
         draft = scratch / "draft"
@@ -120,28 +123,29 @@ def save(saver: Any, session: Any, prefix: Path) -> None:
         files.publish({file_of(draft, end): file_of(prefix, end) for end in (DATA, ".index")})
 
 
-def _current_name(directory: Path) -> str | None:
+def _current_name(directory: AnyPath) -> str | None:
     """The checkpoint that was saved last. TensorFlow would not name one that is missing."""
     state = directory / STATE
-    text = files.read_bytes(state, MAX_STATE_BYTES) if state.exists() else b""
+    text = files.read_bytes(state, MAX_STATE_BYTES) if file_system.exists(state) else b""
     match = re.match(rb'model_checkpoint_path: "(?:.*/)?(model\.ckpt-\d+)"\n', text)
     return match[1].decode() if match else None
 
 
-def is_current(prefix: Path) -> bool:
+def is_current(prefix: AnyPath) -> bool:
     """Whether it is the one that the Estimator would restore."""
     latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))
     return latest is not None and Path(latest).name == prefix.name
 
 
-def make_current(current: Path) -> None:
+def make_current(current: AnyPath) -> None:
     """Points the Estimator at `current`, and drops all but a few checkpoints before it."""
     directory = current.parent
     kept = [prefix for prefix in listed(directory) if step_of(prefix) <= step_of(current)][-KEPT:]
     lines = [f'model_checkpoint_path: "{current.name}"']
     lines += [f'all_model_checkpoint_paths: "{prefix.name}"' for prefix in kept]
     files.write(directory / STATE, "\n".join([*lines, ""]).encode())
-    for path in sorted(directory.glob(f"{PREFIX}*"), reverse=True):  # An index before its data.
+    # In reverse, an index goes before its data, so that no reader finds half a checkpoint.
+    for path in reversed(file_system.children(directory, f"{PREFIX}*")):
         step = re.fullmatch(rf"{PREFIX}(\d+)\..*", path.name)
         if step and int(step[1]) < step_of(kept[0]):
-            path.unlink()
+            file_system.remove(path)

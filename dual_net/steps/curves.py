@@ -3,18 +3,18 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from dual_net.support import files
+from dual_net.support import file_system, files
+from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import plain_errors, tf, tf1
 
 
 class Curves:
     """Writes numbers for TensorBoard at once, so that a full disk is an error of the caller's."""
 
-    def __init__(self, directory: Path) -> None:
-        directory.mkdir(parents=True, exist_ok=True)
+    def __init__(self, directory: AnyPath) -> None:
+        file_system.make_dirs(directory)
         name = f"events.out.tfevents.{int(time.time())}.{files.unique_name()}"
         self._path = directory / name
         self._writer: Any = None

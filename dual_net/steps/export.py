@@ -19,8 +19,9 @@ from dual_net.settings import EXPORT_FORMATS
 from dual_net.steps import checkpoints, stored_weights, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, paths
+from dual_net.support import file_system, files, paths
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.paths import file_of
 from dual_net.support.tf import plain_errors, session_config, tf, tf1
 from dual_net.support.types import Array
@@ -46,7 +47,7 @@ class Exporter:
     def __init__(self) -> None:
         self._graph_of = functools.lru_cache(maxsize=1)(inference_graph.InferenceGraph)
 
-    def build(self, snapshot: Snapshot, work: WorkingDir, prefix: Path) -> Model:
+    def build(self, snapshot: Snapshot, work: WorkingDir, prefix: AnyPath) -> Model:
         """The model that `write` would store, for weights that were trained in `work`."""
         self.graph = self._graph_of(snapshot.network)
         self.graph.load(snapshot.weights, snapshot.step)
@@ -69,9 +70,10 @@ class Exporter:
         with files.scratch_dir(built.path.parent) as scratch:
             draft = scratch / "draft"
             checkpoints.save(self.graph.saver, self.graph.session, draft)
-            file_of(draft, ".meta").write_bytes(self.graph.meta_graph)
-            file_of(draft, ".onnx").write_bytes(built.graph)
-            file_of(draft, ".json").write_bytes(json.dumps(built.header(), indent=1).encode())
+            file_system.write_bytes(file_of(draft, ".meta"), self.graph.meta_graph)
+            file_system.write_bytes(file_of(draft, ".onnx"), built.graph)
+            header = json.dumps(built.header(), indent=1).encode()
+            file_system.write_bytes(file_of(draft, ".json"), header)
             files.publish({file_of(draft, end): file_of(built.path, end) for end in ENDINGS})
 
 
@@ -92,10 +94,10 @@ def with_int8(exact: Model, planes: Array) -> Model:
     return exact
 
 
-def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> Path:
+def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> AnyPath:
     """Where a model may be written."""
     path = files.path_of(model_path)
-    if path.is_dir() or os.fspath(model_path).endswith("/"):
+    if file_system.is_dir(path) or os.fspath(model_path).endswith("/"):
         raise UserError(f"{path} is a directory. Give a prefix within it, such as {path}/000001.")
     prefix = paths.prefix_of(path)
     files.output_dir(prefix.parent)
@@ -104,12 +106,12 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> P
     if files.GLOB_CHARACTERS & set(prefix.name):
         raise UserError(f"TensorFlow cannot read a model named {prefix.name}. Leave out [ ] * ?.")
     for existing in (file_of(prefix, ending) for ending in ENDINGS):
-        if existing.exists() and not overwrite:
+        if file_system.exists(existing) and not overwrite:
             raise UserError(f"{existing} exists already. {way_out}")
     return prefix
 
 
-def write_model(snapshot: Snapshot, work: WorkingDir, prefix: Path) -> None:
+def write_model(snapshot: Snapshot, work: WorkingDir, prefix: AnyPath) -> None:
     exporter = Exporter()
     exporter.write(exporter.build(snapshot, work, prefix))
 
@@ -146,22 +148,26 @@ def export_model(
     return ExportResult(str(path), format, snapshot.step)
 
 
-def _serving_path(path: Path, format: str, overwrite: bool) -> Path:
-    files.output_dir(path if format == "saved_model" else path.parent)
-    if path.is_dir():
-        if format == "saved_model" and not any(path.iterdir()):
+def _serving_path(path: AnyPath, format: str, overwrite: bool) -> AnyPath:
+    """Where a SavedModel, a frozen graph or an ONNX file may be written."""
+    writes_directory = format == "saved_model"
+    files.output_dir(path if writes_directory else path.parent)
+    if file_system.is_dir(path):
+        if writes_directory and not file_system.children(path):
             return path
-        if format != "saved_model" or not (path / "saved_model.pb").exists():
+        replaces_saved_model = writes_directory and file_system.exists(path / "saved_model.pb")
+        if not replaces_saved_model:
             raise UserError(f"{path} is a directory with other contents. Choose another path.")
-    if paths.MODEL_FILE_ENDING.search(path.name) and path.with_suffix(".json").exists():
+    has_models_ending = paths.MODEL_FILE_ENDING.search(path.name)
+    if has_models_ending and file_system.exists(path.with_suffix(".json")):
         raise UserError(f"{path} belongs to the model {path.with_suffix('')}. Choose another path.")
-    if path.exists() and not overwrite:
+    if file_system.exists(path) and not overwrite:
         raise UserError(f"{path} exists already. Choose another path, or pass --overwrite.")
     return path
 
 
 @plain_errors()
-def _write_saved_model(source: stored_weights.StoredWeights, path: Path) -> None:
+def _write_saved_model(source: stored_weights.StoredWeights, path: AnyPath) -> None:
     network = source.snapshot.network
 
     def serving_input_receiver_fn() -> Any:
@@ -178,9 +184,10 @@ def _write_saved_model(source: stored_weights.StoredWeights, path: Path) -> None
             local, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
         )
         made = Path(os.fsdecode(written))
-        with files.scratch_dir(path.absolute().parent) as scratch:
+        parent = path.absolute().parent if isinstance(path, Path) else path.parent
+        with files.scratch_dir(parent) as scratch:
             for file in files.walk(made):
                 files.write(scratch / "draft" / file.relative_to(made), file.read_bytes())
-            files.remove_tree(path)
-            (scratch / "draft").replace(path)
-            files.sync(path.absolute().parent)
+            file_system.remove_tree(path)
+            file_system.rename(scratch / "draft", path)
+            file_system.sync(parent)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from dual_net.inference import model
@@ -11,11 +10,12 @@ from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import files, paths
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 
 @dataclasses.dataclass(frozen=True)
 class StoredWeights:
-    prefix: Path  # Of the TensorFlow checkpoint.
+    prefix: AnyPath  # Of the TensorFlow checkpoint.
     snapshot: Snapshot
     work: WorkingDir | None  # None for an exported model.
     settings: Mapping[str, Any]  # The network's, and at least those of the loss that it learned by.

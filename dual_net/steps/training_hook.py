@@ -11,6 +11,7 @@ from dual_net.steps import checkpoints, recovery
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.curves import Curves, Means
 from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import file_system
 from dual_net.support.tf import tf, tf1
 
 CHECKPOINT_SECONDS = 30
@@ -82,7 +83,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         if self._ancestor:
             self._inherit(self._ancestor)
         self._read_counts()
-        is_restored = (self._work.path / checkpoints.STATE).exists()
+        is_restored = file_system.exists(self._work.path / checkpoints.STATE)
         self._saved_step = self.step if is_restored else None
 
     def before_run(self, run_context: Any) -> Any:

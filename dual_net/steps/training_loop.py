@@ -13,7 +13,7 @@ from dual_net.steps import checkpoints, recovery, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.training_hook import Grow, Stop, TrainingHook
 from dual_net.steps.working_dir import STORED, WorkingDir
-from dual_net.support import files, setting_groups
+from dual_net.support import file_system, files, setting_groups
 from dual_net.support.tf import plain_errors, session_config, tf
 
 
@@ -79,7 +79,7 @@ def run_training(
             network = growth.larger(network, ancestor.network) if ancestor else network
             restores = start is not None and start.network == network
             if writes and not restores:  # Without this file, the Estimator starts afresh.
-                (work.path / checkpoints.STATE).unlink(missing_ok=True)
+                file_system.remove(work.path / checkpoints.STATE)
             hook.expect(network, None if restores else ancestor)
             try:
                 training = _estimator(work, network, config)

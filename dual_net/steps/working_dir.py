@@ -7,12 +7,12 @@ In a run, the training settings have their home in the run's settings.toml, so t
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings
 from dual_net.support import files, paths, setting_groups, stored_settings
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 
@@ -25,7 +25,7 @@ WAY_OUT = (
 
 @dataclass(frozen=True)
 class WorkingDir:
-    path: Path
+    path: AnyPath
     network: NetworkSettings
     training: TrainSettings
     rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, for its models.
@@ -57,11 +57,11 @@ class WorkingDir:
         return self.network.as_dict() | self.training.as_dict()
 
 
-def _run_settings(work: Path) -> Path:
+def _run_settings(work: AnyPath) -> AnyPath:
     return work.resolve().parent / paths.RUN_SETTINGS
 
 
-def _stored(path: Path, of_run: Mapping[str, Any]) -> dict[str, Any]:
+def _stored(path: AnyPath, of_run: Mapping[str, Any]) -> dict[str, Any]:
     own_file = path / paths.WORK_SETTINGS
     run_values = setting_groups.checked_table(of_run, STORED, _run_settings(path))
     try:

@@ -1,93 +1,127 @@
-"""Finding, naming, locking and safely writing files."""
+"""The files that a user names, local or at a URL: finding, reading and safely writing them."""
 
 import atexit
 import codecs
 import contextlib
-import errno
 import fcntl
 import functools
 import glob
 import os
+import re
 import secrets
-import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
+from dual_net.support import file_system
 from dual_net.support.errors import UserError
-from dual_net.support.urls import SCHEME, UrlPath
+from dual_net.support.file_system import AnyPath, SamePath, Url
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable["Paths"]
 
 PATH_TYPES = (str, os.PathLike)
+URL = re.compile(r"([A-Za-z][\w+.-]*)://(.*)", re.DOTALL)
 GLOB_CHARACTERS = frozenset("[]*?\\")
 TEMPORARY_PREFIX = ".tmp-"
 LOCK_NAME = ".lock"
 
 
-def path_of(path: PathLike) -> Path:
-    """A local path, or one in any file system that TensorFlow knows."""
+def path_of(path: PathLike) -> AnyPath:
+    """A local path, or a URL in any file system that TensorFlow knows."""
     text = os.fspath(path).removeprefix("file://")
     if not text:
         raise UserError("A path is empty. Use . for the current directory.")
-    return UrlPath.checked(text) if SCHEME.match(text) else Path(os.path.expanduser(text))
+    url = URL.match(text)
+    if url is None:
+        return Path(os.path.expanduser(text))
+    scheme, rest = url.groups()
+    if scheme not in (known := file_system.known_schemes()):
+        raise UserError(
+            f"TensorFlow has no file system for {text}. It has {', '.join(known)}; "
+            "tensorflow-io adds others."
+        )
+    return Url(scheme, PurePosixPath(rest))
 
 
 def local_run_dir(path: PathLike) -> Path:
-    if SCHEME.match(os.fspath(path).removeprefix("file://")):
+    if URL.match(os.fspath(path).removeprefix("file://")):
         raise UserError(
             f"A run needs a local directory, not {os.fspath(path)}. Give one, or use bootstrap, "
             "selfplay, train, validate and export, which take such paths."
         )
-    return path_of(path)
+    return Path(path_of(path))
 
 
-def output_dir(path: PathLike) -> Path:
+def output_dir(path: PathLike) -> AnyPath:
     """A directory that exists or could be made. It is not made yet."""
-    directory = path_of(path)
-    existing = next(folder for folder in (directory, *directory.parents) if folder.exists())
-    if not existing.is_dir():
+    directory = existing = path_of(path)
+    while not file_system.exists(existing) and existing.name:
+        existing = existing.parent
+    if not file_system.is_dir(existing):
         raise UserError(f"{existing} is a file, where a directory is needed. Choose another path.")
     return directory
 
 
-def find(sources: Paths, wanted: Callable[[Path], bool]) -> list[Path]:
+def find(sources: Paths, wanted: Callable[[AnyPath], bool]) -> list[AnyPath]:
     """The files in files, globs and directories, each once. `wanted` filters a directory's."""
     return list({path.resolve(): path for path in _expand(sources, wanted)}.values())
 
 
-def _expand(sources: Paths, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+def _expand(sources: Paths, wanted: Callable[[AnyPath], bool]) -> Iterator[AnyPath]:
     if not isinstance(sources, PATH_TYPES):
         for source in sources:
             yield from _expand(source, wanted)
         return
     path = path_of(sources)
-    matches = [path] if path.exists() else sorted(_matching(path))
+    matches = [path] if file_system.exists(path) else _matching(path)
     if not matches:
         raise UserError(f"{path} does not exist and matches no file. Check the path.")
     for match in matches:
-        yield from filter(wanted, walk(match)) if match.is_dir() else [match]
+        if file_system.is_dir(match):
+            yield from filter(wanted, walk(match))
+        else:
+            yield match
 
 
-def _matching(pattern: Path) -> Iterable[Path]:
-    if not isinstance(pattern, UrlPath):
-        return map(Path, glob.glob(str(pattern), recursive=True))
-    base = next(folder for folder in pattern.parents if not GLOB_CHARACTERS & set(str(folder)))
-    return filter(_is_visible, base.glob(str(pattern.relative_to(base))))
+def _matching(pattern: AnyPath) -> Sequence[AnyPath]:
+    """The visible paths that match a glob, sorted."""
+    if isinstance(pattern, Path):
+        return sorted(map(Path, glob.glob(str(pattern), recursive=True)))
+    return sorted(filter(_is_visible, _matching_urls(pattern)))
 
 
-def _is_visible(path: Path) -> bool:
+def _matching_urls(pattern: Url) -> Iterator[Url]:
+    """Matches one level at a time, since TensorFlow's own glob does not know `**`."""
+    if not GLOB_CHARACTERS & set(str(pattern)):
+        if file_system.exists(pattern):
+            yield pattern
+        return
+    for parent in _matching_urls(pattern.parent):
+        if pattern.name == "**":
+            yield from _directories_from(parent)
+        else:
+            yield from file_system.children(parent, pattern.name)
+
+
+def _directories_from(top: Url) -> Iterator[Url]:
+    if file_system.is_dir(top):
+        yield top
+        for child in filter(_is_visible, file_system.children(top)):
+            yield from _directories_from(child)
+
+
+def _is_visible(path: AnyPath) -> bool:
     return not path.name.startswith(".")
 
 
-def walk(directory: Path) -> Iterator[Path]:
+def walk(directory: SamePath) -> Iterator[SamePath]:
     """The visible files under a directory, in order of their names. Links are followed."""
-    if isinstance(directory, UrlPath):
-        for path in filter(_is_visible, directory.glob("*")):
-            yield from walk(path) if path.is_dir() else [path]
+    if isinstance(directory, Url):
+        for path in filter(_is_visible, file_system.children(directory)):
+            yield from walk(path) if file_system.is_dir(path) else [path]
         return
     visited = set()
     for folder, subfolders, names in os.walk(directory, followlinks=True):
@@ -99,18 +133,19 @@ def walk(directory: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: AnyPath, limit: int) -> bytes:
     try:
-        with path.open("rb") as file:
-            data = b"" if path.stat().st_size > limit else file.read(limit + 1)
+        with file_system.open_to_read(path) as file:
+            size = file_system.size(path)
+            data = b"" if size > limit else file.read(limit + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    if max(len(data), path.stat().st_size) > limit:
+    if max(len(data), size) > limit:  # A pipe has no size, so what was read counts too.
         raise UserError(f"{path} is larger than the limit of {limit >> 20} MB.")
     return data
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_text(path: AnyPath, limit: int) -> str:
     """A text file as editors save it: UTF-8 or UTF-16, with any line ending."""
     data = read_bytes(path, limit)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -127,96 +162,66 @@ def unique_name() -> str:
 
 
 @contextlib.contextmanager
-def scratch_dir(parent: Path) -> Iterator[Path]:
+def scratch_dir(parent: AnyPath) -> Iterator[AnyPath]:
     """A hidden directory in which to build what is then renamed into `parent`."""
     scratch = parent / (TEMPORARY_PREFIX + unique_name())
-    make_dirs(parent)
-    scratch.mkdir()
+    file_system.make_dirs(scratch)
     try:
         yield scratch
     finally:
         with contextlib.suppress(OSError):
-            remove_tree(scratch)
+            file_system.remove_tree(scratch)
 
 
-def remove_tree(directory: Path) -> None:
-    if isinstance(directory, UrlPath):
-        directory.remove_tree()
-    elif directory.exists():
-        shutil.rmtree(directory)
-
-
-def sync(path: Path) -> None:
-    """Waits until a file's contents, or the names in a directory, are on the disk."""
-    if isinstance(path, UrlPath):
-        return
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
-            raise
-    finally:
-        os.close(descriptor)
-
-
-def make_dirs(directory: Path) -> None:
-    """Makes a directory and its parents, so that a power cut does not take them back."""
-    missing = [folder for folder in (directory, *directory.parents) if not folder.exists()]
-    directory.mkdir(parents=True, exist_ok=True)
-    for folder in missing:
-        sync(folder.parent)
-
-
-def publish(drafts: Mapping[Path, Path]) -> None:
+def publish(drafts: Mapping[AnyPath, AnyPath]) -> None:
     """Renames each draft to its place, all in one directory, so that a power cut does no harm.
 
     The last file marks the set as complete, so it appears only once the others are on the disk.
     """
     *parts, (marker_draft, marker) = drafts.items()
     for draft in drafts:
-        sync(draft)
+        file_system.sync(draft)
     if parts:
-        marker.unlink(missing_ok=True)
+        file_system.remove(marker)
         for draft, place in parts:
-            draft.replace(place)
-        sync(marker.parent)
-    marker_draft.replace(marker)
-    sync(marker.parent)
+            file_system.rename(draft, place)
+        file_system.sync(marker.parent)
+    file_system.rename(marker_draft, marker)
+    file_system.sync(marker.parent)
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: AnyPath) -> Iterator[AnyPath]:
     """A temporary path that becomes `path` if the block ends well."""
-    make_dirs(path.parent)
-    temporary = path.with_name(TEMPORARY_PREFIX + unique_name())
+    file_system.make_dirs(path.parent)
+    temporary = path.parent / (TEMPORARY_PREFIX + unique_name())
     try:
         yield temporary
         publish({temporary: path})
     finally:
         with contextlib.suppress(OSError):
-            temporary.unlink()
+            file_system.remove(temporary)
 
 
-def write(path: Path, data: bytes) -> None:
+def write(path: AnyPath, data: bytes) -> None:
     with replacing(path) as temporary:
-        temporary.write_bytes(data)
+        file_system.write_bytes(temporary, data)
 
 
 def clear_leftovers(directory: Path) -> None:
     """Removes what a killed writer left half written. Only for the holder of the lock."""
     for path in directory.glob(TEMPORARY_PREFIX + "*"):
         if path.is_dir():
-            remove_tree(path)
+            file_system.remove_tree(path)
         else:
             path.unlink()
 
 
 @contextlib.contextmanager
-def sole_writer(directory: Path) -> Iterator[None]:
+def sole_writer(directory: AnyPath) -> Iterator[None]:
     """Refuses a second writer. The system drops the lock when its process dies."""
-    make_dirs(directory)
-    if isinstance(directory, UrlPath):  # These file systems have no locks.
+    file_system.make_dirs(directory)
+    if isinstance(directory, Url):  # These file systems have no locks.
         yield
         return
     with (directory / LOCK_NAME).open("a") as lock:
@@ -236,12 +241,13 @@ def describe(sources: Paths) -> str:
     return ", ".join(map(describe, sources)) or "the paths given"
 
 
-def plain_name(directory: Path) -> Path:
+def plain_name(directory: AnyPath) -> AnyPath:
     """A name for `directory` that TensorFlow will not take for a glob, good until exit."""
-    directory = directory.absolute()
+    if isinstance(directory, Path):
+        directory = directory.absolute()
     if not GLOB_CHARACTERS & set(str(directory)):
         return directory
-    if isinstance(directory, UrlPath):
+    if isinstance(directory, Url):
         raise UserError(f"TensorFlow cannot keep weights in {directory}. Leave out [ ] * ?.")
     return _link_to(directory)
 

@@ -2,10 +2,10 @@
 
 import enum
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-from dual_net.support import files
+from dual_net.support import file_system, files
+from dual_net.support.file_system import AnyPath, SamePath
 
 MODEL_FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
 MINIGO_ENDINGS = (".pb", ".minigo")
@@ -36,10 +36,10 @@ class Kind(enum.Enum):
     OTHER = enum.auto()
 
 
-def kind_of(path: Path) -> Kind:
-    if path.is_file() and path.suffix.lower() in MINIGO_ENDINGS:
+def kind_of(path: AnyPath) -> Kind:
+    if file_system.is_file(path) and path.suffix.lower() in MINIGO_ENDINGS:
         return Kind.MINIGO_MODEL
-    if file_of(prefix_of(path), ".json").is_file():
+    if file_system.is_file(file_of(prefix_of(path), ".json")):
         return Kind.MODEL
     if path.name.startswith(CHECKPOINT_PREFIX) and is_working_dir(path.parent):
         return Kind.CHECKPOINT
@@ -50,40 +50,45 @@ def kind_of(path: Path) -> Kind:
     return Kind.FOLDER_OF_MODELS if prefixes_in(models_folder(path)) else Kind.OTHER
 
 
-def is_run(path: Path) -> bool:
-    return (path / RUN_SETTINGS).is_file()
+def is_run(path: AnyPath) -> bool:
+    return file_system.is_file(path / RUN_SETTINGS)
 
 
-def models_folder(directory: Path) -> Path:
+def models_folder(directory: SamePath) -> SamePath:
     """A directory's `models` if that holds any, as in a run, and else the directory itself."""
     return directory / MODELS_DIR if prefixes_in(directory / MODELS_DIR) else directory
 
 
-def file_of(prefix: Path, ending: str) -> Path:
+def file_of(prefix: SamePath, ending: str) -> SamePath:
     return prefix.parent / (prefix.name + ending)
 
 
-def prefix_of(path: Path) -> Path:
+def prefix_of(path: AnyPath) -> AnyPath:
     """The prefix of the model or checkpoint that `path` is a file of, or is itself."""
-    if file_of(path, ".json").is_file():
+    if file_system.is_file(file_of(path, ".json")):
         return path
     return path.parent / MODEL_FILE_ENDING.sub("", path.name)
 
 
-def prefixes_in(directory: Path) -> list[Path]:
+def prefixes_in(directory: SamePath) -> list[SamePath]:
     """A directory's models, oldest first if their names are numbered."""
-    stems = (path.with_suffix("") for path in directory.glob("[!.]*.json"))
-    prefixes = [s for s in stems if any(file_of(s, end).exists() for end in (".onnx", ".meta"))]
+    stems = (path.with_suffix("") for path in file_system.children(directory, "[!.]*.json"))
+    prefixes = [stem for stem in stems if _has_graph(stem)]
     return sorted(prefixes, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
 
 
-def is_working_dir(path: Path) -> bool:
-    """Also one that has lost its settings, so that this can be said."""
-    has_checkpoint = path.is_dir() and any(path.glob(f"{CHECKPOINT_PREFIX}*.index"))
-    return has_checkpoint or (path / WORK_SETTINGS).is_file()
+def _has_graph(prefix: AnyPath) -> bool:
+    """Tells a model from any other JSON file."""
+    return any(file_system.exists(file_of(prefix, ending)) for ending in (".onnx", ".meta"))
 
 
-def run_around(directory: Path) -> Path | None:
+def is_working_dir(path: AnyPath) -> bool:
+    """A directory that has lost its settings still counts, so that the loss can be reported."""
+    has_checkpoint = bool(file_system.children(path, f"{CHECKPOINT_PREFIX}*.index"))
+    return has_checkpoint or file_system.is_file(path / WORK_SETTINGS)
+
+
+def run_around(directory: AnyPath) -> AnyPath | None:
     """The run that `directory` is the working directory or the folder of models of, if any.
 
     The metrics tell a run from a folder in which a user keeps a settings.toml of their own.
@@ -91,13 +96,14 @@ def run_around(directory: Path) -> Path | None:
     directory = directory.resolve()
     has_its_name = directory.name in (WORK_DIR, MODELS_DIR)
     marks = (directory.parent / name for name in (RUN_SETTINGS, RUN_METRICS))
-    return directory.parent if has_its_name and all(mark.is_file() for mark in marks) else None
+    is_in_run = has_its_name and all(map(file_system.is_file, marks))
+    return directory.parent if is_in_run else None
 
 
 class PlayedFile(NamedTuple):
     """A record file that self-play wrote, as its name describes it."""
 
-    path: Path
+    path: AnyPath
     written: float  # Unix time.
     games: int
     rows: int
@@ -107,7 +113,7 @@ def record_stem(games: int, rows: int) -> str:
     return f"{files.unique_name()}-{games}games-{rows}rows"
 
 
-def played_files(directory: Path) -> list[PlayedFile]:
+def played_files(directory: AnyPath) -> list[PlayedFile]:
     """Oldest first. No file is opened, so this is quick in a long run."""
     matches = ((path, RECORD_NAME.fullmatch(path.name)) for path in files.walk(directory))
     return [PlayedFile(path, int(m[1]) / 1e6, int(m[2]), int(m[3])) for path, m in matches if m]

@@ -10,7 +10,6 @@ import logging
 import tomllib
 import typing
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import tomli_w
@@ -18,6 +17,7 @@ import tomli_w
 from dual_net.support import files, plugins
 from dual_net.support.checks import check_version, checked
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 
@@ -93,7 +93,7 @@ def refuse_unknown(names: Iterable[str], known: Sequence[str], where: str) -> No
             raise UserError(f"Unknown setting {name!r}{where}. {way_out}")
 
 
-def read_table(path: Path) -> dict[str, Any]:
+def read_table(path: AnyPath) -> dict[str, Any]:
     """A TOML file's values as they stand, under the names that settings have."""
     try:
         table = tomllib.loads(files.read_text(path, MAX_FILE_BYTES))
@@ -108,14 +108,14 @@ def read_table(path: Path) -> dict[str, Any]:
     return values
 
 
-def read(path: Path, groups: Groups) -> dict[str, Any]:
+def read(path: AnyPath, groups: Groups) -> dict[str, Any]:
     """The checked values in a TOML file, whose keys must belong to `groups`."""
     table = read_table(path)
     refuse_unknown(table, names_of(groups), f" in {path}")
     return checked_table(table, groups, path)
 
 
-def checked_table(table: Mapping[str, Any], groups: Groups, path: Path) -> dict[str, Any]:
+def checked_table(table: Mapping[str, Any], groups: Groups, path: AnyPath) -> dict[str, Any]:
     """The values that belong to `groups`, out of a table that was read from `path`."""
     names = names_of(groups)
     values = _with_cleared({name: table[name] for name in table if name in names}, groups)
@@ -127,7 +127,7 @@ def checked_table(table: Mapping[str, Any], groups: Groups, path: Path) -> dict[
     return values
 
 
-def write(path: Path, values: Mapping[str, Any]) -> None:
+def write(path: AnyPath, values: Mapping[str, Any]) -> None:
     stored = {name: value for name, value in values.items() if value is not None}
     files.write(path, tomli_w.dumps({"format_version": FORMAT_VERSION, **stored}).encode())
 
@@ -157,7 +157,7 @@ def chosen(
 
 
 def layered(
-    groups: Groups, stored: Mapping[str, Any], values: Mapping[str, Any], where: Path
+    groups: Groups, stored: Mapping[str, Any], values: Mapping[str, Any], where: AnyPath
 ) -> dict[str, Any]:
     """`values` over what `where` has `stored`. Logs each change; refuses one to a fixed group."""
     before = {k: v for group in groups for k, v in vars(group.pick(stored)).items()}

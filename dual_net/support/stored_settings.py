@@ -6,11 +6,11 @@ So one setting is always written last, and a file without it counts as damaged.
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from dual_net.support import paths, setting_groups
+from dual_net.support import file_system, paths, setting_groups
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 
@@ -21,14 +21,14 @@ class DamagedSettings(UserError):
     pass
 
 
-def write(path: Path, values: Mapping[str, Any]) -> None:
+def write(path: AnyPath, values: Mapping[str, Any]) -> None:
     others = {name: value for name, value in values.items() if name != LAST_SETTING}
     setting_groups.write(path, others | {LAST_SETTING: values[LAST_SETTING]})
 
 
-def read(path: Path, way_out: str) -> dict[str, Any]:
+def read(path: AnyPath, way_out: str) -> dict[str, Any]:
     """The file's values as they stand. `way_out` ends the message if it is damaged."""
-    if not path.exists():
+    if not file_system.exists(path):
         raise DamagedSettings(f"{path} is missing. {way_out}")
     try:
         table = setting_groups.read_table(path)
@@ -41,7 +41,7 @@ def read(path: Path, way_out: str) -> dict[str, Any]:
     return table
 
 
-def run_way_out(run: Path) -> str:
+def run_way_out(run: AnyPath) -> str:
     return (
         f"Put {paths.RUN_SETTINGS} back from a copy. Without one, copy "
         f"{run / paths.WORK_DIR / paths.WORK_SETTINGS} in its place: that has the settings of "
@@ -49,11 +49,11 @@ def run_way_out(run: Path) -> str:
     )
 
 
-def check_run_is_whole(run: Path) -> None:
+def check_run_is_whole(run: AnyPath) -> None:
     read(run / paths.RUN_SETTINGS, run_way_out(run))
 
 
-def of_run_around(directory: Path) -> dict[str, Any]:
+def of_run_around(directory: AnyPath) -> dict[str, Any]:
     """The settings of the run that `directory` belongs to, or nothing."""
     run = paths.run_around(directory)
     try:

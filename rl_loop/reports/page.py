@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from dual_net.support import files
+from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.reports import plots
@@ -35,7 +35,7 @@ def report(*run_dirs: files.PathLike, output: files.PathLike | None = None) -> R
     runs = [RunDir.open(path) for path in run_dirs]
     default = runs[0].report if len(runs) == 1 else runs[0].path / "comparison.html"
     path = default if output is None else files.path_of(output)
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+    if path.suffix.lower() not in (".html", ".htm") or file_system.is_dir(path):
         raise UserError(f"--output names the page, such as report.html, not {path}.")
     files.output_dir(path.parent)
     histories = [RunHistory.of(run) for run in runs]

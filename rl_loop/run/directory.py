@@ -32,7 +32,7 @@ class RunDir:
 
     def refuse_remains(self) -> None:
         """For a directory without settings: what is there may be another program's, or a run's."""
-        ours = self.work, self.models, self.metrics, self.games.records
+        ours = self.work, self.models, self.metrics, self.path / paths.SELFPLAY_DIR
         for path in (*ours, self.path / paths.WORK_SETTINGS):
             if path.exists():
                 was_a_run = self.metrics.exists() and paths.is_working_dir(self.work)

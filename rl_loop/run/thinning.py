@@ -1,8 +1,8 @@
 """Removes old models, so that a long run's directory stays small."""
 
-from pathlib import Path
 
 from dual_net.support import paths
+from dual_net.support.file_system import AnyPath
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
 
@@ -10,7 +10,7 @@ NEWEST_KEPT = 100
 EVERY = 10
 
 
-def thin(run: RunDir, playing: Path) -> None:
+def thin(run: RunDir, playing: AnyPath) -> None:
     """Spares the newest models, every tenth, the one that plays, and all that were rated."""
     if (newest := max(run.generations())) <= NEWEST_KEPT:
         return

@@ -4,10 +4,10 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from dual_net.support import checks, files, paths
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from selfplay.actors.messages import FinishedGame
 
 FLUSH_SECONDS = 20
@@ -17,9 +17,9 @@ DEFAULT_HOLDOUT = 0.05
 
 @dataclass(frozen=True)
 class Destination:
-    records: Path
-    holdout: Path | None = None
-    sgf: Path | None = None
+    records: AnyPath
+    holdout: AnyPath | None = None
+    sgf: AnyPath | None = None
     # A run has a folder for each model, and one SGF collection for each record file.
     by_model: bool = False
 

@@ -10,7 +10,7 @@ from typing import Any
 from dual_net import memory
 from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, files, interrupts, setting_groups
+from dual_net.support import checks, file_system, files, interrupts, setting_groups
 from dual_net.support.progress import Progress
 from selfplay.actors import game_writer, launch, machine_share
 from selfplay.actors.messages import Assignment, FinishedGame, Usage
@@ -64,7 +64,7 @@ def selfplay(
     ):
         log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
         started = time.monotonic()
-        where.records.mkdir(parents=True, exist_ok=True)
+        file_system.make_dirs(where.records)
         workers = start_workers(Assignment(play, holdout_pct, seed), range(games), 0)
         with contextlib.closing(workers):
             workers.broadcast(player)

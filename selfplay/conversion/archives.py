@@ -12,8 +12,10 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
+
+from dual_net.support import file_system
+from dual_net.support.file_system import AnyPath
 
 SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".gz", ".bz2", ".xz")
 MAX_LAYERS = 5  # A .tar.gz has two.
@@ -54,11 +56,11 @@ def is_archive(start: bytes) -> bool:
     return any(pattern.match(start) for pattern in (ZIP_START, TAR_START, *DECOMPRESSORS))
 
 
-def read(path: Path, max_file_bytes: int) -> Iterator[File | Unread]:
+def read(path: AnyPath, max_file_bytes: int) -> Iterator[File | Unread]:
     """Each file in the archive at `path`, or the file itself if it is no archive."""
     unpacker = _Unpacker(max_file_bytes)
     try:
-        with path.open("rb") as file:
+        with file_system.open_to_read(path) as file:
             yield from unpacker.unpack(str(path), _metered(file, unpacker.count_packed), 0, False)
     except OSError as error:
         yield Unread(str(path), f"it cannot be read: {error.strerror}")

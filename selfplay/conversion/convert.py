@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from dual_net.data import tfrecord
 from dual_net.data.schema import Rows, blank_rows
@@ -13,6 +12,7 @@ from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
 from dual_net.support import checks, files, interrupts
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.progress import Progress
 from selfplay import seeds
 from selfplay.actors import game_writer, messages
@@ -97,7 +97,9 @@ def convert(
     )
 
 
-def _read_all(paths: list[Path], size: int) -> Iterator[sgf_sources.Found | sgf_sources.PassedOver]:
+def _read_all(
+    paths: list[AnyPath], size: int
+) -> Iterator[sgf_sources.Found | sgf_sources.PassedOver]:
     for path in paths:
         yield from sgf_sources.read(path, size)
 

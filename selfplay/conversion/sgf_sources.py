@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from dual_net.data import tfrecord
-from dual_net.support import files
+from dual_net.support import file_system, files
+from dual_net.support.file_system import AnyPath
 from selfplay.conversion import archives
 from selfplay.games.go.sgf import reader
 from selfplay.games.go.sgf.parser import MAX_FILE_BYTES, BadGame
@@ -28,11 +29,11 @@ class Found(NamedTuple):
     game: SgfGame | BadGame
 
 
-def find(sources: files.Paths) -> tuple[list[Path], list[PassedOver]]:
+def find(sources: files.Paths) -> tuple[list[AnyPath], list[PassedOver]]:
     """The files to read, and those of a directory that are not worth reading."""
     rejected = []
 
-    def is_wanted(path: Path) -> bool:
+    def is_wanted(path: AnyPath) -> bool:
         if _may_hold_games(path):
             return True
         rejected.append(path)
@@ -43,7 +44,7 @@ def find(sources: files.Paths) -> tuple[list[Path], list[PassedOver]]:
     return paths, [PassedOver(str(p)) for p in dict.fromkeys(rejected) if p not in named_anyway]
 
 
-def read(path: Path, size: int) -> Iterator[Found | PassedOver]:
+def read(path: AnyPath, size: int) -> Iterator[Found | PassedOver]:
     """The games of an SGF file or an archive, for a board of `size`."""
     for file in archives.read(path, MAX_FILE_BYTES):
         if isinstance(file, archives.Unread):
@@ -55,16 +56,16 @@ def read(path: Path, size: int) -> Iterator[Found | PassedOver]:
                 yield Found(f"game {number} of {file.name}", game)
 
 
-def _may_hold_games(path: Path) -> bool:
+def _may_hold_games(path: AnyPath) -> bool:
     """By its extension or, since that may be anything, by its start."""
     if tfrecord.is_record_name(path) and path.suffix.lower() not in SGF_SUFFIXES:
         return False
     if _has_promising_suffix(path.name):
         return True
-    if not path.is_file():
+    if not file_system.is_file(path):
         return False
     try:
-        with path.open("rb") as file:
+        with file_system.open_to_read(path) as file:
             start = file.read(SNIFF_BYTES)
     except OSError:
         return True  # Reading it will fail again, and tell the user why.

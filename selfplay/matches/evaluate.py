@@ -5,13 +5,13 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from dual_net import memory
 from dual_net.settings import BOARD_SIZES, ProcessSettings
 from dual_net.support import checks, files, interrupts, setting_groups
 from dual_net.support.errors import UserError
+from dual_net.support.file_system import AnyPath
 from dual_net.support.progress import Progress
 from selfplay.actors import machine_share
 from selfplay.matches import player_spec, runner, statistics
@@ -129,7 +129,7 @@ def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:
     raise UserError(f"--sprt takes ELO0,ELO1 with the lower first, such as 0,50, not {sprt!r}.")
 
 
-def _write_sgfs(directory: Path, games: Sequence[MatchGame]) -> None:
+def _write_sgfs(directory: AnyPath, games: Sequence[MatchGame]) -> None:
     for game in games:
         files.write(directory / f"{game.number:05}-{files.unique_name()}.sgf", game.sgf.encode())
 

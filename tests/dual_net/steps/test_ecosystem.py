@@ -80,6 +80,14 @@ def test_the_steps_work_in_memory_and_only_train_heeds_tf_config(tmp_path, monke
     )
     main.export(f"{root}/work", f"{root}/served", format="saved_model")
     assert "serving_default" in tf.saved_model.load(f"{root}/served").signatures
+    main.export(f"{root}/models/1", f"{root}/served", format="saved_model", overwrite=True)
+    for format in ("frozen", "onnx"):
+        assert main.export(f"{root}/work", f"{root}/{format}", format=format).model == (
+            f"{root}/{format}"
+        )
+        assert tf.io.gfile.stat(f"{root}/{format}").length > 0
+    assert main.inspect(f"{root}/**/games-held/*.zz")["examples"] == held.examples
+    assert main.inspect(f"{root}/work")["checkpoints"][-1] == f"model.ckpt-{trained.step}"
     assert main.convert(f"{root}/models/1.json", f"{root}/again", f"{root}/sgf").games == 12
     assert main.inspect(f"{root}/models/1")["step"] == trained.step
 

@@ -68,9 +68,8 @@ def read(tmp_path):
 @pytest.mark.parametrize("scheme", ["", "ram://"])
 def test_convert_reads_every_format(agz, tmp_path, scheme):
     folder = files.path_of(f"ram://{tmp_path.name}/in" if scheme else tmp_path / "in")
-    folder.mkdir()
     for name, data in PACKED.items():
-        (folder / name).write_bytes(data)
+        files.write(folder / name, data)
     result = main.convert(agz.model, tmp_path / "out", folder)
     assert (result.games, result.skipped, result.passed_over) == (3 * len(PACKED), 0, 0)
 
