@@ -13,13 +13,21 @@ from dual_net.support.file_system import AnyPath
 from dual_net.support.types import Array
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
-from selfplay.games.go import planes, vertices
 
 OUTCOMES = {1.0: "black", -1.0: "white", 0.0: "draw", None: "unknown"}
 
 
 def inspect(path: files.PathLike) -> dict[str, Any]:
-    """The description's `kind` is records, model, working_dir or run."""
+    """Describe records, a model, a working directory or a run.
+
+    The description's `kind` is records, model, working_dir or run.
+
+    Example:
+        kosumi inspect runs/9x9/data/holdout
+
+    Args:
+        path: What to describe.
+    """
     if path == paths.PRETRAINED:
         return _model(load.load_model(path))
     found = files.path_of(path)
@@ -103,6 +111,9 @@ def _records(path: AnyPath) -> dict[str, Any]:
 
 
 def _drawing(x: Array, feature_set: str) -> str | None:
+    # Imported here, so that --help does not wait for Numba.
+    from selfplay.games.go import planes, vertices
+
     if features.PLANES.get(feature_set) != x.shape[2]:
         return None
     side = int(features.side_to_move(x[None].astype(float))[0] > 0) * 2 - 1

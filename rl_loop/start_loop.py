@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from dual_net import memory
 from dual_net.data.replay_buffer import window_size
@@ -41,9 +41,21 @@ def loop(
     warm_start_from: files.PathLike | None = None,
     ray: str | None = None,
     settings: files.PathLike | None = None,
-    **flags: Any,
+    **flags: Annotated[Any, GROUPS],
 ) -> LoopResult:
-    """Starts or resumes a run, for `minutes` or `generations` more, or until interrupted."""
+    """Play and train, generation after generation. Run it again to resume.
+
+    Example:
+        kosumi loop runs/9x9 --minutes 10
+
+    Args:
+        run_dir: Where the run keeps everything.
+        minutes: Stop after this long. Default: run until Ctrl-C.
+        generations: Stop after this many more generations.
+        warm_start_from: Start from the weights of this model, of any board size.
+        ray: Play through Ray: local starts it here, HOST:PORT joins a cluster.
+        settings: A TOML file of settings. A flag beats it.
+    """
     started = time.monotonic()
     asked = setting_groups.chosen(GROUPS, settings, flags)
     if minutes is not None:

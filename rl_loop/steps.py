@@ -1,9 +1,10 @@
 """The network's steps under the names and parameters that they have on the command line."""
 
 import shlex
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import dual_net
+from dual_net.settings import GROUPS
 from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 
@@ -14,12 +15,24 @@ if TYPE_CHECKING:
 
 
 def bootstrap(
-    *paths: files.PathLike,
+    *paths: Annotated[files.PathLike, "[WORKING_DIR] MODEL_SAVE_PATH"],
     working_dir: files.PathLike | None = None,
     model_save_path: files.PathLike | None = None,
-    **flags: Any,
+    warm_start_from: files.PathLike | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, GROUPS],
 ) -> "ExportResult":
-    """`bootstrap([working_dir,] model_save_path)`: a new network, and its model."""
+    """Make a new network and export it as the first model.
+
+    Example:
+        kosumi bootstrap work models/000000-bootstrap --board_size 9
+
+    Args:
+        working_dir: Where training will go on. Default: none is kept.
+        model_save_path: The prefix of the model's files.
+        warm_start_from: Start from the weights of this model, of any board size.
+        settings: A TOML file of settings. A flag beats it.
+    """
     remaining = list(paths)
     if remaining and model_save_path is None:
         model_save_path = remaining.pop()
@@ -27,19 +40,45 @@ def bootstrap(
         working_dir = remaining.pop()
     if remaining:
         raise UserError("bootstrap takes two paths at most: WORKING_DIR and MODEL_SAVE_PATH.")
-    return dual_net.bootstrap(working_dir, model_save_path, **flags)
+    return dual_net.bootstrap(
+        working_dir, model_save_path, warm_start_from=warm_start_from, settings=settings, **flags
+    )
 
 
 def train(
-    working_dir: files.PathLike, *tf_records: Any, records: Any = None, **flags: Any
+    working_dir: files.PathLike,
+    *tf_records: Annotated[Any, "RECORDS..."],
+    records: Any = None,
+    steps: int | None = None,
+    max_steps: int | None = None,
+    model_save_path: files.PathLike | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, GROUPS],
 ) -> "TrainResult":
-    """Trains on record files, globs and directories, or on one Dataset or generator."""
+    """Train on records. By default, in proportion to those that are new, as the loop does.
+
+    In Python, the records may also be one Dataset or generator.
+
+    Example:
+        kosumi train work data/selfplay --model_save_path models/000001
+
+    Args:
+        working_dir: A directory made by bootstrap.
+        records: Record files, globs or directories.
+        steps: Take this many steps, on all the records.
+        max_steps: Train up to this step, on all the records.
+        model_save_path: Export a model with this prefix afterwards.
+        settings: A TOML file of settings. A flag beats it.
+    """
     data = list(tf_records) if records is None else [*tf_records, records]
     if not data:
         raise UserError("train needs records: files, globs or directories.")
-    if len(data) > 1 and not flags.get("model_save_path"):
+    if len(data) > 1 and not model_save_path:
         _refuse_minigo_form(working_dir, data)
-    return dual_net.train(working_dir, data[0] if len(data) == 1 else data, **flags)
+    source = data[0] if len(data) == 1 else data
+    return dual_net.train(
+        working_dir, source, steps, max_steps, model_save_path, settings=settings, **flags
+    )
 
 
 def _refuse_minigo_form(working_dir: files.PathLike, paths: list[Any]) -> None:
@@ -55,13 +94,27 @@ def _refuse_minigo_form(working_dir: files.PathLike, paths: list[Any]) -> None:
 
 def validate(
     working_dir: files.PathLike,
-    *tf_record_dirs: files.Paths,
+    *records: files.Paths,
     checkpoint_name: files.PathLike | int | None = None,
     validate_name: str | None = None,
-    **flags: Any,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, GROUPS],
 ) -> "ValidateResult":
-    """Measures a working directory's checkpoint, or a model, on every example once."""
-    return dual_net.validate(working_dir, tf_record_dirs, checkpoint_name, validate_name, **flags)
+    """Measure costs and accuracy on records, reading each example once.
+
+    Example:
+        kosumi validate work data/holdout
+
+    Args:
+        working_dir: A working directory, or a MODEL.
+        records: Record files, globs or directories.
+        checkpoint_name: A checkpoint's name or step. Default: the newest.
+        validate_name: Names the curves in TensorBoard.
+        settings: A TOML file of settings. A flag beats it.
+    """
+    return dual_net.validate(
+        working_dir, records, checkpoint_name, validate_name, settings=settings, **flags
+    )
 
 
 def export(
@@ -72,5 +125,16 @@ def export(
     format: str = "model",
     overwrite: bool = False,
 ) -> "ExportResult":
-    """Exports the newest checkpoint, or the named one."""
+    """Export a checkpoint as a model, or for serving.
+
+    Example:
+        kosumi export work models/000001
+
+    Args:
+        working_dir: A working or run directory; for serving, also a MODEL.
+        model_path: A model's prefix, a SavedModel's directory, or else the file.
+        checkpoint_name: A checkpoint's name or step. Default: the newest.
+        format: One of model, saved_model, frozen, onnx.
+        overwrite: Replace what is there.
+    """
     return dual_net.export_model(working_dir, model_path, checkpoint_name, format, overwrite)

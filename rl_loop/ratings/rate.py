@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -52,14 +52,27 @@ class RateResult:
 
 
 def rate(
-    *run_dirs: files.PathLike,
+    *run_dirs: Annotated[files.PathLike, "RUN_DIR..."],
     anchors: str | Sequence[files.PathLike] = (),
     games: int | None = None,
     models: int = DEFAULT_MODELS,
     settings: files.PathLike | None = None,
-    **flags: Any,
+    **flags: Annotated[Any, RATE_GROUPS],
 ) -> RateResult:
-    """Adds `games` games to those that the runs have kept, and fits the ratings to all of them."""
+    """Rate the generations of one or more runs on one Elo scale. Each call adds games.
+
+    The ratings are fitted to the new games together with those that the runs have kept.
+
+    Example:
+        kosumi rate runs/9x9 --anchors gnugo
+
+    Args:
+        run_dir: Runs of one board size.
+        anchors: More PLAYERs, with commas between and gtp: ones last. The first is 0 Elo.
+        games: Games to add; 0 only shows the ratings. Default: 40 a player.
+        models: Generations of each run, or more if more were rated before.
+        settings: A TOML file of settings. A flag beats it.
+    """
     values = setting_groups.chosen(RATE_GROUPS, settings, flags)
     checks.checked("models", models, int, (1, 200))
     if games is not None:

@@ -7,15 +7,16 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import TYPE_CHECKING, Annotated
 
 from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 from rl_loop.assets import static
-from rl_loop.reports import plots
-from rl_loop.reports.history import OPENINGS, RunHistory, SampleGame, elo_curves
-from rl_loop.reports.troubles import troubles
 from rl_loop.run.directory import RunDir
-from selfplay.games.go.sgf.reader import Move
+
+# The page needs Matplotlib and Numba. The functions import them, so that --help stays quick.
+if TYPE_CHECKING:
+    from rl_loop.reports.history import RunHistory, SampleGame
 
 # Matplotlib's own cycle, so that the table is the plots' legend.
 COLOURS = "1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 7f7f7f bcbd22 17becf"
@@ -28,8 +29,22 @@ class ReportResult:
     troubles: list[str]
 
 
-def report(*run_dirs: files.PathLike, output: files.PathLike | None = None) -> ReportResult:
-    """Writes `report.html` in the run, or for several, `comparison.html` in the first."""
+def report(
+    *run_dirs: Annotated[files.PathLike, "RUN_DIR..."], output: files.PathLike | None = None
+) -> ReportResult:
+    """Write a page on how a run is going, or on several side by side.
+
+    Example:
+        kosumi report runs/9x9
+
+    Args:
+        run_dir: One or more runs.
+        output: Where the page goes. Default: report.html in the run; for several, comparison.html
+            in the first.
+    """
+    from rl_loop.reports.history import RunHistory
+    from rl_loop.reports.troubles import troubles
+
     if not run_dirs:
         raise UserError("report needs a run directory.")
     runs = [RunDir.open(path) for path in run_dirs]
@@ -44,7 +59,10 @@ def report(*run_dirs: files.PathLike, output: files.PathLike | None = None) -> R
     return ReportResult(str(path), found)
 
 
-def _page(histories: Sequence[RunHistory], found: Sequence[str]) -> Iterator[str]:
+def _page(histories: Sequence["RunHistory"], found: Sequence[str]) -> Iterator[str]:
+    from rl_loop.reports import plots
+    from rl_loop.reports.history import OPENINGS
+
     title = escape(", ".join(history.name for history in histories))
     yield f"""<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -66,7 +84,7 @@ def _page(histories: Sequence[RunHistory], found: Sequence[str]) -> Iterator[str
     yield f"<script>{static('board.js')}{static('replay.js')}</script></html>"
 
 
-def _summary(histories: Sequence[RunHistory]) -> Iterator[str]:
+def _summary(histories: Sequence["RunHistory"]) -> Iterator[str]:
     yield '<div class="wide"><table><tr><th>run<th>board<th>time<th>generation<th>games<th>steps'
     for index, history in enumerate(histories):
         last = history.lines[-1] if history.lines else {}
@@ -78,7 +96,10 @@ def _summary(histories: Sequence[RunHistory]) -> Iterator[str]:
     yield "</table></div>"
 
 
-def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
+def _curves(histories: Sequence["RunHistory"]) -> Iterator[str]:
+    from rl_loop.reports import plots
+    from rl_loop.reports.history import elo_curves
+
     def panel(title: str, key: str, *parts: str | None) -> str:
         return _image(plots.over_time(histories, title, key, *parts), title)
 
@@ -120,7 +141,9 @@ def _image(svg: str, description: str) -> str:
     return f'<img alt="{escape(description)}" src="{source}">'
 
 
-def _game(sample: SampleGame, size: int) -> str:
+def _game(sample: "SampleGame", size: int) -> str:
+    from selfplay.games.go.sgf.reader import Move
+
     moves = [step.move for step in sample.game.steps if isinstance(step, Move)]
     data = escape(json.dumps({"size": size, "frames": sample.frames, "moves": moves}))
     outcome = sample.game.outcome

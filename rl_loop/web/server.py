@@ -7,7 +7,7 @@ import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
@@ -15,7 +15,10 @@ from dual_net.support import checks, files
 from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.settings import DEFAULT_PORT
-from rl_loop.web.browser_game import BrowserGame
+
+# The game needs Numba and ONNX Runtime. `play` imports it, so that --help stays quick.
+if TYPE_CHECKING:
+    from rl_loop.web.browser_game import BrowserGame
 
 log = logging.getLogger("kosumi")
 
@@ -37,7 +40,21 @@ def play(
     komi: float | None = None,
     seed: int | None = None,
 ) -> None:
-    """Serves until interrupted. Port 0 takes any that is free."""
+    """Play against a model in the browser.
+
+    The page is served until the command is interrupted.
+
+    Example:
+        kosumi play runs/9x9
+
+    Args:
+        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        port: The port to serve on; 0 takes any that is free. Only this machine can connect.
+        komi: Points added to White's area. Default: the model's.
+        seed: Seed of the engine. Default: fresh.
+    """
+    from rl_loop.web.browser_game import BrowserGame
+
     checks.checked("port", port, int, (0, 65535))
     game = BrowserGame(load_model(model), ProcessSettings(seed).draw_seed(), komi)
     try:
@@ -52,7 +69,7 @@ def play(
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, game: BrowserGame, port: int) -> None:
+    def __init__(self, game: "BrowserGame", port: int) -> None:
         super().__init__((LOOPBACK, port), _Handler)
         self.game, self.lock = game, threading.Lock()
         port = self.server_address[1]

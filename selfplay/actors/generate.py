@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from dual_net import memory
 from dual_net.load import load_model
@@ -44,9 +44,25 @@ def selfplay(
     sgf_dir: files.PathLike | None = None,
     ray: str | None = None,
     settings: files.PathLike | None = None,
-    **flags: Any,
+    **flags: Annotated[Any, GROUPS],
 ) -> SelfplayResult:
-    """Plays `games` games. Those that have ended are kept, however the command ends."""
+    """Have a model play itself, and write the games as records.
+
+    Games that have ended are kept, however the command ends.
+
+    Example:
+        kosumi selfplay models/000000-bootstrap data/selfplay --holdout_dir data/holdout
+
+    Args:
+        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        output_dir: Where the records go.
+        games: Games to play.
+        holdout_dir: Where holdout games go. Without it, none are held out.
+        holdout_pct: Fraction of the games held out. Default: 0.05.
+        sgf_dir: Where to write each game as SGF.
+        ray: Play through Ray: local starts it here, HOST:PORT joins a cluster.
+        settings: A TOML file of settings. A flag beats it.
+    """
     values = setting_groups.chosen(GROUPS, settings, flags)
     worker_settings, process = WorkerSettings.pick(values), ProcessSettings.pick(values)
     checks.checked("games", games, int, GAMES)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from dual_net.data import tfrecord
 from dual_net.data.schema import Rows, blank_rows
@@ -16,13 +17,13 @@ from dual_net.support.file_system import AnyPath
 from dual_net.support.progress import Progress
 from selfplay import seeds
 from selfplay.actors import game_writer, messages
-from selfplay.conversion import sgf_sources
 from selfplay.conversion.notices import Notices
-from selfplay.games.go import history, rules
-from selfplay.games.go.planes import planes_of
 from selfplay.games.go.sgf.assumptions import Assumption
-from selfplay.games.go.sgf.parser import BadGame
-from selfplay.games.go.sgf.reader import Move, Setup, SgfGame
+
+# Go's rules need Numba. The functions import them, so that --help does not wait for it.
+if TYPE_CHECKING:
+    from selfplay.conversion import sgf_sources
+    from selfplay.games.go.sgf.reader import Move, Setup, SgfGame
 
 log = logging.getLogger("kosumi")
 
@@ -47,10 +48,24 @@ def convert(
     holdout_pct: float | None = None,
     seed: int = 0,
 ) -> ConvertResult:
-    """Writes the main line of each game with the planes that `model` takes.
+    """Turn SGF games into records that fit a model.
 
-    A game's moves and the seed decide whether it is held out, so its copies go the same way.
+    The main line of each game is written with the planes that the model takes. A game's moves and
+    the seed decide whether it is held out, so its copies go the same way.
+
+    Example:
+        kosumi convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout
+
+    Args:
+        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        output_dir: Where the records go.
+        sources: SGF files, archives (.zip, .tar, .tgz, .gz, .bz2, .xz), globs or directories.
+        holdout_dir: Where holdout games go. Without it, none are held out.
+        holdout_pct: Fraction of the games held out. Default: 0.05.
+        seed: Changes which games are held out.
     """
+    from selfplay.conversion import sgf_sources
+
     started, progress = time.monotonic(), Progress()
     seed = checks.checked("seed", seed, int)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct)
@@ -99,19 +114,23 @@ def convert(
 
 def _read_all(
     paths: list[AnyPath], size: int
-) -> Iterator[sgf_sources.Found | sgf_sources.PassedOver]:
+) -> "Iterator[sgf_sources.Found | sgf_sources.PassedOver]":
+    from selfplay.conversion import sgf_sources
+
     for path in paths:
         yield from sgf_sources.read(path, size)
 
 
 def _converted(
-    found: sgf_sources.Found,
+    found: "sgf_sources.Found",
     network: NetworkSettings,
     seed: int,
     holdout_pct: float,
     notices: Notices,
 ) -> messages.FinishedGame | None:
     """None if the game has to be skipped."""
+    from selfplay.games.go.sgf.parser import BadGame
+
     source, game = found
     try:
         if isinstance(game, BadGame):
@@ -136,8 +155,10 @@ class _Verbatim(str):
     __repr__ = str.__str__
 
 
-def _game_id(steps: Sequence[Move | Setup], seed: int) -> int:
+def _game_id(steps: "Sequence[Move | Setup]", seed: int) -> int:
     """The spelling of the steps must never change, or games would change sides of the split."""
+    from selfplay.games.go.sgf.reader import Move
+
     spelled = (
         f"Move(colour={step.colour}, move={step.move})"
         if isinstance(step, Move)
@@ -147,12 +168,19 @@ def _game_id(steps: Sequence[Move | Setup], seed: int) -> int:
     return seeds.derive(seed, _Verbatim(f"[{', '.join(spelled)}]"))
 
 
-def _count_moves(game: SgfGame) -> int:
+def _count_moves(game: "SgfGame") -> int:
+    from selfplay.games.go.sgf.reader import Move
+
     return sum(isinstance(step, Move) for step in game.steps) - game.handicap_moves
 
 
-def _rows(game: SgfGame, network: NetworkSettings) -> Rows:
+def _rows(game: "SgfGame", network: NetworkSettings) -> Rows:
     """One row for each move, up to the first suicide, which some rules allow and ours do not."""
+    from selfplay.games.go import history, rules
+    from selfplay.games.go.planes import planes_of
+    from selfplay.games.go.sgf.parser import BadGame
+    from selfplay.games.go.sgf.reader import Move
+
     rows = blank_rows(_count_moves(game), network.input_shape)
     if not len(rows):
         raise BadGame("it has no moves")
@@ -176,8 +204,12 @@ def _rows(game: SgfGame, network: NetworkSettings) -> Rows:
     return rows[:row]
 
 
-def _with_handicap_set_up(game: SgfGame) -> list[Move | Setup]:
+def _with_handicap_set_up(game: "SgfGame") -> "list[Move | Setup]":
     """Handicap stones were not chosen as moves, so they must not become policy targets."""
+    from selfplay.games.go import rules
+    from selfplay.games.go.sgf.parser import BadGame
+    from selfplay.games.go.sgf.reader import Move, Setup
+
     opening, rest = game.steps[: game.handicap_moves], game.steps[game.handicap_moves :]
     points = [s.move for s in opening if isinstance(s, Move) and s.colour == rules.BLACK]
     if len(set(points)) < len(points):

@@ -4,21 +4,40 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from dual_net.support import files, gpus, setting_groups
-from selfplay.gtp.commands import Commands
-from selfplay.gtp.engine import Engine
 from selfplay.gtp.framing import Failure, Requests
 from selfplay.settings import ENGINE_GROUPS, EngineSettings
+
+# The engine needs Numba and ONNX Runtime. It is imported late, so that --help stays quick.
+if TYPE_CHECKING:
+    from selfplay.gtp.engine import Engine
 
 log = logging.getLogger("kosumi")
 
 
-def gtp(model: files.PathLike, *, settings: files.PathLike | None = None, **flags: Any) -> None:
-    """Speaks GTP on stdin and stdout until `quit` or the end of the input."""
+def gtp(
+    model: files.PathLike,
+    *,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, ENGINE_GROUPS],
+) -> None:
+    """Be a Go engine for Sabaki, GoGui, Lizzie and the like.
+
+    The engine speaks GTP on stdin and stdout until `quit` or the end of the input.
+
+    Example:
+        kosumi gtp runs/9x9 --readouts 1600
+
+    Args:
+        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        settings: A TOML file of settings. A flag beats it.
+    """
+    from selfplay.gtp.engine import Engine
+
     values = setting_groups.chosen(ENGINE_GROUPS, settings, flags)
     process = ProcessSettings.pick(values)
     # One position at a time is quicker on the CPU, unless the network is large.
@@ -36,7 +55,9 @@ def gtp(model: files.PathLike, *, settings: files.PathLike | None = None, **flag
 
 
 class Server:
-    def __init__(self, engine: Engine, requests: Requests, output: BinaryIO) -> None:
+    def __init__(self, engine: "Engine", requests: Requests, output: BinaryIO) -> None:
+        from selfplay.gtp.commands import Commands
+
         self._requests, self._output = requests, output
         self._commands = Commands(engine, requests.waiting)
 

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 from dual_net import memory
 from dual_net.settings import BOARD_SIZES, ProcessSettings
@@ -73,9 +73,26 @@ def evaluate(
     sgf_dir: files.PathLike | None = None,
     board_size: int | None = None,
     settings: files.PathLike | None = None,
-    **flags: Any,
+    **flags: Annotated[Any, GROUPS],
 ) -> EvaluateResult:
-    """Plays each random opening twice, with the colours swapped."""
+    """Play a match, and give the Elo difference with its 95% interval.
+
+    Each random opening is played twice, with the colours swapped.
+
+    Example:
+        kosumi evaluate runs/9x9 gnugo --games 40
+
+    Args:
+        player_a: A MODEL, random, gnugo, gnugo:LEVEL or gtp:COMMAND.
+        player_b: The same, for the opponent.
+        games: Games to play, an even number. Default: 100, or up to 20000 with --sprt.
+        readouts_a: Readouts for A alone.
+        readouts_b: Readouts for B alone.
+        sprt: ELO0,ELO1: stop once it is clear which is nearer to A's lead.
+        sgf_dir: Where to write each game as SGF.
+        board_size: The board of a match without a model. Default: 9.
+        settings: A TOML file of settings. A flag beats it.
+    """
     values = setting_groups.chosen(GROUPS, settings, flags)
     bounds = None if sprt is None else _sprt_bounds(sprt)
     if bounds:
