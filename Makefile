@@ -30,7 +30,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
 
 docs: env
-	$(BIN)/python -m rl_loop.reference > docs/commands.md
+	$(BIN)/python -m rl_loop.cli.reference > docs/commands.md
 
 # Needs uv. The result holds for Linux x86-64 and macOS arm64 alike.
 pins:

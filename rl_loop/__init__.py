@@ -30,16 +30,22 @@ __all__ = [
     "validate",
 ]
 
-__getattr__ = lazy.attributes(
-    __name__,
-    {
-        "gtp": "selfplay.gtp.server",
-        "inspect": "rl_loop.inspection",
-        "loop": "rl_loop.start_loop",
-        "play": "rl_loop.web.server",
-        "rate": "rl_loop.ratings.rate",
-        "report": "rl_loop.reports.page",
-        **dict.fromkeys(("bootstrap", "export", "train", "validate"), "rl_loop.steps"),
-        **dict.fromkeys(("convert", "evaluate", "selfplay"), "selfplay"),
-    },
-)
+# The module of each command's function, in the order in which --help lists the commands.
+# The function's signature and docstring declare the command: see `rl_loop.cli.commands`.
+COMMANDS = {
+    "loop": "rl_loop.start_loop",
+    "bootstrap": "rl_loop.steps",
+    "selfplay": "selfplay.actors.generate",
+    "train": "rl_loop.steps",
+    "validate": "rl_loop.steps",
+    "export": "rl_loop.steps",
+    "evaluate": "selfplay.matches.evaluate",
+    "rate": "rl_loop.ratings.rate",
+    "gtp": "selfplay.gtp.server",
+    "play": "rl_loop.web.server",
+    "report": "rl_loop.reports.page",
+    "convert": "selfplay.conversion.convert",
+    "inspect": "rl_loop.inspection",
+}
+
+__getattr__ = lazy.attributes(__name__, COMMANDS)

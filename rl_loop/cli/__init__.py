@@ -1,4 +1,7 @@
-"""The command line: runs a command, prints its result, and turns errors into exit statuses."""
+"""The command line: runs a command, prints its result, and turns errors into exit statuses.
+
+No command and no flag is declared in this folder. `commands.py` reads them from the functions.
+"""
 
 import dataclasses
 import errno
@@ -11,13 +14,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import rl_loop
-from dual_net import memory
+from dual_net import VERSION, memory
 from dual_net.support import interrupts
 from dual_net.support.errors import Interrupted, RunError, UserError
-from rl_loop.cli import parser, summaries
+from rl_loop.cli import commands, help_text, parser, spellings, summaries
 
 FAILURE, MISTAKE = 1, 2
+VERSION_LINE = f"kosumi {VERSION}"
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
 DISK_ADVICE = (
     "Make room on the disk, or make it writable, and run the same command again. "
@@ -37,11 +40,14 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     program = "python main.py" if Path(sys.argv[0]).name == "main.py" else "kosumi"
     if not words or words[0] in ("-h", "--help", "help"):
-        print(parser.overview(program), file=sys.stdout if words else sys.stderr)
+        print(help_text.overview(program), file=sys.stdout if words else sys.stderr)
         return 0 if words else MISTAKE
+    if words[0] == "--version":
+        print(VERSION_LINE)
+        return 0
+    # The logger keeps to its own handler, since absl and TensorFlow may add one to the root.
     log = logging.getLogger("kosumi")
     log.handlers, log.propagate = [_StderrHandler()], False
-    log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, _raise_interrupted)
     try:
         with interrupts.exiting_at_second_signal():
@@ -63,9 +69,17 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(program: str, words: Sequence[str]) -> None:
-    command, arguments, flags = parser.parse(program, words)
-    as_json = flags.pop("json", False)
-    result = getattr(rl_loop, command.name)(*arguments, **flags)
+    try:
+        command, arguments, flags = parser.parse(program, words)
+    except spellings.HelpWanted:
+        print(help_text.of(commands.find(words[0]), program), flush=True)
+        return
+    except spellings.VersionWanted:
+        print(VERSION_LINE)
+        return
+    as_json = flags.pop(commands.JSON.name, False)
+    logging.getLogger("kosumi").setLevel(flags.pop(commands.VERBOSITY.name, logging.INFO))
+    result = command.function(*arguments, **flags)
     if result is not None:
         fields = result if isinstance(result, dict) else dataclasses.asdict(result)
         print(json.dumps(fields) if as_json else summaries.of(command.name, fields), flush=True)

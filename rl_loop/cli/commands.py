@@ -1,217 +1,168 @@
-"""The commands: their arguments, their settings and their help."""
+"""Reads each command from the one place where it is declared: its function in `rl_loop`.
 
+| in the function                    | on the command line                                   |
+| ---------------------------------- | ----------------------------------------------------- |
+| a positional parameter, or `*args` | an argument                                           |
+| `*args: Annotated[T, "[A] B..."]`  | the arguments as written there, in place of `ARGS...` |
+| a keyword-only parameter           | a flag, with the parameter's type and default         |
+| `**flags: Annotated[Any, GROUPS]`  | a flag for each field of these groups of settings     |
+| a result other than None           | the flag `--json`                                     |
+| the docstring                      | the help: its first paragraph, `Example:` and `Args:` |
+
+So a new flag is a keyword-only parameter of the function, with an entry under `Args:`. If it
+should also be stored, or read from a settings file, it is a field in a `settings.py` instead.
+"""
+
+import dataclasses
+import inspect
+import re
+import typing
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from inspect import Parameter
+from typing import Any
 
-import dual_net.settings
-import rl_loop.settings
-from dual_net.support.setting_groups import Groups
-from selfplay.actors import generate
-from selfplay.matches import evaluate
-from selfplay.settings import ENGINE_GROUPS
+import rl_loop
+from dual_net.support import checks, setting_groups
+from dual_net.support.errors import UserError
 
 
-class Argument(NamedTuple):
-    """A positional argument."""
+@dataclass(frozen=True)
+class Argument:
+    """A positional argument. It may also be given by name, as `--name=VALUE`."""
 
     name: str
     doc: str
-    nargs: str | None = None
+    is_optional: bool = False
+    is_repeated: bool = False
+
+    @property
+    def usage(self) -> str:
+        word = self.name.upper() + ("..." if self.is_repeated else "")
+        return f"[{word}]" if self.is_optional else word
 
 
-class Flag(NamedTuple):
-    """A flag that says what to do this once, and so is no setting."""
-
+@dataclass(frozen=True)
+class Flag:
     name: str
-    kind: type
+    kind: type  # bool, int, float or str.
     doc: str
-    can_be_cleared: bool = False
+    can_be_cleared: bool = False  # Whether it takes the value `none`.
+
+
+JSON = Flag("json", bool, "Print the result as one JSON object.")
+FLAGFILE = Flag("flagfile", str, "A file of flags, one on each line, to read in this flag's place.")
+VERBOSITY = Flag(
+    "verbosity", str, "How much goes to stderr: debug, info, warning or error. Default: info."
+)
 
 
 @dataclass(frozen=True)
 class Command:
-    name: str  # Also that of its function in `rl_loop`.
+    name: str
+    function: Callable[..., Any]
     summary: str
-    example: str
-    arguments: tuple[Argument, ...]
-    flags: tuple[Flag, ...] = ()
-    settings: Groups = ()
+    example: str  # Without the program's name.
+    arguments: list[Argument]
+    own_flags: list[Flag]  # The function's keyword-only parameters.
+    shared_flags: list[Flag]  # The command line acts on these; the function never sees them.
+    settings: setting_groups.Groups
+
+    @property
+    def flags(self) -> list[Flag]:
+        settings = [flag for group in self.settings for flag in setting_flags(group)]
+        return [*self.own_flags, *self.shared_flags, *settings]
 
 
-MODEL = Argument(
-    "MODEL", "A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained."
-)
-RECORDS = Argument("RECORDS", "Record files, globs or directories.", "+")
-OUTPUT_DIR = Argument("OUTPUT_DIR", "Where the records go.")
-PLAYER = "A MODEL, random, gnugo, gnugo:LEVEL or gtp:COMMAND."
+def all_commands() -> list[Command]:
+    return [find(name) for name in rl_loop.COMMANDS]
 
-WARM_START = Flag(
-    "warm_start_from", str, "Start from the weights of this model, of any board size."
-)
-CHECKPOINT = Flag("checkpoint_name", str, "A checkpoint's name or step. Default: the newest.")
-SGF_DIR = Flag("sgf_dir", str, "Where to write each game as SGF.")
-RAY = Flag("ray", str, "Play through Ray: local starts it here, HOST:PORT joins a cluster.")
-HOLDOUT = (
-    Flag("holdout_dir", str, "Where holdout games go. Without it, none are held out."),
-    Flag("holdout_pct", float, "Fraction of the games held out. Default: 0.05."),
-)
 
-COMMANDS = (
-    Command(
-        "loop",
-        "Play and train, generation after generation. Run it again to resume.",
-        "loop runs/9x9 --minutes 10",
-        (Argument("RUN_DIR", "Where the run keeps everything."),),
-        (
-            Flag("minutes", float, "Stop after this long. Default: run until Ctrl-C."),
-            Flag("generations", int, "Stop after this many more generations."),
-            WARM_START,
-            RAY,
-        ),
-        rl_loop.settings.GROUPS,
-    ),
-    Command(
-        "bootstrap",
-        "Make a new network and export it as the first model.",
-        "bootstrap work models/000000-bootstrap --board_size 9",
-        (
-            Argument("WORKING_DIR", "Where training will go on. Default: none is kept.", "?"),
-            Argument("MODEL_SAVE_PATH", "The prefix of the model's files."),
-        ),
-        (WARM_START,),
-        dual_net.settings.GROUPS,
-    ),
-    Command(
-        "selfplay",
-        "Have a model play itself, and write the games as records.",
-        "selfplay models/000000-bootstrap data/selfplay --holdout_dir data/holdout",
-        (MODEL, OUTPUT_DIR),
-        (
-            Flag("games", int, f"Games to play. Default: {generate.DEFAULT_GAMES}."),
-            *HOLDOUT,
-            SGF_DIR,
-            RAY,
-        ),
-        generate.GROUPS,
-    ),
-    Command(
-        "train",
-        "Train on records. By default, in proportion to those that are new, as the loop does.",
-        "train work data/selfplay --model_save_path models/000001",
-        (Argument("WORKING_DIR", "A directory made by bootstrap."), RECORDS),
-        (
-            Flag("steps", int, "Take this many steps, on all the records."),
-            Flag("max_steps", int, "Train up to this step, on all the records."),
-            Flag("model_save_path", str, "Export a model with this prefix afterwards."),
-        ),
-        dual_net.settings.GROUPS,
-    ),
-    Command(
-        "validate",
-        "Measure costs and accuracy on records, reading each example once.",
-        "validate work data/holdout",
-        (Argument("WORKING_DIR", "A working directory, or a MODEL."), RECORDS),
-        (CHECKPOINT, Flag("validate_name", str, "Names the curves in TensorBoard.")),
-        dual_net.settings.GROUPS,
-    ),
-    Command(
-        "export",
-        "Export a checkpoint as a model, or for serving.",
-        "export work models/000001",
-        (
-            Argument("WORKING_DIR", "A working or run directory; for serving, also a MODEL."),
-            Argument("MODEL_PATH", "A model's prefix, a SavedModel's directory, or else the file."),
-        ),
-        (
-            CHECKPOINT,
-            Flag("format", str, "model (the default), saved_model, frozen or onnx."),
-            Flag("overwrite", bool, "Replace what is there."),
-        ),
-    ),
-    Command(
-        "evaluate",
-        "Play a match, and give the Elo difference with its 95% interval.",
-        "evaluate runs/9x9 gnugo --games 40",
-        (Argument("PLAYER_A", PLAYER), Argument("PLAYER_B", "The same, for the opponent.")),
-        (
-            Flag(
-                "games",
-                int,
-                f"An even number. Default: {evaluate.DEFAULT_GAMES}, "
-                f"or up to {evaluate.SPRT_GAMES} with --sprt.",
-            ),
-            Flag("readouts_a", int, "Readouts for A alone."),
-            Flag("readouts_b", int, "Readouts for B alone."),
-            Flag("sprt", str, "ELO0,ELO1: stop once it is clear which is nearer to A's lead."),
-            Flag("board_size", int, "For a match without a model. Default: 9."),
-            SGF_DIR,
-        ),
-        evaluate.GROUPS,
-    ),
-    Command(
-        "rate",
-        "Rate the generations of one or more runs on one Elo scale. Each call adds games.",
-        "rate runs/9x9 --anchors gnugo",
-        (Argument("RUN_DIR", "Runs of one board size.", "+"),),
-        (
-            Flag(
-                "anchors",
-                str,
-                "More PLAYERs, with commas between and gtp: ones last. The first is 0 Elo.",
-            ),
-            Flag("games", int, "Games to add; 0 only shows the ratings. Default: 40 a player."),
-            Flag(
-                "models",
-                int,
-                "Generations of each run, or more if more were rated before. Default: 12.",
-            ),
-        ),
-        rl_loop.settings.RATE_GROUPS,
-    ),
-    Command(
-        "gtp",
-        "Be a Go engine for Sabaki, GoGui, Lizzie and the like.",
-        "gtp runs/9x9 --readouts 1600",
-        (MODEL,),
-        settings=ENGINE_GROUPS,
-    ),
-    Command(
-        "play",
-        "Play against a model in the browser.",
-        "play runs/9x9",
-        (MODEL,),
-        (
-            Flag("port", int, f"On this machine alone. Default: {rl_loop.settings.DEFAULT_PORT}."),
-            Flag("komi", float, "Points added to White's area. Default: the model's."),
-            Flag("seed", int, "Seed of the engine. Default: fresh."),
-        ),
-    ),
-    Command(
-        "report",
-        "Write a page on how a run is going, or on several side by side.",
-        "report runs/9x9",
-        (Argument("RUN_DIR", "One or more runs.", "+"),),
-        (Flag("output", str, "Default: report.html in the run; for several, comparison.html."),),
-    ),
-    Command(
-        "convert",
-        "Turn SGF games into records that fit a model.",
-        "convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout",
-        (
-            MODEL,
-            OUTPUT_DIR,
-            Argument(
-                "SOURCES",
-                "SGF files, archives (.zip, .tar, .tgz, .gz, .bz2, .xz), globs or directories.",
-                "+",
-            ),
-        ),
-        (*HOLDOUT, Flag("seed", int, "Changes which games are held out. Default: 0.")),
-    ),
-    Command(
-        "inspect",
-        "Describe records, a model, a working directory or a run.",
-        "inspect runs/9x9/data/holdout",
-        (Argument("PATH", "What to describe."),),
-    ),
-)
+def find(name: str) -> Command:
+    """The command of that name. Only its own module is imported."""
+    if name not in rl_loop.COMMANDS:
+        names = ", ".join(rl_loop.COMMANDS)
+        raise UserError(f"There is no command {name!r}. The commands: {names}.")
+    function = getattr(rl_loop, name)
+    signature, docstring = inspect.signature(function), inspect.getdoc(function) or ""
+    parameters, docs = signature.parameters.values(), _parameter_docs(docstring)
+    arguments = [argument for parameter in parameters for argument in _arguments(parameter, docs)]
+    argument_names = {argument.name for argument in arguments}
+    keywords = [p for p in parameters if p.kind is Parameter.KEYWORD_ONLY]
+    settings = [_annotated_with(p) for p in parameters if p.kind is Parameter.VAR_KEYWORD]
+    has_result = signature.return_annotation is not None
+    return Command(
+        name=name,
+        function=function,
+        summary=_one_line(docstring.partition("\n\n")[0]),
+        example=_one_line(_section(docstring, "Example")).removeprefix("kosumi "),
+        arguments=arguments,
+        own_flags=[_flag(p, docs) for p in keywords if p.name not in argument_names],
+        shared_flags=[JSON, FLAGFILE, VERBOSITY] if has_result else [FLAGFILE, VERBOSITY],
+        settings=settings[0] if settings else (),
+    )
+
+
+def setting_flags(group: type[setting_groups.Settings]) -> list[Flag]:
+    """A flag for each field, except those that are only stored."""
+    return [
+        Flag(
+            field.name,
+            setting_groups.kind_of(field),
+            _describe_setting(field),
+            can_be_cleared=setting_groups.is_optional(field),
+        )
+        for field in dataclasses.fields(group)
+        if not field.metadata.get("internal")
+    ]
+
+
+def _describe_setting(field: dataclasses.Field[Any]) -> str:
+    parts = [field.metadata["doc"]]
+    if choices := field.metadata["choices"]:
+        parts.append(f"One of {', '.join(choices)}.")
+    if within := field.metadata["within"]:
+        parts.append(f"{checks.describe_range(within).capitalize()}.")
+    if field.default is not None:
+        parts.append(f"Default: {str(field.default).lower()}.")
+    return " ".join(parts)
+
+
+def _arguments(parameter: Parameter, docs: dict[str, str]) -> Iterator[Argument]:
+    if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
+        yield Argument(parameter.name, docs.get(parameter.name, ""))
+    elif parameter.kind is Parameter.VAR_POSITIONAL:
+        usage = _annotated_with(parameter) or f"{parameter.name}..."
+        for word in usage.split():
+            name = word.strip("[].").lower()
+            yield Argument(name, docs.get(name, ""), word.startswith("["), word.endswith("..."))
+
+
+def _flag(parameter: Parameter, docs: dict[str, str]) -> Flag:
+    # Whatever may be text stays text: the checkpoint 000007 is no number.
+    types = set(typing.get_args(parameter.annotation) or [parameter.annotation]) - {type(None)}
+    kind = types.pop() if types in ({bool}, {int}, {float}) else str
+    doc = docs.get(parameter.name, "")
+    if kind is not bool and isinstance(parameter.default, kind):
+        doc += f" Default: {parameter.default}."
+    return Flag(parameter.name, kind, doc)
+
+
+def _annotated_with(parameter: Parameter) -> Any:
+    """The `extra` of a parameter whose type is `Annotated[T, extra]`, and otherwise None."""
+    is_annotated = typing.get_origin(parameter.annotation) is typing.Annotated
+    return typing.get_args(parameter.annotation)[1] if is_annotated else None
+
+
+def _parameter_docs(docstring: str) -> dict[str, str]:
+    """Fire's reader of docstrings is no use here: it cuts a continued line at its first colon."""
+    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", _section(docstring, "Args"), re.M)
+    return {name: _one_line(text) for name, text in entries}
+
+
+def _section(docstring: str, heading: str) -> str:
+    return docstring.partition(f"\n{heading}:\n")[2].partition("\n\n")[0]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -1,154 +1,147 @@
-"""Parses the command line, by the table of commands and the settings' dataclasses."""
+"""Turns a command line into a call: absl parses the flags, and Fire binds the arguments.
 
-import argparse
-import dataclasses
-import difflib
-from collections.abc import Sequence
-from typing import Any, NoReturn
+Nothing runs here, so a mistake anywhere in the line is found before any work is done.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from inspect import Parameter, Signature
+from typing import Any, NamedTuple
+
+from absl import flags as absl_flags
 
 from dual_net.support import checks, setting_groups
 from dual_net.support.errors import UserError
-from rl_loop.cli.commands import COMMANDS, Argument, Command, Flag
+from rl_loop.cli import commands, flagfiles, spellings
+from rl_loop.cli.commands import Argument, Command, Flag
 
-BY_NAME = {command.name: command for command in COMMANDS}
-SETTINGS_FILE = Flag("settings", str, "A TOML file of settings. A flag beats it.")
-JSON = Flag("json", bool, "Print the result as one JSON object.")
-TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-PLACEHOLDERS = {int: "N", float: "X", str: "TEXT"}
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
-
-
-def own_flags(command: Command) -> list[Flag]:
-    flags = [*command.flags, *([SETTINGS_FILE] if command.settings else [])]
-    return flags if command.name in ("gtp", "play") else [*flags, JSON]
-
-
-def setting_flags(group: type[setting_groups.Settings]) -> list[Flag]:
-    return [
-        Flag(
-            field.name,
-            setting_groups.kind_of(field),
-            _describe(field),
-            setting_groups.is_optional(field),
-        )
-        for field in dataclasses.fields(group)
-    ]
+# absl's names and numbers. Its own --verbosity is a global flag that steers absl's logger alone.
+LOG_LEVELS = {
+    **dict.fromkeys(("debug", "1"), logging.DEBUG),
+    **dict.fromkeys(("info", "0"), logging.INFO),
+    **dict.fromkeys(("warning", "warn", "-1"), logging.WARNING),
+    **dict.fromkeys(("error", "-2"), logging.ERROR),
+    **dict.fromkeys(("fatal", "-3"), logging.CRITICAL),
+}
+ABSL_PARSERS: dict[type, Any] = {
+    bool: absl_flags.BooleanParser(),
+    int: absl_flags.IntegerParser(),
+    float: absl_flags.FloatParser(),
+    str: absl_flags.ArgumentParser(),
+}
+# Put before each word that Fire sees, so that it takes none for its own `-`, `--` or `--trace`.
+SHIELD = ":"
 
 
-def _describe(field: dataclasses.Field[Any]) -> str:
-    parts = [field.metadata["doc"]]
-    if choices := field.metadata["choices"]:
-        parts.append(f"One of {', '.join(choices)}.")
-    if within := field.metadata["within"]:
-        parts.append(f"{checks.describe_range(within).capitalize()}.")
-    if field.default is not None:
-        parts.append(f"Default: {str(field.default).lower()}.")
-    return " ".join(parts)
+class Call(NamedTuple):
+    command: Command
+    arguments: list[str]
+    flags: dict[str, Any]  # Only those that were given, so that stored settings still count.
 
 
-def form_of(argument: Argument) -> str:
-    return {None: "{}", "?": "[{}]", "+": "{}..."}[argument.nargs].format(argument.name)
+def parse(program: str, words: Sequence[str]) -> Call:
+    command = commands.find(words[0])
+    see_help = f"See `{program} {command.name} --help`."
+    kinds = {flag.name: flag.kind for flag in command.flags}
+    kinds |= {argument.name: str for argument in command.arguments}
+    written, positional = spellings.separate(words[1:], kinds, see_help)
+    flags = _parse_flags(command, flagfiles.expand(written, kinds, see_help))
+    by_name = {a.name: flags.pop(a.name) for a in command.arguments if a.name in flags}
+    return Call(command, _bind(command.arguments, positional, by_name, see_help), flags)
 
 
-def overview(program: str) -> str:
-    lines = [f"usage: {program} COMMAND ...", "", "Kosumi teaches a network to play Go.", ""]
-    lines += [f"  {command.name:10} {command.summary}" for command in COMMANDS]
-    lines += ["", f"Example: {program} {COMMANDS[0].example}", f"More: {program} COMMAND --help"]
-    return "\n".join(lines)
+class _FlagParser(absl_flags.ArgumentParser[Any]):
+    """absl's parser for the flag's type, with the value `none` and Kosumi's messages."""
+
+    def __init__(self, flag: Flag) -> None:
+        self._flag = flag
+
+    def parse(self, argument: str) -> Any:
+        flag = self._flag
+        if flag.can_be_cleared and argument.lower() == setting_groups.CLEARED:
+            return argument
+        if flag == commands.VERBOSITY:
+            return _log_level(argument)
+        try:
+            return ABSL_PARSERS[flag.kind].parse(argument)
+        except ValueError:
+            wanted = checks.KIND_NAMES[flag.kind]
+            raise UserError(f"--{flag.name} takes {wanted}, not {argument!r}.") from None
 
 
-def parse(program: str, words: Sequence[str]) -> tuple[Command, list[str], dict[str, Any]]:
-    """The command, its positional arguments, and the flags that were given."""
-    if words[0] not in BY_NAME:
-        raise UserError(f"There is no command {words[0]!r}. The commands: {', '.join(BY_NAME)}.")
-    command = BY_NAME[words[0]]
-    sections = {"flags": own_flags(command)}
-    sections |= {
-        str(group.__doc__).split(".")[0]: setting_flags(group) for group in command.settings
-    }
-    kinds = {flag.name: flag.kind for flags in sections.values() for flag in flags}
-    parser = _parser(f"{program} {command.name}", program, command, sections)
-    flag_words, positional = _separate(words[1:], kinds, parser.prog)
-    flags = vars(parser.parse_args([*flag_words, *(["--", *positional] if positional else [])]))
-    return command, positional, {name: flags[name] for name in kinds if flags[name] is not None}
+def _log_level(verbosity: str) -> int:
+    if verbosity.lower() not in LOG_LEVELS:
+        raise UserError(f"--verbosity takes debug, info, warning or error, not {verbosity!r}.")
+    return LOG_LEVELS[verbosity.lower()]
 
 
-def _parser(
-    title: str, program: str, command: Command, sections: dict[str, list[Flag]]
-) -> argparse.ArgumentParser:
-    usage = " ".join(map(form_of, command.arguments))
-    parser = _Parser(
-        prog=title,
-        usage=f"%(prog)s {usage} [flags]",
-        description=f"{command.summary}\n\nExample: {program} {command.example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+def _flag_values(command: Command) -> absl_flags.FlagValues:
+    """The command's own flags. None is global, since a name may mean another thing elsewhere."""
+    values = absl_flags.FlagValues()  # type: ignore[no-untyped-call]
+    for flag in command.flags:
+        absl_flags.DEFINE(_FlagParser(flag), flag.name, None, flag.doc, values)
     for argument in command.arguments:
-        nargs: Any = argument.nargs
-        parser.add_argument(argument.name, nargs=nargs, help=argument.doc)
-    for heading, flags in sections.items():
-        section = parser.add_argument_group(heading)
-        for name, kind, doc, can_be_cleared in flags:
-            how: dict[str, Any] = {"type": kind, "metavar": PLACEHOLDERS.get(kind)}
-            if can_be_cleared:
-                how["type"] = _or_cleared(kind)
-            if kind is bool:
-                how = {"type": TRUTH.__getitem__, "nargs": "?", "metavar": "true|false"}
-            section.add_argument(f"--{name}", help=doc.replace("%", "%%"), **how)
-    return parser
-
-
-def _or_cleared(kind: type) -> Any:
-    def read(text: str) -> Any:
-        return text if text.lower() == setting_groups.CLEARED else kind(text)
-
-    read.__name__ = kind.__name__
-    return read
-
-
-def _separate(
-    words: Sequence[str], kinds: dict[str, type], title: str
-) -> tuple[list[str], list[str]]:
-    """Spells each flag as --name=value, so that flags may stand anywhere and take any value."""
-    flags: list[str] = []
-    positional: list[str] = []
-    remaining = list(words)
-    while remaining:
-        word = remaining.pop(0)
-        if word == "--":
-            return flags, positional + remaining
-        if word in ("-h", "--help"):
-            return [word], []
-        if word.startswith("-") and word != "-":
-            flags.append(_spell(word, remaining, kinds, title))
+        if argument.is_repeated:
+            absl_flags.DEFINE_multi_string(argument.name, None, argument.doc, values)
         else:
-            positional.append(word)
-    return flags, positional
+            absl_flags.DEFINE_string(argument.name, None, argument.doc, values)
+    return values
 
 
-def _spell(word: str, remaining: list[str], kinds: dict[str, type], title: str) -> str:
-    written, equals, value = word.partition("=")
-    name = written.lstrip("-").replace("-", "_")
-    negated = name.removeprefix("no").removeprefix("_")
-    if name not in kinds and kinds.get(negated) is bool and not equals:
-        return f"--{negated}=false"
-    if name not in kinds:
-        close = difflib.get_close_matches(name, kinds, n=1)
-        way_out = f"Did you mean --{close[0]}?" if close else f"See `{title} --help`."
-        raise UserError(f"Unknown flag {written}. {way_out}")
-    if kinds[name] is bool:
-        if not equals:
-            has_value = remaining and remaining[0].lower() in ("true", "false")
-            value = remaining.pop(0) if has_value else "true"
-        if (value := value.lower()) not in TRUTH:
-            raise UserError(f"{written} takes true or false, not {value!r}.")
-    elif not equals:
-        if not remaining or remaining[0].startswith("--"):
-            raise UserError(f"{written} needs a value.")
-        value = remaining.pop(0)
-    return f"--{name}={value}"
+def _parse_flags(command: Command, written: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    values = _flag_values(command)
+    try:
+        values([command.name, *(f"--{name}={value}" for name, value in written)])
+    except absl_flags.IllegalFlagValueError as error:
+        # absl wraps the error of `_FlagParser`, whose message says it all.
+        raise UserError(str(error.__context__)) from None
+    return {name: values[name].value for name in values if values[name].present}
+
+
+def _bind(
+    arguments: Sequence[Argument], words: list[str], by_name: Mapping[str, Any], see_help: str
+) -> list[str]:
+    """The arguments' values in their order, out of the plain words and those given by name."""
+    unnamed = [argument for argument in arguments if argument.name not in by_name]
+    if len(words) < len(unnamed):  # The words there are go to the arguments that are required.
+        arguments = [a for a in arguments if a.name in by_name or not a.is_optional]
+    single = [argument.name for argument in arguments if not argument.is_repeated]
+    repeated = next((argument.name for argument in arguments if argument.is_repeated), None)
+
+    bound, rest = _bind_with_fire(single, words, {n: by_name[n] for n in single if n in by_name})
+    missing = [name for name in single if name not in bound]
+    if repeated:
+        rest = [*by_name.get(repeated, []), *rest]
+        if not rest:
+            missing.append(repeated)
+    elif rest:
+        raise UserError(f"Unrecognized arguments: {' '.join(rest)}. {see_help}")
+    if missing:
+        names = ", ".join(name.upper() for name in missing)
+        raise UserError(f"The following arguments are required: {names}. {see_help}")
+    return [*bound.values(), *rest]
+
+
+def _bind_with_fire(
+    names: Sequence[str], words: Sequence[str], by_name: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """The value of each name that got one, and the words that are left over.
+
+    Fire calls a function before it complains of left-over words, and would look for those among
+    the result's members. So it is given a stand-in that takes any number of words and does nothing.
+    """
+    import fire  # It takes a tenth of a second, which --help is spared.
+
+    def stand_in(*values: str | None) -> tuple[str | None, ...]:
+        return values
+
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in names]
+    parameters.append(Parameter("left_over", Parameter.VAR_POSITIONAL))
+    stand_in.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    # Fire's own parser would turn the paths 000000 and 1e5 into numbers.
+    keep_as_text = fire.decorators.SetParseFn(lambda word: word.removeprefix(SHIELD))
+    line = [SHIELD + word for word in words]
+    line += [f"--{name}={SHIELD}{value}" for name, value in by_name.items()]
+    values = fire.Fire(keep_as_text(stand_in), line, serialize=lambda result: None)
+    bound = {name: value for name, value in zip(names, values, strict=False) if value is not None}
+    return bound, list(values[len(names) :])

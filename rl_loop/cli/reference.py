@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from rl_loop.cli import parser
-from rl_loop.cli.commands import COMMANDS, Command
+from rl_loop.cli import commands
+from rl_loop.cli.commands import Command, Flag
 
 INTRODUCTION = """\
 # Commands and settings
 
 `make docs` writes this page from the code. Run a command as `python main.py COMMAND`, or as
 `kosumi COMMAND` once installed. [Everyday use](usage.md) has what they all share.
+An argument may also be given by name: `RUN_DIR` as `--run_dir=runs/9x9`.
 """
 
 
@@ -19,23 +20,39 @@ def _table(heading: str, rows: Iterable[tuple[str, str]]) -> Iterator[str]:
     yield ""
 
 
+def _flag_rows(flags: Iterable[Flag]) -> list[tuple[str, str]]:
+    return [(f"--{flag.name}", flag.doc) for flag in flags]
+
+
+def _shared_flags(every: list[Command]) -> Iterator[str]:
+    yield "## Flags that the commands share\n"
+    silent = [f"`{command.name}`" for command in every if commands.JSON not in command.shared_flags]
+    yield f"{' and '.join(silent)} have no result, and so no `--json`.\n"
+    shared = dict.fromkeys(flag for command in every for flag in command.shared_flags)
+    yield from _table("flag", _flag_rows(shared))
+
+
 def _command(command: Command) -> Iterator[str]:
     yield f"## {command.name}\n\n{command.summary}\n\n    kosumi {command.example}\n"
-    arguments = [(parser.form_of(argument), argument.doc) for argument in command.arguments]
-    yield from _table("argument", arguments + [(f"--{f.name}", f.doc) for f in command.flags])
+    arguments = [(argument.usage, argument.doc) for argument in command.arguments]
+    yield from _table("argument", arguments + _flag_rows(command.own_flags))
     if command.settings:
         links = (f"[{group.__name__}](#{group.__name__.lower()})" for group in command.settings)
         yield f"Settings: {', '.join(links)}.\n"
 
 
 def page() -> str:
-    lines = [INTRODUCTION, *(line for command in COMMANDS for line in _command(command))]
+    every = commands.all_commands()
+    lines = [INTRODUCTION, *(line for command in every for line in _command(command))]
+    lines += _shared_flags(every)
     lines.append(
         "## Settings\n\nEach is a flag, a key of `--settings FILE` and a keyword in Python.\n"
     )
-    for group in dict.fromkeys(group for command in COMMANDS for group in command.settings):
+    for group in dict.fromkeys(group for command in every for group in command.settings):
         lines.append(f"### {group.__name__}\n\n{group.__doc__}\n")
-        lines += _table("setting", [(flag.name, flag.doc) for flag in parser.setting_flags(group)])
+        lines += _table(
+            "setting", [(flag.name, flag.doc) for flag in commands.setting_flags(group)]
+        )
     return "\n".join(lines)
 
 

@@ -1,13 +1,23 @@
+import dataclasses
+import inspect
 import json
+import logging
 import subprocess
 import sys
 
 import pytest
+from absl import flags as absl_flags
 
+import dual_net
 import main
-from rl_loop.cli import parser
-from rl_loop.cli.commands import COMMANDS
+from dual_net.support.setting_groups import Settings, setting
+from rl_loop.cli import commands, parser
+from rl_loop.ratings import rate
+from selfplay.actors import game_writer
+from selfplay.matches import evaluate
 from tests.helpers import ROOT, contents, run, write_minigo_records
+
+COMMANDS = commands.all_commands()
 
 
 @pytest.mark.parametrize(
@@ -16,6 +26,20 @@ from tests.helpers import ROOT, contents, run, write_minigo_records
         ("lop run", "no command 'lop'"),
         ("loop", "RUN_DIR"),
         ("loop run extra", "extra"),
+        ("loop run --run_dir other", "Unrecognized arguments: run"),
+        ("loop run --run_dirs other", "Did you mean --run_dir?"),
+        ("loop run -- --interactive", "Unrecognized arguments: --interactive"),
+        ("loop run -- --help", "Unrecognized arguments: --help"),
+        ("loop run --trace", "Unknown flag --trace"),
+        ("loop run --undefok minuts --minuts 1", "Unknown flag --undefok"),
+        ("loop run --verbosity loud", "debug, info, warning or error"),
+        ("loop run --flagfile none.txt", "Cannot read none.txt"),
+        ("inspect {first} - kind", "Unrecognized arguments: - kind"),
+        ("inspect {first} __class__", "Unrecognized arguments: __class__"),
+        ("bootstrap w m extra", "Unrecognized arguments: extra"),
+        ("bootstrap --working_dir w", "required: MODEL_SAVE_PATH."),
+        ("train", "required: WORKING_DIR, RECORDS."),
+        ("gtp {first} --json", "Unknown flag --json"),
         ("loop run --minuts 1", "Did you mean --minutes?"),
         ("loop run --minutes", "needs a value"),
         ("loop run --minutes 0", "minutes must be"),
@@ -86,23 +110,111 @@ def test_flags_are_read_however_they_are_written():
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        ("bootstrap m", ["m"]),
+        ("bootstrap --model_save_path=000000", ["000000"]),
+        ("bootstrap --model-save-path m --working_dir=1e5", ["1e5", "m"]),
+        ("bootstrap w --model_save_path=m", ["w", "m"]),
+        ("bootstrap m --working_dir=w", ["w", "m"]),
+        ("train a b --working_dir=w", ["w", "a", "b"]),
+        ("train --records=a,b --records c w d", ["w", "a,b", "c", "d"]),
+        ("rate --run_dir=None", ["None"]),
+        ("evaluate --player_a=- [1,2]", ["-", "[1,2]"]),
+        ("convert -- - -- --trace :a", ["-", "--", "--trace", ":a"]),
+    ],
+)
+def test_arguments_stay_text_in_order_or_by_name(line, arguments):
+    assert parser.parse("kosumi", line.split())[1:] == (arguments, {})
+
+
+def test_none_clears_only_an_optional_setting(command_line):
+    assert parser.parse("kosumi", ["loop", "run", "--readouts", "None"]).flags == {
+        "readouts": "None"
+    }
+    status, _, err = command_line("evaluate random random --readouts none")
+    assert (status, err) == (2, "Error: --readouts takes a whole number, not 'none'.\n")
+
+
+def test_no_flag_is_global_or_outlives_its_line():
+    parser.parse("kosumi", ["loop", "run", "--readouts", "4"])
+    assert parser.parse("kosumi", ["loop", "run"]).flags == {}
+    assert "readouts" not in absl_flags.FLAGS
+
+
+@pytest.mark.parametrize("line", ["--version", "loop --version"])
+def test_the_version(command_line, line):
+    assert command_line(line) == (0, f"kosumi {dual_net.VERSION}\n", "")
+
+
+@pytest.mark.parametrize(
+    ("flag", "shown"),
+    [
+        ("", "info\nWarning: warning\n"),
+        ("--verbosity debug", "debug\ninfo\nWarning: warning\n"),
+        ("--verbosity -1", "Warning: warning\n"),
+        ("--verbosity=ERROR", ""),
+    ],
+)
+def test_verbosity_chooses_the_lines_on_stderr(command_line, monkeypatch, flag, shown):
+    def log_each_level(path) -> None:
+        for level in ("debug", "info", "warning"):
+            getattr(logging.getLogger("kosumi"), level)(level)
+
+    monkeypatch.setattr("rl_loop.inspection.inspect", log_each_level)
+    assert command_line(f"inspect path {flag}") == (0, "", shown)
+
+
 def test_help_needs_no_heavy_library():
     script = """
-import contextlib, sys
-from rl_loop import cli, commands
-for command in commands.COMMANDS:
-    with contextlib.suppress(SystemExit):
-        cli.main([command.name, "--help"])
-assert not {"tensorflow", "numba", "onnxruntime"} & sys.modules.keys()
+import sys
+from rl_loop import COMMANDS, cli
+assert cli.main(["--help"]) == 0
+for name in COMMANDS:
+    assert cli.main([name, "--help"]) == 0
+assert not {"tensorflow", "numba", "onnxruntime", "matplotlib", "fire"} & sys.modules.keys()
 """
     out = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
-    assert out.count("Example: ") == len(COMMANDS)
+    assert out.count("Example: ") == 1 + len(COMMANDS)
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 def test_each_command_is_a_function_and_its_example_parses(command):
     assert callable(getattr(main, command.name))
-    assert parser.parse("kosumi", command.example.split())[0] is command
+    assert parser.parse("kosumi", command.example.split())[0] == command
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_each_argument_and_flag_is_documented_and_each_entry_is_one(command):
+    declared = [*command.arguments, *command.own_flags]
+    entries = commands._parameter_docs(inspect.getdoc(command.function))
+    assert entries.keys() == {parameter.name for parameter in declared}
+    assert all(doc.endswith(".") for doc in [command.summary, *entries.values()])
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "default"),
+    [
+        ("evaluate", "games", f"{evaluate.DEFAULT_GAMES}, or up to {evaluate.SPRT_GAMES} "),
+        ("rate", "games", f"{rate.GAMES_PER_PLAYER} a player"),
+        ("selfplay", "holdout_pct", game_writer.DEFAULT_HOLDOUT),
+        ("convert", "holdout_pct", game_writer.DEFAULT_HOLDOUT),
+        ("convert", "seed", 0),
+    ],
+)
+def test_the_help_gives_the_real_defaults(name, flag, default):
+    docs = {flag.name: flag.doc for flag in commands.find(name).own_flags}
+    assert f"Default: {default}" in docs[flag]
+
+
+def test_an_internal_setting_is_no_flag():
+    @dataclasses.dataclass(frozen=True)
+    class Group(Settings):
+        shown: int = setting(1, "A flag.")
+        stored: str = dataclasses.field(default="", metadata={"internal": True})
+
+    assert [flag.name for flag in commands.setting_flags(Group)] == ["shown"]
 
 
 def test_the_steps_make_a_generation_with_the_promised_keys(command_line, tmp_path):

@@ -1,0 +1,61 @@
+"""What `--help` prints.
+
+Fire's help would show `**flags` in place of the settings, and absl's lists flags by module and
+alphabet. This lists them by subject, in the order of their declaration.
+"""
+
+import shutil
+import textwrap
+from collections.abc import Iterable
+
+from rl_loop.cli import commands
+from rl_loop.cli.commands import Command, Flag
+
+PLACEHOLDERS = {bool: "[true|false]", int: "N", float: "X", str: "TEXT"}
+DOC_COLUMN = 24
+NARROWEST = 50
+
+
+def overview(program: str) -> str:
+    every = commands.all_commands()
+    lines = [f"usage: {program} COMMAND ...", "", "Kosumi teaches a network to play Go.", ""]
+    lines += [f"  {command.name:10} {command.summary}" for command in every]
+    lines += ["", f"Example: {program} {every[0].example}"]
+    lines += [f"More: {program} COMMAND --help, {program} --version"]
+    return "\n".join(lines)
+
+
+def of(command: Command, program: str) -> str:
+    usage = " ".join(argument.usage for argument in command.arguments)
+    arguments = [(argument.name.upper(), argument.doc) for argument in command.arguments]
+    flags = _flag_rows([*command.own_flags, *command.shared_flags])
+    paragraphs = [
+        f"usage: {program} {command.name} {usage} [flags]",
+        command.summary,
+        f"Example: {program} {command.example}",
+        _section(f"Arguments, in order or by name (--{command.arguments[0].name}=...)", arguments),
+        _section("Flags", [*flags, ("-h, --help", "Show this help.")]),
+    ]
+    for group in command.settings:
+        subject = str(group.__doc__).split(".")[0]
+        paragraphs.append(_section(subject, _flag_rows(commands.setting_flags(group))))
+    return "\n\n".join(paragraphs)
+
+
+def _flag_rows(flags: Iterable[Flag]) -> list[tuple[str, str]]:
+    return [(f"--{flag.name} {PLACEHOLDERS[flag.kind]}", flag.doc) for flag in flags]
+
+
+def _section(heading: str, rows: Iterable[tuple[str, str]]) -> str:
+    width = max(shutil.get_terminal_size().columns - 2, NARROWEST)
+    margin = " " * DOC_COLUMN
+    lines = [f"{heading}:"]
+    for name, doc in rows:
+        start = f"  {name}  ".ljust(DOC_COLUMN)
+        if len(start) > DOC_COLUMN:  # A long name gets a line of its own.
+            lines.append(start.rstrip())
+            start = margin
+        lines += textwrap.wrap(
+            doc, width, initial_indent=start, subsequent_indent=margin, break_on_hyphens=False
+        ) or [start.rstrip()]
+    return "\n".join(lines)
