@@ -16,6 +16,7 @@ from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from rl_loop.ratings import bradley_terry
 from selfplay.actors import machine_share
+from selfplay.game import Game
 from selfplay.matches import match, runner
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings, WorkerSettings
@@ -55,7 +56,15 @@ def play(models: list, pairs: list[tuple[int, int]], games: int) -> np.ndarray:
     players = [PlayerSpec(str(model.path), model, READOUTS) for model in models]
     size, points = models[0].network.board_size, np.zeros((len(models), len(models)))
     tallies = [
-        match.Tally(match.Match((players[a], players[b]), size, MatchSettings(), n, range(games)))
+        match.Tally(
+            match.Match(
+                (players[a], players[b]),
+                Game(models[0].network.spec),
+                MatchSettings(),
+                n,
+                range(games),
+            )
+        )
         for n, (a, b) in enumerate(pairs)
     ]
     shares = machine_share.for_matches(WorkerSettings(), ProcessSettings(), size)

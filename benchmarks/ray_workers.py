@@ -13,6 +13,7 @@ from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from selfplay.actors import game_writer, generate, launch
 from selfplay.actors.messages import Assignment
+from selfplay.game import Game
 from selfplay.precompile import precompile
 from selfplay.settings import PlaySettings, WorkerSettings
 
@@ -21,8 +22,11 @@ WARM_UP_SECONDS = 3.0  # From the first report on.
 
 def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tuple[float, ...]:
     """Evaluations a second, games, their positions, and the driver's seconds of work."""
-    size, order = model.network.board_size, Assignment(PlaySettings(), 0, 0)
-    writer = game_writer.GameWriter(game_writer.Destination(scratch), model.network.features)
+    size, order = (
+        model.network.board_size,
+        Assignment(Game(model.network.spec), PlaySettings(), 0, 0),
+    )
+    writer = game_writer.GameWriter(game_writer.Destination(scratch), model.network.spec)
 
     def gather(span: float) -> int:
         until = time.monotonic() + span

@@ -22,6 +22,7 @@ from dual_net.inference.onnx_runtime import open_session
 from dual_net.load import load_model
 from selfplay.actors.messages import Assignment
 from selfplay.actors.self_play import SelfPlay
+from selfplay.game import Game
 from selfplay.matches.match import Match
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.matches.players import NetworkPlayer
@@ -38,7 +39,10 @@ ENDLESS = range(10**9)
 def self_play(model: Model, free: bool = False) -> Iterator[int]:
     """Like the other workloads, it yields the evaluations so far after each piece of work."""
     games = SelfPlay(
-        Assignment(PlaySettings(), 0.05, 0), Evaluator(model), BATCH, itertools.count().__next__
+        Assignment(Game(model.network.spec), PlaySettings(), 0.05, 0),
+        Evaluator(model),
+        BATCH,
+        itertools.count().__next__,
     )
     if free:
         policy = np.random.default_rng(0).dirichlet(
@@ -53,7 +57,7 @@ def self_play(model: Model, free: bool = False) -> Iterator[int]:
 
 def bare_runtime(model: Model) -> Iterator[int]:
     session = Evaluator(model).session
-    planes = np.random.default_rng(0).integers(0, 2, (BATCH, *model.network.input_shape))
+    planes = np.random.default_rng(0).integers(0, 2, (BATCH, *model.network.spec.input_shape))
     feed = {"pos_tensor": planes.astype(np.float32)}
     for batches in ENDLESS:
         yield batches * BATCH
@@ -61,14 +65,13 @@ def bare_runtime(model: Model) -> Iterator[int]:
 
 
 def match(model: Model) -> Iterator[int]:
-    settings = MatchSettings()
+    game, settings = Game(model.network.spec), MatchSettings()
     players = (
         PlayerSpec("a", model, settings.readouts),
         PlayerSpec("b", model, settings.readouts),
     )
-    sides = [NetworkPlayer(Evaluator(model), settings.readouts, 2 * BATCH) for _ in players]
-    size = model.network.board_size
-    for _ in Referee(Match(players, size, settings, 0, ENDLESS), sides, ENDLESS).play():
+    sides = [NetworkPlayer(game, Evaluator(model), settings.readouts, 2 * BATCH) for _ in players]
+    for _ in Referee(Match(players, game, settings, 0, ENDLESS), sides, ENDLESS).play():
         yield sum(side.evaluations for side in sides)
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from dual_net import growth, losses, optimizer
-from dual_net.features import side_to_move
 from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.spec import side_to_move
 from dual_net.support import plugins
 from dual_net.support.errors import UserError
 from dual_net.support.tf import Tensor, has_fast_bfloat16, tf, tf1
@@ -41,7 +41,7 @@ def model_fn(
     network, settings = NetworkSettings.pick(params), TrainSettings.pick(params)
     if config is not None and not params.keys() & {"blocks", "channels"}:
         network = growth.size_of(_stored_shapes(config.model_dir), network)
-    planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.input_shape])
+    planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.spec.input_shape])
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
     in_bfloat16 = training and _trains_in_bfloat16(network, settings)
@@ -93,12 +93,19 @@ def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str
     if not network.network:
         return residual_network(planes, training, network)
     outputs = plugins.call(network.network, planes, training, network)
-    points = network.board_size**2
-    required = {"policy_logits": [None, points + 1], "value_logit": [None]}
-    for name, shape in (required | {"score": [None], "ownership_logits": [None, points]}).items():
-        found = outputs.get(name) if isinstance(outputs, dict) else None
-        if name in required if found is None else not found.shape.is_compatible_with(shape):
+    if not isinstance(outputs, dict):
+        raise UserError(f"{network.network} must return a dict of outputs by name.")
+    spec = network.spec
+    required = {"policy_logits": [None, spec.moves], "value_logit": [None]}
+    optional = {"score": [None], "ownership_logits": [None, spec.points]}
+    for name, shape in (required | optional).items():
+        found = outputs.get(name)
+        if found is None and name in required:
             raise UserError(f"{network.network} must return a dict with {name} of shape {shape}.")
+        if found is not None and not found.shape.is_compatible_with(shape):
+            raise UserError(
+                f"{network.network} returns {name} of shape {found.shape}, which must be {shape}."
+            )
     return {name: tf.cast(output, tf.float32) for name, output in outputs.items()}
 
 
@@ -116,7 +123,7 @@ def _state_updates(weights: Mapping[str, Tensor]) -> list[Any]:
 
 
 def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tensor]:
-    """The public outputs, which are from Black's side."""
+    """The public outputs, which are from the first player's side."""
     predictions = {
         "policy_output": tf.nn.softmax(outputs["policy_logits"]),
         "value_output": side * tf.tanh(outputs["value_logit"] / 2),

@@ -17,7 +17,7 @@ STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one be
 
 @functools.cache
 def stages(full: NetworkSettings) -> list[NetworkSettings]:
-    depth = max(1, full.board_size / 9)  # On a larger board there is further to see.
+    depth = max(1, max(full.spec.height, full.spec.width) / 9)  # A larger board needs more reach.
     sizes = ((min(round(b * depth), full.blocks), min(c, full.channels)) for b, c in STAGES)
     return [replace(full, blocks=blocks, channels=channels) for blocks, channels in sizes] + [full]
 

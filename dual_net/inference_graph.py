@@ -47,7 +47,7 @@ def to_onnx(graph_def: Any, inputs: Iterable[str], outputs: Iterable[str]) -> An
 class InferenceGraph:
     def __init__(self, network: NetworkSettings) -> None:
         with tf.Graph().as_default() as graph:
-            planes = tf1.placeholder(tf.float32, [None, *network.input_shape], INPUT)
+            planes = tf1.placeholder(tf.float32, [None, *network.spec.input_shape], INPUT)
             mode = tf.estimator.ModeKeys.PREDICT
             spec = estimator.model_fn({"x": planes}, None, mode, network.as_dict())
             self.outputs = list(spec.predictions)

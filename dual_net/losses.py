@@ -22,7 +22,7 @@ class Weighted(NamedTuple):
 def measure(
     outputs: Mapping[str, Tensor], labels: Mapping[str, Tensor], side: Tensor, outcome_share: float
 ) -> dict[str, Weighted]:
-    """Compares `outputs`, which are the mover's, with `labels`, which are Black's."""
+    """Compares `outputs`, which are the mover's, with `labels`, which are the first player's."""
 
     def movers(name: str, like: Tensor) -> Tensor:
         label = labels[name] if name in labels else tf.fill(tf.shape(like), math.nan)

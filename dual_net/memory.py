@@ -35,18 +35,19 @@ def limit() -> int:
 
 def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -> Need:
     """For the network at its full size, so that a run does not end hours later as it grows."""
-    height, width, _ = network.input_shape
-    for_each_position = COPIES_OF_A_BATCH * row_type(network.input_shape).itemsize
+    for_each_position = COPIES_OF_A_BATCH * row_type(network.spec).itemsize
     is_built_in = network.network is None  # Nothing is known of a user's own network.
     if is_built_in and not on_gpu:
         convolutions = 2 * network.blocks + 2
-        for_each_position += height * width * network.channels * convolutions * BYTES_PER_ACTIVATION
+        for_each_position += (
+            network.spec.points * network.channels * convolutions * BYTES_PER_ACTIVATION
+        )
     what = f"a batch of {training.batch_size:,} positions"
     return Need(training.batch_size * for_each_position, what, "--batch_size")
 
 
 def for_window(network: NetworkSettings, positions: int, flag: str) -> Need:
-    size = int(SLACK * positions * row_type(network.input_shape).itemsize)
+    size = int(SLACK * positions * row_type(network.spec).itemsize)
     return Need(size, f"a window of {positions:,} positions", flag)
 
 

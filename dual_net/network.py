@@ -1,26 +1,26 @@
 """The policy/value network: a residual trunk and small heads. No weight depends on the board."""
 
-from dual_net import features
 from dual_net.settings import NetworkSettings
+from dual_net.spec import GameSpec, side_to_move
 from dual_net.support.tf import Tensor, tf
 
 layers = tf.keras.layers
 
 POOLING_INTERVAL = 3
-KOMI_SCALE = 15.0
 SCORE_SCALE = 20.0
 
 
 def residual_network(
     planes: Tensor, training: bool, settings: NetworkSettings
 ) -> dict[str, Tensor]:
-    """Maps planes [B, N, N, P] to outputs for the player to move.
+    """Maps planes [B, H, W, P] to outputs for the player to move.
 
-    `policy_logits` is [B, N*N + 1], `value_logit` and `score` are [B], and `ownership_logits`
-    is [B, N*N]. The trunk computes in the type of `planes`, the heads in float32.
+    `policy_logits` is [B, moves] and `value_logit` is [B]. A game that has such targets also gets
+    `score`, [B], and `ownership_logits`, [B, H*W]. The trunk computes in the type of `planes`,
+    and the heads in float32.
     """
-    width = settings.channels
-    scalars = _scalars(tf.cast(planes, tf.float32), settings)
+    spec, width = settings.spec, settings.channels
+    scalars = _scalars(tf.cast(planes, tf.float32), spec)
 
     def convolve(x: Tensor, name: str, kernel_size: int = 3) -> Tensor:
         dtype = "mixed_bfloat16" if x.dtype == tf.bfloat16 else "float32"
@@ -34,7 +34,7 @@ def residual_network(
         mean = tf.cast(tf.reduce_mean(x, axis=[1, 2]), tf.float32)
         return tf.concat([scalars, mean], axis=1)  # Channels last, where a wider network adds more.
 
-    trunk = tf.nn.relu(convolve(planes[..., : features.SPATIAL_PLANES[settings.features]], "stem"))
+    trunk = tf.nn.relu(convolve(planes[..., : spec.trunk_planes], "stem"))
     for block in range(settings.blocks):
         x = tf.nn.relu(convolve(trunk, f"block{block}_a"))
         if block % POOLING_INTERVAL == 1:
@@ -45,31 +45,33 @@ def residual_network(
 
     head = tf.cast(tf.nn.relu(convolve(trunk, "head", kernel_size=1)), tf.float32)
     points = tf.reshape(head, [-1, width])
-    policy = tf.reshape(_output(points, 1, "policy"), [-1, settings.board_size**2])
-    ownership = tf.reshape(_output(points, 1, "ownership"), [-1, settings.board_size**2])
+    policy = _output(points, spec.moves_per_point, "policy")
+    policy = tf.reshape(policy, [-1, spec.points * spec.moves_per_point])
+    outputs = {}
+    if spec.has_ownership:
+        outputs["ownership_logits"] = tf.reshape(_output(points, 1, "ownership"), [-1, spec.points])
     # A mean would drown out the one point that decides a game.
-    peaks = tf.reduce_max(tf.reshape(points, [-1, settings.board_size**2, width]), axis=1)
+    peaks = tf.reduce_max(tf.reshape(points, [-1, spec.points, width]), axis=1)
     hidden = layers.Dense(4 * width, name="summary")(pool(head))
     hidden += layers.Dense(4 * width, use_bias=False, name="peaks")(peaks)
-    summary = _output(tf.nn.relu(hidden), 3, "board")
-    return {
-        "policy_logits": tf.concat([policy, summary[:, :1]], axis=1),
-        "value_logit": summary[:, 1],
-        "score": SCORE_SCALE * summary[:, 2],
-        "ownership_logits": ownership,
-    }
+    # What belongs to no point: the extra moves, then the value, then any score.
+    extra = spec.extra_moves
+    summary = _output(tf.nn.relu(hidden), extra + 1 + spec.has_score, "board")
+    outputs["policy_logits"] = tf.concat([policy, summary[:, :extra]], axis=1) if extra else policy
+    outputs["value_logit"] = summary[:, extra]
+    if spec.has_score:
+        outputs["score"] = SCORE_SCALE * summary[:, extra + 1]
+    return outputs
 
 
-def _scalars(planes: Tensor, settings: NetworkSettings) -> Tensor:
-    """[B, 2]: the mover's colour and the komi that the mover gives away.
+def _scalars(planes: Tensor, spec: GameSpec) -> Tensor:
+    """[B, 1 + number planes]: which player is to move, and each number as that player sees it.
 
-    They bypass the convolutions, whose eight-bit weights are too coarse for half a point.
+    They bypass the convolutions, whose eight-bit weights are too coarse for a number.
     """
-    side = features.side_to_move(planes)
-    if settings.features == features.AGZ:
-        return side[:, None]
-    komi = (planes[:, 0, 0, features.KOMI_PLANE] - features.KOMI_ZERO) / 2
-    return tf.stack([side, side * komi / KOMI_SCALE], axis=1)
+    side = side_to_move(planes)
+    numbers = [(planes[:, 0, 0, plane] - zero) / scale for plane, zero, scale in spec.number_planes]
+    return tf.stack([side, *(side * number for number in numbers)], axis=1)
 
 
 def _output(x: Tensor, units: int, name: str) -> Tensor:

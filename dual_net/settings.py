@@ -1,14 +1,17 @@
 """The settings of the network and of its training."""
 
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from dual_net.features import KOSUMI_1, PLANES
-from dual_net.support import machine
+from dual_net import go_spec
+from dual_net.spec import GameSpec
+from dual_net.support import checks, machine
+from dual_net.support.errors import UserError
 from dual_net.support.setting_groups import Settings, setting
 
-BOARD_SIZES = (5, 19)
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
 LOSS_SETTINGS = (
     *("policy_weight", "value_weight", "ownership_weight", "score_weight"),
@@ -16,6 +19,7 @@ LOSS_SETTINGS = (
 )
 # A run's settings that are rules of its game. Models carry them for their players.
 RULE_SETTINGS = ("komi",)
+GO_SETTINGS = ("features", "komi", "komi_share")
 BY_BOARD = "Its default follows the board size, and is given for 9x9."
 
 
@@ -25,17 +29,62 @@ class NetworkSettings(Settings):
 
     fixed = True
 
-    board_size: int = setting(9, "Points along one side of the board.", BOARD_SIZES)
+    board_size: int = setting(
+        9, "Points along one side of the board: 5 to 19 for Go. Other games have their own default."
+    )
     blocks: int = setting(
         8, f"Residual blocks in the trunk, once it has grown. {BY_BOARD}", (1, 64)
     )
     channels: int = setting(48, "Channels in the trunk, once it has grown.", (4, 512))
-    features: str = setting(KOSUMI_1, "The input planes; agz is Minigo's.", choices=list(PLANES))
+    features: str = setting(
+        go_spec.KOSUMI_1, "Go's input planes; agz is Minigo's.", choices=list(go_spec.PLANES)
+    )
     network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")
+    game: str = setting(go_spec.NAME, "The game: go or connect_four.")
+    game_spec: str | None = setting(None, "The spec of a game other than Go.", internal=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.game == go_spec.NAME:
+            checks.checked("board_size", self.board_size, int, go_spec.BOARD_SIZES)
+        if self.game_spec is not None and _parsed(self.game_spec).width != self.board_size:
+            raise UserError(
+                f"board_size is {self.board_size}, but the game is {self.spec.describe()}."
+            )
 
     @property
-    def input_shape(self) -> tuple[int, int, int]:
-        return self.board_size, self.board_size, PLANES[self.features]
+    def spec(self) -> GameSpec:
+        if self.game_spec is not None:
+            return _parsed(self.game_spec)
+        if self.game != go_spec.NAME:
+            raise UserError(
+                f"dual_net knows no game's rules, and so cannot start a network for {self.game}. "
+                "Use rl_loop.bootstrap."
+            )
+        return go_spec.go_spec(self.board_size, self.features)
+
+
+def unused_by(spec: GameSpec) -> set[str]:
+    """The settings that mean nothing for this game."""
+    is_used = {
+        **dict.fromkeys(GO_SETTINGS, spec.name == go_spec.NAME),
+        "score_weight": spec.has_score,
+        "ownership_weight": spec.has_ownership,
+    }
+    return {name for name, used in is_used.items() if not used}
+
+
+def used_by(spec: GameSpec, values: Mapping[str, Any]) -> dict[str, Any]:
+    unused = unused_by(spec)
+    return {name: value for name, value in values.items() if name not in unused}
+
+
+@functools.cache
+def _parsed(game_spec: str) -> GameSpec:
+    try:
+        return GameSpec.from_json(game_spec)
+    except (ValueError, KeyError, TypeError):
+        raise UserError("game_spec is damaged. Put that line back as Kosumi wrote it.") from None
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import features, load
+from dual_net import go_spec, load
 from dual_net.data import tfrecord
 from dual_net.inference import model
+from dual_net.spec import side_to_move
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import files, paths
 from dual_net.support.file_system import AnyPath
@@ -104,20 +105,21 @@ def _records(path: AnyPath) -> dict[str, Any]:
     }
     if found.sample:
         about["holdout_examples"] = found.holdout_examples
-        about["boards"] = {f"{s}x{s} {name or p}": n for (s, p, name), n in found.layouts.items()}
+        about["boards"] = {kind.describe(): count for kind, count in found.positions.items()}
         about["outcomes"] = {label: found.outcomes[value] for value, label in OUTCOMES.items()}
         about["position"] = _drawing(*found.sample)
     return about
 
 
 def _drawing(x: Array, feature_set: str) -> str | None:
+    """Only Go's planes are known here."""
     # Imported here, so that --help does not wait for Numba.
     from selfplay.games.go import planes, vertices
 
-    if features.PLANES.get(feature_set) != x.shape[2]:
+    if go_spec.PLANES.get(feature_set) != x.shape[2]:
         return None
-    side = int(features.side_to_move(x[None].astype(float))[0] > 0) * 2 - 1
-    opposing = 1 if feature_set == features.AGZ else planes.OPPOSING
+    side = int(side_to_move(x[None].astype(float))[0] > 0) * 2 - 1
+    opposing = 1 if feature_set == go_spec.AGZ else planes.OPPOSING
     stones = side * (np.sign(x[..., planes.OWN]).astype(int) - np.sign(x[..., opposing]))
     mover = "Black (X)" if side > 0 else "White (O)"
     return f"{vertices.draw(stones.ravel(), len(x))}\n{mover} to move"

@@ -30,6 +30,7 @@ from rl_loop.settings import LoopSettings
 from selfplay import seeds
 from selfplay.actors import machine_share, messages
 from selfplay.actors.launch import StartWorkers
+from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -49,11 +50,13 @@ class Learner:
     def __init__(
         self,
         run: RunDir,
+        game: Game,
         values: Mapping[str, Any],
         store: GameStore,
         limits: Limits,
         interrupted: Callable[[], bool],
     ) -> None:
+        self._game = game
         self._run, self._limits, self._interrupted = run, limits, interrupted
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
         self._store, self._work = store, store.work
@@ -65,7 +68,7 @@ class Learner:
         if self._settings.gate:
             size = self._work.network.board_size
             shares = machine_share.for_matches(WorkerSettings.pick(values), process, size)
-            gate = Gate(self._settings, self._play.komi, shares, self._stream, interrupted)
+            gate = Gate(game, self._settings, self._play.komi, shares, self._stream, interrupted)
         self._publisher = Publisher(run, self._work, gate, self._watch)
         self._last_generation = max(self._publisher.generation, 0) + limits.generations
         # These three wait for the checkpoint to be restored.
@@ -84,19 +87,21 @@ class Learner:
     ) -> dict[str, Any]:
         """Returns where the run stands at the end."""
         log.info("%s runs with seed %d.", self._run.path, self._seed)
-        assignment = messages.Assignment(self._play, self._settings.holdout_pct, self._stream)
+        assignment = messages.Assignment(
+            self._game, self._play, self._settings.holdout_pct, self._stream
+        )
         self._pool = start_workers(assignment, range(sys.maxsize), WORKER_NICENESS)
         with (
             contextlib.closing(self._pool),
             Display() as self._display,
-            ReportUpdater(self._run) as self._report_updater,
+            ReportUpdater(self._run, self._game) as self._report_updater,
         ):
             try:
                 if self._publisher.playing:
                     self._pool.broadcast(self._publisher.playing)
                 hook = run_training(
                     self._work,
-                    lambda: input_fn.batches_of(self._batches, self._work.network.input_shape),
+                    lambda: input_fn.batches_of(self._batches, self._work.network.spec),
                     self._go_on,
                     seed=self._stream,
                     threads=max(1, self._cores // 2),
@@ -213,7 +218,7 @@ class Learner:
             "seed": self._seed,
             "step": hook.step,
             "samples": hook.samples,
-            "readouts": self._play.readouts_after(hook.samples, self._work.network.board_size),
+            "readouts": self._play.readouts_after(hook.samples, self._work.network.spec),
             "blocks": hook.network.blocks,
             "channels": hook.network.channels,
             **self._store.figures(),

@@ -21,6 +21,7 @@ from rl_loop.settings import LoopSettings
 from rl_loop.timing import Stopwatch
 from selfplay import seeds
 from selfplay.actors.machine_share import MachineShare
+from selfplay.game import Game
 from selfplay.matches import match, runner
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings
@@ -35,6 +36,7 @@ VALIDATION_BATCH = 128
 class Gate:
     """The match that a new model has to win, as in AlphaGo Zero."""
 
+    game: Game
     settings: LoopSettings
     komi: float
     shares: Sequence[MachineShare]
@@ -49,7 +51,7 @@ class Gate:
         tally = match.Tally(
             match.Match(
                 (first, second),
-                current.network.board_size,
+                self.game,
                 MatchSettings(komi=self.komi),
                 seeds.derive(self.seed, candidate.name),
                 range(self.settings.gate_games),

@@ -9,15 +9,23 @@ from typing import Annotated, Any
 
 from dual_net import memory
 from dual_net.data.replay_buffer import window_size
-from dual_net.settings import RULE_SETTINGS, NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.settings import (
+    NetworkSettings,
+    ProcessSettings,
+    TrainSettings,
+    used_by,
+)
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import checks, files, gpus, interrupts, setting_groups, stored_settings
 from dual_net.support.errors import UserError
+from rl_loop import new_game
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import GROUPS
+from selfplay import game_choice
 from selfplay.actors import launch, machine_share
 from selfplay.actors.ray_cluster import LOCAL
+from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -71,7 +79,8 @@ def loop(
     recorded = metrics.last(run.metrics)
     process = ProcessSettings.pick(values)
     on_gpu = gpus.for_training(process.device)
-    values, warm_start = _completed(run, values, warm_start_from)
+    game, values, warm_start = _completed(run, values, warm_start_from)
+    game_choice.refuse_unused(game, asked)
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
     from dual_net.steps import checkpoints
@@ -79,7 +88,7 @@ def loop(
     from rl_loop.learner import Learner, Limits
     from rl_loop.run.game_store import GameStore
 
-    rules = {name: getattr(PlaySettings.pick(values), name) for name in RULE_SETTINGS}
+    rules = game.rules_in(PlaySettings.pick(values))
     work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
     needs = [
         memory.for_batch(network, work.training, on_gpu),
@@ -97,7 +106,7 @@ def loop(
     ):
 
         def store_settings() -> None:
-            _store_run_settings(run, stored, values)
+            _store_run_settings(run, game, stored, values)
             work.store()
 
         if not checkpoints.listed(run.work):
@@ -105,8 +114,8 @@ def loop(
         run.clear_leftovers()
         store = GameStore(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
-            turns = Learner(run, values, store, limits, interrupted)
-            ended = turns.run(start_workers, on_gpu, warm_start, store_settings)
+            learner = Learner(run, game, values, store, limits, interrupted)
+            ended = learner.run(start_workers, on_gpu, warm_start, store_settings)
     return LoopResult(**ended, seconds=time.monotonic() - started)
 
 
@@ -120,21 +129,28 @@ def _window_need(work: WorkingDir, positions: int, asked: Mapping[str, Any]) -> 
     return memory.for_window(work.network, size, flag)
 
 
-def _store_run_settings(run: RunDir, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-    """A file that says it all is left as it is, with the user's comments."""
-    complete = {name: v for group in GROUPS for name, v in group.pick(values).as_dict().items()}
-    if complete != stored:
-        stored_settings.write(run.settings, complete)
+def _store_run_settings(
+    run: RunDir, game: Game, stored: Mapping[str, Any], values: Mapping[str, Any]
+) -> None:
+    """A file that would change in nothing is left as it is, with the user's comments."""
+    groups = [group.pick(values) for group in GROUPS]
+    is_whole = stored_settings.LAST_SETTING in stored
+    if is_whole and groups == [group.pick(stored) for group in GROUPS]:
+        return
+    complete = {name: value for group in groups for name, value in group.as_dict().items()}
+    stored_settings.write(run.settings, used_by(game.spec, complete))
 
 
 def _completed(
     run: RunDir, values: dict[str, Any], warm_start_from: files.PathLike | None
-) -> tuple[dict[str, Any], Any]:
-    """`values` with the run's network and, for a new run, the weights that it inherits."""
+) -> tuple[Game, dict[str, Any], Any]:
+    """The run's game, `values` with its network and, for a new run, the weights it inherits."""
     from dual_net.steps import checkpoints, new_network
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
-        return new_network.initial_settings(values, warm_start_from)
+        game = new_game.choose(values, warm_start_from)
+        values = values | game_choice.network_settings_for(game)
+        return game, *new_network.initial_settings(values, warm_start_from)
     if not checkpoints.listed(run.work):
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
@@ -144,4 +160,4 @@ def _completed(
         log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
     # This catches a settings.toml whose network was edited by hand.
     work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
-    return values | work.network.as_dict(), None
+    return game_choice.game_of(work.network), values | work.network.as_dict(), None

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import dual_net
 from dual_net.settings import GROUPS
-from dual_net.support import file_system, files
+from dual_net.support import file_system, files, setting_groups
 from dual_net.support.errors import UserError
+from rl_loop import new_game
+from selfplay import game_choice
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
@@ -40,6 +42,8 @@ def bootstrap(
         working_dir = remaining.pop()
     if remaining:
         raise UserError("bootstrap takes two paths at most: WORKING_DIR and MODEL_SAVE_PATH.")
+    game = new_game.choose(setting_groups.chosen(GROUPS, settings, flags), warm_start_from)
+    flags |= game_choice.network_settings_for(game)
     return dual_net.bootstrap(
         working_dir, model_save_path, warm_start_from=warm_start_from, settings=settings, **flags
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,18 +12,22 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 
-import dual_net.features
+import dual_net.go_spec
 from dual_net.support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+DEFINES_KERNEL = re.compile(rb"^ *@(kernel|inlined|macro|game_kernel)$", re.MULTILINE)
+
+
 def _cache_dir() -> str:
     """Named after the sources, since Numba misses a change to a function in another file."""
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(dual_net.features.__file__)]
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(dual_net.go_spec.__file__)]
     digest = hashlib.sha256(str(Path(__file__).parent).encode())
     for source in sources:
-        if b"@kernel" in (text := source.read_bytes()) or source == sources[-1]:
+        text = source.read_bytes()
+        if DEFINES_KERNEL.search(text) or source == sources[-1]:
             digest.update(text)
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     directory = Path(os.environ.get("NUMBA_CACHE_DIR") or home, "kosumi", digest.hexdigest()[:16])
@@ -46,9 +51,18 @@ class _SelfMendingCache(FunctionCache):  # type: ignore[misc]
             self.flush()
             return None
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """Without the closure's functions, which hash differently in each process."""
+        return signature, codegen.magic_tuple()
 
-def kernel(function: Function, **options: Any) -> Function:
-    """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
+
+def kernel(function: Function, variant: str = "", **options: Any) -> Function:
+    """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays.
+
+    A function that is compiled with several closures needs a `variant` that names each.
+    """
+    if variant:
+        function.__qualname__ += f"_{variant}"
     config: Any = numba.config
     users_cache, config.CACHE_DIR = config.CACHE_DIR, CACHE_DIR
     # Without Numba's runtime, passing a tuple of arrays costs no reference counting.

@@ -1,6 +1,7 @@
 """`python -m selfplay.precompile` compiles the kernels now, so that no later command waits."""
 
 import math
+import random
 import sys
 import time
 from pathlib import Path
@@ -13,16 +14,16 @@ from dual_net.settings import NetworkSettings
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
+from selfplay.game import Game
 from selfplay.games.go.planes import planes_of
 from selfplay.games.go.rules import BLACK
 from selfplay.games.go.scoring.ending import Ending
-from selfplay.games.go.tactics import fills_own_eye
 from selfplay.gtp.engine import Engine
 from selfplay.settings import EngineSettings, PlaySettings
 
 FLAT_NETWORK = """
 <ir_version: 8, opset_import: ["": 17]>
-flat (float[B, {size}, {size}, P] pos_tensor)
+flat (float[B, {height}, {width}, P] pos_tensor)
   => (float[B, M] policy_output, float[B] value_output) {{
     zero = Constant <value = float {{0}}> ()
     zeros = Mul(pos_tensor, zero)
@@ -36,25 +37,25 @@ flat (float[B, {size}, {size}, P] pos_tensor)
 
 def flat_model(network: NetworkSettings) -> Model:
     """A model with no opinion, made without TensorFlow."""
-    moves = network.board_size**2 + 1
+    moves = network.spec.moves
     priors = ", ".join(map(str, np.full(moves, 1 / moves)))
-    text = FLAT_NETWORK.format(size=network.board_size, moves=moves, priors=priors)
+    height, width, _ = network.spec.input_shape
+    text = FLAT_NETWORK.format(height=height, width=width, moves=moves, priors=priors)
     return Model(Path("flat"), network, parser.parse_model(text).SerializeToString())
 
 
 def precompile() -> None:
     """Plays a little in every way that the commands do. The board size does not matter."""
     model = flat_model(NetworkSettings(board_size=5))
-    list(
-        Actor(Assignment(PlaySettings(readouts=2), 0.0, 0), MachineShare(1), model, [0]).play(
-            math.inf
-        )
-    )
+    game = Game(model.network.spec)
+    assignment = Assignment(game, PlaySettings(readouts=2), 0.0, 0)
+    list(Actor(assignment, MachineShare(1), model, [0]).play(math.inf))
+    game.random_move(game.start(), random.Random(0))
+    game.is_over(game.start())
     engine = Engine(model, EngineSettings(readouts=2), seed=0)
     engine.play(BLACK, engine.choose(BLACK))
     Ending(engine.board).seki()
-    planes_of(engine.board, model.network)
-    fills_own_eye(engine.board, 0)
+    planes_of(engine.board, game.spec)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,7 @@ from dual_net.load import load_model
 from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
-from selfplay.games.go import history, rules
-from selfplay.games.go.planes import planes_of
-from selfplay.games.go.vertices import from_vertex, to_vertex
+from selfplay import game_choice
 from selfplay.settings import RuleSettings
 
 
@@ -18,12 +16,12 @@ from selfplay.settings import RuleSettings
 class Prediction:
     """The network's answer, without search, for the player to move."""
 
-    policy: Array  # [N*N + 1]; row * N + column from the top left, and pass last.
+    policy: Array  # [moves]. For Go, row * N + column from the top left, and pass last.
     best_move: str  # The legal move highest in the policy.
     value: float  # From -1 for a loss to +1 for a win.
-    score: float  # The lead in points.
-    ownership: Array  # [N, N], from -1 to +1.
-    planes: Array  # [N, N, P]: what the network was shown.
+    score: float  # The lead in points; 0 in a game without a score.
+    ownership: Array  # [H, W], from -1 to +1; 0 in a game without ownership.
+    planes: Array  # [H, W, P]: what the network was shown.
 
 
 class Predictor:
@@ -31,25 +29,25 @@ class Predictor:
 
     def __init__(self, model: files.PathLike) -> None:
         self._evaluator = Evaluator(load_model(model), int8=False)
+        self._game = game_choice.game_of(self._evaluator.model.network)
 
     def predict(self, moves: str | Iterable[str] = (), komi: float | None = None) -> Prediction:
-        """For the position after `moves`, such as "E5 C3 pass", with Black first.
+        """For the position after `moves`, which are written as in the game: "E5 C3 pass" in Go.
 
         The komi is the model's own unless one is given.
         """
-        network = self._evaluator.model.network
-        size = network.board_size
-        chosen = self._evaluator.model.rules if komi is None else {"komi": komi}
-        board = rules.new_board(size, RuleSettings.pick(chosen).komi)
-        for number, vertex in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
+        game, asked = self._game, {} if komi is None else {"komi": komi}
+        game_choice.refuse_unused(game, asked)
+        state = game.start(
+            game.rules_in(RuleSettings.pick({**self._evaluator.model.rules, **asked}))
+        )
+        for number, text in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
             try:
-                history.check_move(board, move := from_vertex(vertex, size))
+                game.play(state, game.read_move(state, text))
             except ValueError as error:
-                raise UserError(f"Move {number}, {vertex}, cannot be played: {error}.") from None
-            rules.play(board, move)
-        planes = planes_of(board, network)
+                raise UserError(f"Move {number}, {text}, cannot be played: {error}.") from None
+        planes = game.planes(state)
         policy, value, score = (output[0] for output in self._evaluator(planes[None]))
-        ownership = self._evaluator.ownership(planes[None]).reshape(size, size)
-        legal = (move for move in range(size**2 + 1) if rules.is_legal(board, move))
-        best = to_vertex(max(legal, key=policy.__getitem__), size)
+        ownership = self._evaluator.ownership(planes[None]).reshape(planes.shape[:2])
+        best = game.write_move(state, max(game.legal_moves(state), key=policy.__getitem__))
         return Prediction(policy, best, float(value), float(score), ownership, planes)

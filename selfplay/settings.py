@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dual_net.features import MAX_KOMI
 from dual_net.settings import ProcessSettings
+from dual_net.spec import GameSpec
 from dual_net.support.checks import checked
 from dual_net.support.errors import UserError
 from dual_net.support.setting_groups import Settings, setting
 
 log = logging.getLogger("kosumi")
 
+MAX_KOMI = 63.5  # The most that the komi plane can hold.
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
-# Self-play's readouts, by the samples that the model has been trained on; as for 9x9.
+# Self-play's readouts, by the samples that the model has been trained on; as for 9x9 Go.
 READOUT_SCHEDULE = ((0, 8), (150_000, 16), (600_000, 24), (5_400_000, 32), (16_200_000, 64))
 
 
@@ -83,8 +84,8 @@ class PlaySettings(RuleSettings):
         0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)
     )
 
-    def readouts_after(self, samples: int, board_size: int) -> int:
-        age = samples * (9 / board_size) ** 2
+    def readouts_after(self, samples: int, spec: GameSpec) -> int:
+        age = samples * 81 / spec.game_length
         return self.readouts or max(count for start, count in READOUT_SCHEDULE if age >= start)
 
     @property

@@ -91,6 +91,17 @@ def learned(build_once):
     return build_once("learned", make)
 
 
+@pytest.fixture(scope="session")
+def connect_four(build_once):
+    """A run that has learned a little Connect Four."""
+
+    def make(root):
+        settings = {"blocks": 2, "channels": 16, "batch_size": 64, "report": False, "seed": 1}
+        main.loop(root, game="connect_four", generations=3, holdout_pct=0.1, **settings)
+
+    return build_once("connect_four", make)
+
+
 @pytest.fixture
 def command_line(capsys, tmp_path, monkeypatch):
     """Runs the command line in this process, and then puts back what it sets up."""

@@ -1,22 +1,19 @@
 """Named NumPy arrays to record files and back, for users' own data."""
 
 import json
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dual_net.data import input_fn, record_files, records, tfrecord
+from dual_net.data.records import LAYOUT
+from dual_net.data.schema import COLUMNS
 from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import Tensor, tf
 from dual_net.support.types import Array
-
-LAYOUT = "layout"  # A feature that gives the type and shape of those stored as bytes, as JSON.
-STANDARD_TYPES = {"x": "uint8", "pi": "float32", "ownership": "int8"}
-STANDARD_FLOATS = ("outcome", "score", "search_value", "weight")
 
 
 def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
@@ -65,11 +62,11 @@ def _storable(name: str, column: Array) -> Array:
         raise UserError(f"{name} cannot be stored: give an array of numbers or text, not {LAYOUT}.")
     if is_text and column.ndim > 1:
         raise UserError(f"{name} cannot be stored: text takes one string for each example.")
-    if name in STANDARD_FLOATS:
+    if name in COLUMNS and not COLUMNS[name].is_array:
         if column.size != len(column):
             raise UserError(f"{name} cannot be stored: it takes one number for each example.")
         column = column.ravel()
-    dtype = "float32" if name in STANDARD_FLOATS else STANDARD_TYPES.get(name, column.dtype)
+    dtype = COLUMNS[name].stored_type if name in COLUMNS else column.dtype
     stored: Array = column.astype(np.dtype(dtype).newbyteorder("<"), copy=False)
     if stored.dtype.kind in "iu" and not np.array_equal(stored, column):
         raise UserError(f"{name} is stored as {dtype}, which cannot hold these values.")
@@ -91,18 +88,6 @@ def _store(feature: Any, column: Array, index: int) -> None:
         feature.float_list.value.append(float(value))
     else:
         feature.int64_list.value.append(int(value))
-
-
-def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, list[int]]]:
-    """The type and shape of each feature that holds an array's bytes."""
-    layout = {}
-    if found := record_files.layout(example):
-        size, planes, _ = found
-        shapes = {"x": [size, size, planes], "pi": [size**2 + 1], "ownership": [size**2]}
-        layout = {name: (STANDARD_TYPES[name], shapes[name]) for name in shapes}
-    if "format_version" in example and LAYOUT in example:
-        layout |= {name: tuple(kind) for name, kind in json.loads(example[LAYOUT][0]).items()}
-    return layout
 
 
 def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:
@@ -150,14 +135,15 @@ def _decode(raw: Tensor, dtype: str) -> Tensor:
 def _specs(
     path: AnyPath, example: Mapping[str, list[Any]], names: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    layout = {name: kind for name, kind in raw_layout(example).items() if name in names}
+    layout = {n: kind for n, kind in record_files.raw_layout(example).items() if n in names}
+    holds_positions = record_files.positions_in(example) is not None
     lists = {}
     for name in names:
-        if name in STANDARD_FLOATS and name not in layout and record_files.layout(example):
-            lists[name] = tf.io.FixedLenFeature([], tf.float32, 1.0 if name == "weight" else np.nan)
+        is_number = name in COLUMNS and not COLUMNS[name].is_array and name not in layout
+        if holds_positions and is_number:
+            lists[name] = records.feature_to_parse(name, ())
         elif name == "ownership" and name in layout:
-            absent = bytes([records.NO_OWNERSHIP] * math.prod(layout[name][1]))
-            lists[name] = tf.io.FixedLenFeature([], tf.string, absent)
+            lists[name] = records.feature_to_parse(name, layout[name][1])
         elif values := example.get(name):
             dtype = {bytes: tf.string, float: tf.float32, int: tf.int64}[type(values[0])]
             lists[name] = tf.io.FixedLenFeature([len(values)] if len(values) > 1 else [], dtype)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import arrays, record_files, tfrecord
+from dual_net.data import record_files, tfrecord
 from dual_net.data.tfrecord import DamagedFile
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -29,7 +29,7 @@ class Census:
     # By (name, type, shape): the examples that have it.
     features: Counter[tuple[str, str, tuple[int, ...]]] = field(default_factory=Counter)
     outcomes: Counter[float | None] = field(default_factory=Counter)
-    layouts: Counter[tuple[int, int, str]] = field(default_factory=Counter)
+    positions: Counter[record_files.Positions] = field(default_factory=Counter)
     compressions: Counter[str] = field(default_factory=Counter)
     sample: tuple[Array, str] | None = None  # A position's planes, and the name of their set.
     damaged: list[str] = field(default_factory=list)
@@ -56,25 +56,24 @@ def take_census(paths: Sequence[AnyPath]) -> Census:
 
 def _count(path: AnyPath) -> Census:
     found = Census(files=1)
-    raw: Mapping[str, tuple[str, list[int]]] = {}
+    raw: Mapping[str, tuple[str, tuple[int, ...]]] = {}
     for index, record in enumerate(tfrecord.records(path)):
         if index <= SAMPLE_INDEX:
             example = record_files.feature_values(record, path)
-            raw, layout = arrays.raw_layout(example), record_files.layout(example)
-            if layout:
-                size, planes, name = layout
-                found.sample = (
-                    np.frombuffer(example["x"][0], np.uint8).reshape(size, size, planes),
-                    name,
-                )
+            raw, positions = record_files.raw_layout(example), record_files.positions_in(example)
+            if positions:
+                planes = np.frombuffer(example["x"][0], np.uint8).reshape(positions.input_shape)
+                found.sample = planes, positions.plane_set
         _add_example(found, record_files.features_of(record, path), raw)
-        if layout:
-            found.layouts[layout] += 1
+        if positions:
+            found.positions[positions] += 1
     found.compressions[tfrecord.compression_of(path) or "none"] += 1
     return found
 
 
-def _add_example(found: Census, features: Any, raw: Mapping[str, tuple[str, list[int]]]) -> None:
+def _add_example(
+    found: Census, features: Any, raw: Mapping[str, tuple[str, tuple[int, ...]]]
+) -> None:
     found.examples += 1
     for name, feature in features.items():
         kind = feature.WhichOneof("kind") or "bytes_list"

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from dual_net.data import input_fn, records, schema
-from dual_net.data.schema import Rows, Shape
+from dual_net.data.schema import Rows
+from dual_net.spec import GameSpec
 from dual_net.support.errors import UserError
 from dual_net.support.tf import tf
 
@@ -19,8 +20,8 @@ class ExampleStream:
     It may also be a pair of such dicts (features and labels), and may hold a batch.
     """
 
-    def __init__(self, examples: Any, input_shape: Shape, batch_size: int) -> None:
-        self._shape, self._batch_size = input_shape, batch_size
+    def __init__(self, examples: Any, spec: GameSpec, batch_size: int) -> None:
+        self._spec, self._batch_size = spec, batch_size
         if isinstance(examples, tf.data.Dataset):
             examples = examples.as_numpy_iterator()
         elif isinstance(examples, Mapping):
@@ -34,7 +35,7 @@ class ExampleStream:
         self._remaining = itertools.chain([first], batches)
 
     def dataset(self) -> input_fn.Dataset:
-        return input_fn.batches_of(self._until_failure, self._shape)
+        return input_fn.batches_of(self._until_failure, self._spec)
 
     def raise_failure(self) -> None:
         """Raises what ended the stream early, as itself and not as TensorFlow would wrap it."""
@@ -75,9 +76,9 @@ class ExampleStream:
         elif isinstance(example, os.PathLike | str):
             raise UserError("Give the paths of record files as a list, not as a generator.")
         elif not isinstance(example, Mapping):
-            example = records.parse(np.array(example, object).ravel(), self._shape)
-        if np.ndim(example.get("x")) == len(self._shape):
+            example = records.parse(np.array(example, object).ravel(), self._spec)
+        if np.ndim(example.get("x")) == len(self._spec.input_shape):
             example = {name: np.asarray(value)[None] for name, value in example.items()}
         held_out = np.asarray(example.get("holdout", 0)) != 0
-        batch = schema.from_columns(example, self._shape)
+        batch = schema.from_columns(example, self._spec)
         return batch.compress(~np.broadcast_to(held_out, len(batch)))

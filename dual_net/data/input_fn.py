@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from dual_net import symmetries
 from dual_net.data import record_files, records, schema
-from dual_net.data.schema import Rows, Shape
+from dual_net.data.schema import Rows
 from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.spec import GameSpec
 from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -18,30 +18,28 @@ SHUFFLE_BYTES = 128 << 20
 OPEN_FILES = 16
 
 
-def read_batches(paths: Sequence[AnyPath], input_shape: Shape, batch_size: int) -> Dataset:
+def read_batches(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int) -> Dataset:
     """Every example once, in order, as batches of columns."""
     serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
-    return serialized.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+    return serialized.batch(batch_size).map(lambda batch: records.parse(batch, spec))
 
 
-def read_rows(
-    paths: Sequence[AnyPath], input_shape: Shape, batch_size: int = 1024
-) -> Iterator[Rows]:
+def read_rows(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int = 1024) -> Iterator[Rows]:
     if not paths:
         return
     with plain_errors():
-        for batch in read_batches(paths, input_shape, batch_size).as_numpy_iterator():
-            yield schema.from_columns(batch, input_shape)
+        for batch in read_batches(paths, spec, batch_size).as_numpy_iterator():
+            yield schema.from_columns(batch, spec)
 
 
-def shuffled_batches(paths: Sequence[AnyPath], input_shape: Shape, batch_size: int) -> Dataset:
+def shuffled_batches(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int) -> Dataset:
     """An endless stream, mixed across files and games in a buffer of bounded size."""
     names = tf.data.Dataset.from_tensor_slices([str(path) for path in paths])
     serialized = names.shuffle(len(paths)).interleave(
         lambda name: tf.data.TFRecordDataset(name, "ZLIB"), cycle_length=OPEN_FILES
     )
-    mixed = serialized.shuffle(SHUFFLE_BYTES // schema.row_type(input_shape).itemsize).repeat()
-    batches = mixed.batch(batch_size).map(lambda batch: records.parse(batch, input_shape))
+    mixed = serialized.shuffle(SHUFFLE_BYTES // schema.row_type(spec).itemsize).repeat()
+    batches = mixed.batch(batch_size).map(lambda batch: records.parse(batch, spec))
     return batches.map(_without_holdout).filter(lambda batch: tf.size(batch["weight"]) > 0)
 
 
@@ -54,11 +52,11 @@ def _without_holdout(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: tf.boolean_mask(column, trained_on) for name, column in batch.items()}
 
 
-def batches_of(generate: Callable[[], Iterable[Rows]], input_shape: Shape) -> Dataset:
+def batches_of(generate: Callable[[], Iterable[Rows]], spec: GameSpec) -> Dataset:
     """Batches of columns, one for each array of rows that `generate` yields."""
     signature = {
         name: tf.TensorSpec([None, *column.shape[1:]], column.dtype)
-        for name, column in schema.columns(schema.blank_rows(0, input_shape)).items()
+        for name, column in schema.columns(schema.blank_rows(0, spec)).items()
     }
     return tf.data.Dataset.from_generator(
         lambda: map(schema.columns, generate()), output_signature=signature
@@ -69,24 +67,25 @@ def split(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Ten
     return {"x": batch["x"]}, {name: value for name, value in batch.items() if name != "x"}
 
 
-def transform(batch: Mapping[str, Tensor], symmetry: Tensor) -> dict[str, Tensor]:
-    """Turns each position's planes, policy and ownership by its own symmetry, [B] in 0..7."""
-    _, size, _, planes = batch["x"].shape
-    moves = tf.gather(symmetries.permutations(size), symmetry)
-    points = moves[:, :-1]
-    x = tf.gather(tf.reshape(batch["x"], [-1, size * size, planes]), points, batch_dims=1)
-    return dict(batch) | {
-        "x": tf.reshape(x, [-1, size, size, planes]),
+def transform(batch: Mapping[str, Tensor], symmetry: Tensor, spec: GameSpec) -> dict[str, Tensor]:
+    """Turns each position's planes, policy and ownership by its own symmetry, given as [B]."""
+    points = tf.gather(spec.point_permutations, symmetry)
+    moves = tf.gather(spec.move_permutations, symmetry)
+    x = tf.gather(tf.reshape(batch["x"], [-1, spec.points, spec.planes]), points, batch_dims=1)
+    turned = dict(batch) | {
+        "x": tf.reshape(x, [-1, *spec.input_shape]),
         "pi": tf.gather(batch["pi"], moves, batch_dims=1),
-        "ownership": tf.gather(batch["ownership"], points, batch_dims=1),
     }
+    if spec.has_ownership:
+        turned["ownership"] = tf.gather(batch["ownership"], points, batch_dims=1)
+    return turned
 
 
-def for_training(batches: Dataset) -> Dataset:
+def for_training(batches: Dataset, spec: GameSpec) -> Dataset:
     def prepare(batch: dict[str, Tensor], seed: Tensor) -> tuple[dict[str, Tensor], ...]:
         shape = tf.shape(batch["weight"])
-        symmetry = tf.random.stateless_uniform(shape, [seed, 0], 0, symmetries.COUNT, tf.int32)
-        return split(transform(batch, symmetry))
+        symmetry = tf.random.stateless_uniform(shape, [seed, 0], 0, len(spec.symmetries), tf.int32)
+        return split(transform(batch, symmetry, spec))
 
     settings = tf.data.Options()
     settings.autotune.enabled = False  # It would add threads beyond the budget of cores.
@@ -105,15 +104,13 @@ def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]],
     paths = record_files.find(tf_records)
 
     def input_fn(mode: str, params: Mapping[str, Any]) -> Dataset:
-        network, batch_size = NetworkSettings.pick(params), TrainSettings.pick(params).batch_size
+        spec, batch_size = NetworkSettings.pick(params).spec, TrainSettings.pick(params).batch_size
         training = mode == tf.estimator.ModeKeys.TRAIN
-        usable = [
-            f.path for f in record_files.intact(paths, network) if not (training and f.holdout)
-        ]
+        usable = [f.path for f in record_files.intact(paths, spec) if not (training and f.holdout)]
         if not usable:
             raise UserError(f"No record in {files.describe(tf_records)} can be used to {mode}.")
         if training:
-            return for_training(shuffled_batches(usable, network.input_shape, batch_size))
-        return read_batches(usable, network.input_shape, batch_size).map(split)
+            return for_training(shuffled_batches(usable, spec, batch_size), spec)
+        return read_batches(usable, spec, batch_size).map(split)
 
     return input_fn

@@ -1,16 +1,17 @@
 """Finds record files, and checks that they are whole and fit the network, before any work."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from dual_net import features
-from dual_net.data import records, tfrecord
+from dual_net import go_spec
+from dual_net.data import records, schema, tfrecord
 from dual_net.data.tfrecord import DamagedFile
-from dual_net.settings import NetworkSettings
+from dual_net.spec import GameSpec
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -49,17 +50,53 @@ def feature_values(record: bytes, path: AnyPath) -> dict[str, Any]:
     }
 
 
-def layout(example: Mapping[str, list[Any]]) -> tuple[int, int, str] | None:
-    """The board size, planes and feature set of a Go example, or None for any other."""
+class Positions(NamedTuple):
+    """What kind of positions a file holds."""
+
+    input_shape: tuple[int, ...]
+    moves: int
+    plane_set: str  # Empty if the file does not say.
+
+    @property
+    def game(self) -> str:
+        """A game other than Go gives its planes its own name."""
+        return go_spec.NAME if self.plane_set in go_spec.PLANES else self.plane_set
+
+    def describe(self) -> str:
+        height, width, planes = self.input_shape
+        return f"{width}x{height} {self.plane_set or planes}"
+
+
+def positions_in(example: Mapping[str, list[Any]]) -> Positions | None:
+    """None for an example that is no position of any game."""
     x, pi, name = (next(iter(example.get(key, [])), b"") for key in ("x", "pi", "feature_set"))
     if not (x and pi and all(isinstance(value, bytes) for value in (x, pi, name))):
         return None
-    size = math.isqrt(len(pi) // 4)
-    if len(pi) != 4 * (size**2 + 1) or len(x) % size**2:
-        return None
-    planes = len(x) // size**2
-    unnamed = features.AGZ if planes == features.PLANES[features.AGZ] else ""
-    return size, planes, name.decode(errors="replace") or unnamed
+    moves, plane_set = len(pi) // 4, name.decode(errors="replace")
+    _, shape = _stated_layout(example).get("x", ("", ()))
+    if len(shape) != 3 or math.prod(shape) != len(x):
+        size = math.isqrt(moves)
+        fits_go = len(pi) == 4 * (size**2 + 1) and len(x) % size**2 == 0
+        if not fits_go:
+            return None
+        shape = size, size, len(x) // size**2
+    has_minigos_shape = shape[2] == go_spec.PLANES[go_spec.AGZ] and moves == shape[0] ** 2 + 1
+    return Positions(shape, moves, plane_set or (go_spec.AGZ if has_minigos_shape else ""))
+
+
+def _stated_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
+    if "format_version" not in example or records.LAYOUT not in example:
+        return {}
+    stated = json.loads(example[records.LAYOUT][0])
+    return {name: (dtype, tuple(shape)) for name, (dtype, shape) in stated.items()}
+
+
+def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
+    """The type and shape of each feature that holds an array's bytes."""
+    positions = positions_in(example)
+    shapes = schema.array_shapes(positions.input_shape, positions.moves) if positions else {}
+    implied = {name: (schema.COLUMNS[name].stored_type, shape) for name, shape in shapes.items()}
+    return implied | _stated_layout(example)
 
 
 def scan(path: AnyPath) -> tuple[dict[str, Any], int]:
@@ -77,28 +114,36 @@ def scan(path: AnyPath) -> tuple[dict[str, Any], int]:
     return example, count
 
 
-def check(path: AnyPath, network: NetworkSettings) -> RecordFile:
+def check(path: AnyPath, spec: GameSpec) -> RecordFile:
     example, count = scan(path)
-    _check_fit(path, layout(example), network)
+    _check_fit(path, positions_in(example), spec)
     return RecordFile(path, count, any(example.get("holdout", [])))
 
 
-def _check_fit(path: AnyPath, found: tuple[int, int, str] | None, network: NetworkSettings) -> None:
+def _check_fit(path: AnyPath, found: Positions | None, spec: GameSpec) -> None:
     if found is None:
-        raise UserError(f"{path} has no Go positions (x and pi). `inspect` shows what it holds.")
-    size, planes, name = found
-    if (size, size, planes) == network.input_shape and name in (network.features, ""):
+        raise UserError(f"{path} has no positions (x and pi). `inspect` shows what it holds.")
+    has_its_shapes = (found.input_shape, found.moves) == (spec.input_shape, spec.moves)
+    if has_its_shapes and found.plane_set in (spec.plane_set, ""):
         return
-    way_out = f"A network bootstrapped with --board_size {size} --features {name} would fit."
+    if found.game not in (spec.name, ""):
+        raise UserError(
+            f"{path} holds positions of {found.game}, but the network plays {spec.name}. "
+            "Give records of the network's own game."
+        )
+    height, width, planes = found.input_shape
+    flags = f"--board_size {width}"
+    if found.game == go_spec.NAME:
+        flags += f" --features {found.plane_set}"
     raise UserError(
-        f"{path} holds {size}x{size} positions with {name or planes} planes, but the network is "
-        f"{network.board_size}x{network.board_size} with {network.features} planes. "
-        + (way_out if name in features.PLANES else "This release has no such feature set.")
+        f"{path} holds {width}x{height} positions with {found.plane_set or planes} planes, but the "
+        f"network is {spec.width}x{spec.height} with {spec.plane_set} planes. "
+        + (f"A network bootstrapped with {flags} would fit." if found.game else "No network fits.")
     )
 
 
-def intact(paths: Iterable[AnyPath], network: NetworkSettings) -> Iterator[RecordFile]:
+def intact(paths: Iterable[AnyPath], spec: GameSpec) -> Iterator[RecordFile]:
     """The files that are whole. Each of the others is named in a warning."""
     for path in paths:
         with tfrecord.skipping_damage():
-            yield check(path, network)
+            yield check(path, spec)

@@ -4,8 +4,9 @@ import threading
 
 import numpy as np
 
-from dual_net.data.schema import Rows, Shape, row_type
+from dual_net.data.schema import Rows, row_type
 from dual_net.settings import TrainSettings
+from dual_net.spec import GameSpec
 
 GROWTH_POWER = 0.75
 GROWTH_SLOPE = 0.25
@@ -22,8 +23,8 @@ def window_size(positions: int, settings: TrainSettings) -> int:
 class ReplayBuffer:
     """The newest rows, in memory. One thread may add while another samples."""
 
-    def __init__(self, input_shape: Shape) -> None:
-        self._store = np.empty(0, row_type(input_shape))
+    def __init__(self, spec: GameSpec) -> None:
+        self._store = np.empty(0, row_type(spec))
         self._start = self._end = 0
         self._lock = threading.Lock()
 

@@ -1,43 +1,65 @@
-"""Training positions in memory: a structured array, one row to a position."""
+"""What a training position consists of, in a record file and in memory.
+
+In memory, positions are the rows of a structured array. Targets are from the first player's side.
+"""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from dual_net.spec import GameSpec
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
 
 Rows: TypeAlias = Array
-Shape: TypeAlias = tuple[int, int, int]
 
-# One number a position, from Black's side. NaN marks a target that is absent.
-SCALAR_TARGETS = ("outcome", "score", "search_value")
-TARGETS = ("pi", "ownership", *SCALAR_TARGETS)
+
+class Column(NamedTuple):
+    stored_type: str
+    memory_type: str
+    absent: float | None  # What it reads as in an example that lacks it; None if none may.
+    is_array: bool = False  # An array is stored as its bytes, and a number as a float feature.
+
+
+COLUMNS = {
+    "x": Column("uint8", "uint8", None, is_array=True),  # The planes.
+    "pi": Column("float32", "float32", 0.0, is_array=True),  # The policy target.
+    "ownership": Column("int8", "float16", math.nan, is_array=True),
+    "outcome": Column("float32", "float32", math.nan),
+    "score": Column("float32", "float32", math.nan),
+    "search_value": Column("float32", "float32", math.nan),
+    "weight": Column("float32", "float32", 1.0),
+}
+TARGETS = tuple(name for name in COLUMNS if name not in ("x", "weight"))
+
+
+def array_shapes(input_shape: Sequence[int], moves: int) -> dict[str, tuple[int, ...]]:
+    height, width, _ = input_shape
+    return {"x": tuple(input_shape), "pi": (moves,), "ownership": (height * width,)}
+
+
+def shapes_of(spec: GameSpec) -> dict[str, tuple[int, ...]]:
+    """The columns that this game has, with the shape of each for one position."""
+    has = {"score": spec.has_score, "ownership": spec.has_ownership}
+    arrays = array_shapes(spec.input_shape, spec.moves)
+    return {name: arrays.get(name, ()) for name in COLUMNS if has.get(name, True)}
 
 
 @functools.cache
-def row_type(input_shape: Shape) -> np.dtype[Any]:
-    points = input_shape[0] * input_shape[1]
-    return np.dtype(
-        [
-            ("x", np.uint8, input_shape),
-            ("pi", np.float32, (points + 1,)),
-            ("ownership", np.float16, (points,)),
-            *((name, np.float32) for name in SCALAR_TARGETS),
-            ("weight", np.float32),
-        ],
-        align=True,
-    )
+def row_type(spec: GameSpec) -> np.dtype[Any]:
+    fields = [(name, COLUMNS[name].memory_type, shape) for name, shape in shapes_of(spec).items()]
+    return np.dtype(fields, align=True)
 
 
-def blank_rows(count: int, input_shape: Shape) -> Rows:
+def blank_rows(count: int, spec: GameSpec) -> Rows:
     """Rows with no targets, of weight one."""
-    rows = np.zeros(count, row_type(input_shape))
-    for name in ("ownership", *SCALAR_TARGETS):
-        rows[name] = np.nan
-    rows["weight"] = 1
+    rows = np.zeros(count, row_type(spec))
+    for name, column in columns(rows).items():
+        if absent := COLUMNS[name].absent:
+            column[...] = absent
     return rows
 
 
@@ -49,16 +71,16 @@ def columns(rows: Rows) -> dict[str, Array]:
     return {name: rows[name] for name in rows.dtype.names or ()}
 
 
-def from_columns(arrays: Mapping[str, Any], input_shape: Shape) -> Rows:
+def from_columns(arrays: Mapping[str, Any], spec: GameSpec) -> Rows:
     """Rows from named arrays whose first axis counts positions. Other names are left out."""
-    if "x" not in arrays or np.shape(arrays["x"])[1:] != input_shape:
-        found = np.shape(arrays["x"])[1:] if "x" in arrays else "none"
+    found = np.shape(arrays["x"])[1:] if "x" in arrays else "none"
+    if found != spec.input_shape:
         raise UserError(
-            f"The network takes an x of shape {input_shape}; the examples have {found}."
+            f"The network takes an x of shape {spec.input_shape}; the examples have {found}."
         )
     if not any(name in arrays for name in TARGETS):
         raise UserError(f"The examples have none of the targets {', '.join(TARGETS)}.")
-    rows = blank_rows(len(arrays["x"]), input_shape)
+    rows = blank_rows(len(arrays["x"]), spec)
     for name, column in columns(rows).items():
         if name in arrays:
             if np.size(arrays[name]) != column.size:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.features import side_to_move
 from dual_net.inference.model import EXPORT_AGAIN, DamagedModel, Model
 from dual_net.inference.onnx_runtime import in_half_precision, open_session
+from dual_net.spec import side_to_move
 from dual_net.support.types import Array
 
 SEARCH_OUTPUTS = ("policy_output", "value_output", "score_output")
@@ -16,13 +16,13 @@ INPUT_TYPES = {"tensor(bool)": np.bool_, "tensor(uint8)": np.uint8}
 class Evaluation(NamedTuple):
     """A network's answers for a batch, all for the player to move. A missing head gives zeros."""
 
-    policy: Array  # [B, N*N + 1], probabilities
+    policy: Array  # [B, moves], probabilities
     value: Array  # [B], from -1 for a loss to +1 for a win
     score: Array  # [B], the lead in points
 
 
 class Evaluator:
-    """Maps planes [B, N, N, P] to an `Evaluation`, in int8 if the model allows it.
+    """Maps planes [B, H, W, P] to an `Evaluation`, in int8 if the model allows it.
 
     On a GPU, given by its index, it computes in half precision.
     """
@@ -41,15 +41,14 @@ class Evaluator:
         self._input_type = INPUT_TYPES.get(self.session.get_inputs()[0].type, np.float32)
         self._outputs = {output.name for output in self.session.get_outputs()}
         self._searched = [name for name in SEARCH_OUTPUTS if name in self._outputs]
-        self._shape = model.network.input_shape
+        self._spec = model.network.spec
         self._check_sizes()
 
     def _check_sizes(self) -> None:
         """The answers go to compiled code, which trusts the sizes that the model declares."""
-        height, width, _ = self._shape
         tensors = [*self.session.get_inputs(), *self.session.get_outputs()]
         found = {tensor.name: tensor.shape[1:] for tensor in tensors}
-        declared = {self._input: list(self._shape), "policy_output": [height * width + 1]}
+        declared = {self._input: list(self._spec.input_shape), "policy_output": [self._spec.moves]}
         for name, shape in declared.items():
             sizes = zip(found[name], shape, strict=False)
             if any(isinstance(size, int) and size != wanted for size, wanted in sizes):
@@ -63,9 +62,9 @@ class Evaluator:
         return Evaluation(policy, side * value.ravel(), side * (score[0] if score else 0))
 
     def ownership(self, planes: Array) -> Array:
-        """[B, N*N], from -1 to +1. It stands apart because the search has no use for it."""
+        """[B, H*W], from -1 to +1. It stands apart because the search has no use for it."""
         if "ownership_output" not in self._outputs:
-            return np.zeros((len(planes), self._shape[0] ** 2), np.float32)
+            return np.zeros((len(planes), self._spec.points), np.float32)
         side, (ownership,) = self._run(["ownership_output"], planes)
         return np.asarray(side[:, None] * ownership)
 
@@ -73,6 +72,6 @@ class Evaluator:
         planes = planes.astype(np.float32, copy=False)
         count, batch = len(planes), planes.astype(self._input_type, copy=False)
         if self._pads:  # cuDNN plans anew whenever the batch's size changes.
-            batch = np.resize(batch, (1 << (count - 1).bit_length(), *self._shape))
+            batch = np.resize(batch, (1 << (count - 1).bit_length(), *self._spec.input_shape))
         answers = self.session.run(outputs, {self._input: batch})
         return side_to_move(planes), [answer[:count] for answer in answers]

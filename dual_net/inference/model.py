@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings
+from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
 from dual_net.support import checks, file_system, files, paths, stored_settings
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -56,12 +56,12 @@ class Model:
         """The contents of the `.json` file."""
         return {
             "format_version": FORMAT_VERSION,
-            **self.network.as_dict(),
+            **used_by(self.network.spec, self.network.as_dict()),
             "step": self.step,
             "samples": self.samples,
             "rejected": self.rejected,
             "rules": dict(self.rules),
-            "loss": dict(self.loss),
+            "loss": used_by(self.network.spec, self.loss),
             "onnx_sha256": self.checksum,
             "int8_ranges": self.int8_ranges,
         }

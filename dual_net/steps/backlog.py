@@ -99,7 +99,7 @@ class Backlog:
         files.write(self._work.path / NAME, json.dumps(contents, indent=0).encode())
 
     def _usable(self, paths: Sequence[AnyPath]) -> dict[AnyPath, record_files.RecordFile]:
-        whole = list(record_files.intact(paths, self._work.network))
+        whole = list(record_files.intact(paths, self._work.network.spec))
         usable = {file.path: file for file in whole if not file.holdout}
         if len(usable) < len(whole):
             log.info("Skipped %d files of records marked as holdout.", len(whole) - len(usable))

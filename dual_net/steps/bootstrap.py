@@ -57,7 +57,7 @@ def bootstrap(
                 file_system.remove(paths.file_of(untrained, ".index"))
             run_training(
                 work,
-                lambda: input_fn.batches_of(list, network.input_shape),
+                lambda: input_fn.batches_of(list, network.spec),
                 lambda _: False,
                 seed=seed,
                 threads=1,

@@ -171,7 +171,9 @@ def _write_saved_model(source: stored_weights.StoredWeights, path: AnyPath) -> N
     network = source.snapshot.network
 
     def serving_input_receiver_fn() -> Any:
-        planes = tf1.placeholder(tf.float32, [None, *network.input_shape], inference_graph.INPUT)
+        planes = tf1.placeholder(
+            tf.float32, [None, *network.spec.input_shape], inference_graph.INPUT
+        )
         return tf.estimator.export.ServingInputReceiver(
             {"x": planes}, {inference_graph.INPUT: planes}
         )

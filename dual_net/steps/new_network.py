@@ -8,6 +8,7 @@ from typing import Any
 from dual_net import growth
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.spec import GameSpec
 from dual_net.steps import stored_weights
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.support import files
@@ -18,14 +19,16 @@ log = logging.getLogger("kosumi")
 SIZES = ("blocks", "channels")
 
 
-def board_defaults(board_size: int) -> dict[str, int]:
-    """What a new network on this board takes in place of the defaults for 9x9."""
-    # Games last as long as the board is large, so schedules keep their number of games.
-    area, usual = (board_size / 9) ** 2, TrainSettings()
+def board_defaults(spec: GameSpec) -> dict[str, int]:
+    """What a new network for this game takes in place of the defaults, which are for 9x9 Go."""
+    usual, nine_by_nine = TrainSettings(), NetworkSettings()
+    # The schedules count positions, and are scaled so that they last as many games.
+    length = spec.game_length / nine_by_nine.spec.game_length
     schedules = ("decay_samples", "growth_samples", "min_window")
-    return {name: round(area * getattr(usual, name)) for name in schedules} | {
-        "blocks": round(NetworkSettings().blocks * board_size / 9),
-        "max_window": usual.max_window // (2 if board_size > 13 else 1),  # About 4 GB at most.
+    side = max(spec.height, spec.width)
+    return {name: round(length * getattr(usual, name)) for name in schedules} | {
+        "blocks": round(nine_by_nine.blocks * side / nine_by_nine.board_size),
+        "max_window": usual.max_window // (2 if side > 13 else 1),  # About 4 GB at most.
     }
 
 
@@ -38,17 +41,23 @@ def initial_settings(
     """
     chosen = ({"growth_samples": 0} if values.keys() & SIZES else {}) | dict(values)
     if warm_start_from is None:
-        return board_defaults(NetworkSettings.pick(values).board_size) | chosen, None
+        return board_defaults(NetworkSettings.pick(values).spec) | chosen, None
     source = stored_weights.read(warm_start_from)
     old = source.snapshot.network
-    defaults = board_defaults(values.get("board_size", old.board_size))
+    if values.get("game", old.game) != old.game:
+        raise UserError(
+            f"{warm_start_from} plays {old.game}, and cannot start a network for {values['game']}."
+        )
+    defaults = board_defaults(NetworkSettings.pick({**old.as_dict(), **values}).spec)
     # A network that was growing goes on as a new one would. Any other keeps its size.
     grows_on = _is_a_stage(old) and not values.keys() & {*SIZES, "network"}
     full = growth.larger(old, NetworkSettings.pick(defaults)) if grows_on else old
     chosen = defaults | full.as_dict() | chosen
     network = NetworkSettings.pick(chosen)
     unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
-    if unfit := unfit + ["features"] * (network.features != old.features):
+    if network.features != old.features:
+        unfit.append("features")
+    if unfit:
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
             f"{warm_start_from} has {has}, and cannot start a network with {asked}. "
@@ -59,8 +68,8 @@ def initial_settings(
 
 
 def _is_a_stage(network: NetworkSettings) -> bool:
-    size = network.board_size
-    full = NetworkSettings(size, board_defaults(size)["blocks"], features=network.features)
+    blocks, channels = board_defaults(network.spec)["blocks"], NetworkSettings().channels
+    full = replace(network, blocks=blocks, channels=channels, network=None)
     return network in growth.stages(full)
 
 

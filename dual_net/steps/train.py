@@ -69,7 +69,7 @@ def train(
         prefix = export.model_prefix(model_save_path, overwrite=False, way_out=way_out)
     if task:
         task.await_parameter_servers()
-    shape, batch_size = work.network.input_shape, work.training.batch_size
+    spec, batch_size = work.network.spec, work.training.batch_size
 
     with files.sole_writer(work.path) if writes else contextlib.nullcontext():
         first = stored_weights.from_working_dir(work, None).snapshot
@@ -81,10 +81,10 @@ def train(
             if by_recipe:
                 last_step = first.step + _steps_for(owed, work.training)
             batches: Callable[[], input_fn.Dataset] = functools.partial(
-                input_fn.shuffled_batches, paths, shape, batch_size
+                input_fn.shuffled_batches, paths, spec, batch_size
             )
         else:
-            stream = ExampleStream(tf_records, shape, batch_size)
+            stream = ExampleStream(tf_records, spec, batch_size)
             batches = stream.dataset
             backlog.take_up_examples()
         if writes:

@@ -83,7 +83,9 @@ def run_training(
             hook.expect(network, None if restores else ancestor)
             try:
                 training = _estimator(work, network, config)
-                training.train(lambda: input_fn.for_training(batches()), hooks=hooks)
+                training.train(
+                    lambda: input_fn.for_training(batches(), work.network.spec), hooks=hooks
+                )
                 break
             except Grow as grown:
                 start = grown.snapshot

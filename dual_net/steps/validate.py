@@ -47,9 +47,7 @@ class Validator:
         with tf.Graph().as_default() as graph:
             self._inputs = {
                 name: tf1.placeholder(column.dtype, [None, *column.shape[1:]])
-                for name, column in schema.columns(
-                    schema.blank_rows(0, network.input_shape)
-                ).items()
+                for name, column in schema.columns(schema.blank_rows(0, network.spec)).items()
             }
             params = network.as_dict() | settings.as_dict()
             features, labels = input_fn.split(self._inputs)
@@ -114,12 +112,12 @@ def validate(
     training = TrainSettings.pick(
         setting_groups.layered([NetworkSettings], stored, values, source.prefix)
     )
-    usable = {file.path: file.examples for file in record_files.intact(paths, network)}
+    usable = {file.path: file.examples for file in record_files.intact(paths, network.spec)}
     if not usable:
         raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
 
     validator = Validator(network, training, process.core_count(), on_gpu)
-    batches = input_fn.read_rows(list(usable), network.input_shape, training.batch_size)
+    batches = input_fn.read_rows(list(usable), network.spec, training.batch_size)
     figures = validator.measure(snapshot.weights, batches)
     if source.work:
         directory = source.work.path / (f"eval_{name}" if name else "eval")

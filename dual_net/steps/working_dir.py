@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings
+from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
 from dual_net.support import files, paths, setting_groups, stored_settings
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -48,13 +48,14 @@ class WorkingDir:
     def store(self) -> None:
         of_run = stored_settings.of_run_around(self.path)
         if of_run and TrainSettings.pick(of_run) != self.training:
-            stored_settings.write(_run_settings(self.path), of_run | vars(self.training))
+            changed = used_by(self.network.spec, of_run | vars(self.training))
+            stored_settings.write(_run_settings(self.path), changed)
         stored_settings.write(self.path / paths.WORK_SETTINGS, self.params)
 
     @property
     def params(self) -> dict[str, Any]:
         """The `params` of the `model_fn`."""
-        return self.network.as_dict() | self.training.as_dict()
+        return used_by(self.network.spec, self.network.as_dict() | self.training.as_dict())
 
 
 def _run_settings(work: AnyPath) -> AnyPath:

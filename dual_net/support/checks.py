@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 from dual_net.support.errors import UserError
@@ -15,8 +16,11 @@ def checked(name: str, value: Any, kind: type, within: tuple[float, float] | Non
     if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
         raise UserError(f"{name} must be {KIND_NAMES[kind]}, not {value!r}.")
     number: Any = value
-    if within and not (within[0] <= number <= within[1] and abs(number) != math.inf):
+    is_finite = kind is not float or abs(number) <= sys.float_info.max
+    if within and not (within[0] <= number <= within[1] and is_finite):
         raise UserError(f"{name} must be {describe_range(within)}, not {value}.")
+    if not is_finite:
+        raise UserError(f"{name} must be a finite number, not {value}.")
     return kind(value)
 
 

@@ -35,11 +35,14 @@ def setting(
     doc: str,
     within: tuple[float, float] | None = None,
     choices: Sequence[str] | None = None,
+    internal: bool = False,
 ) -> Any:
-    """A dataclass field with its documentation and its allowed values (both ends included)."""
-    return dataclasses.field(
-        default=default, metadata={"doc": doc, "within": within, "choices": choices}
-    )
+    """A dataclass field with its documentation and its allowed values (both ends included).
+
+    An `internal` one is stored like the others, but is filled in by Kosumi and has no flag.
+    """
+    metadata = {"doc": doc, "within": within, "choices": choices, "internal": internal}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def kind_of(field: dataclasses.Field[Any]) -> type:

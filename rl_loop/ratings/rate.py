@@ -19,6 +19,7 @@ from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir, spread
 from rl_loop.run.rating_games import Result, identity
 from rl_loop.settings import RATE_GROUPS, RateSettings
+from selfplay import game_choice
 from selfplay.actors import machine_share
 from selfplay.matches import match, player_spec, runner
 from selfplay.matches.player_spec import PlayerSpec
@@ -97,6 +98,7 @@ class League:
         models: int,
         values: dict[str, Any],
     ) -> None:
+        asked = values
         if "komi" not in values:
             komis = {str(run.path): RuleSettings.pick(run.stored_settings()) for run in runs}
             values = values | usual_rules({name: rules.as_dict() for name, rules in komis.items()})
@@ -109,9 +111,10 @@ class League:
             for spec in self._players_of(run, models):
                 self.present.setdefault(identity(spec), spec)
                 self._homes.setdefault(identity(spec), run)
-        self._size = player_spec.common_board_size(list(self.present.values()), None)
+        self._game = player_spec.common_game(list(self.present.values()), None, None)
+        game_choice.refuse_unused(self._game, asked)
         workers = WorkerSettings.pick(values)
-        self._shares = machine_share.for_matches(workers, process, self._size)
+        self._shares = machine_share.for_matches(workers, process, self._game.spec.width)
         for spec in self.present.values():
             if spec.model:
                 memory.require(machine_share.memory_for(workers, process, spec.model.network))
@@ -176,7 +179,7 @@ class League:
     def _match(self, number: int, a: str, b: str, games: int) -> match.Match:
         seed = derive_seed(self._seed, self._stored_before, self.games, number, a, b)
         both = self.present[a], self.present[b]
-        return match.Match(both, self._size, self._rules, seed, range(games))
+        return match.Match(both, self._game, self._rules, seed, range(games))
 
     def _keep(self, result: Result) -> None:
         if result.games:

@@ -1,12 +1,12 @@
 """What a report knows of a run: its metrics, ratings, opening policies and sample games."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dual_net import symmetries
+import numpy as np
+
 from dual_net.inference import model
 from dual_net.inference.evaluator import Evaluator
 from dual_net.settings import NetworkSettings
@@ -16,13 +16,11 @@ from dual_net.support.types import Array
 from rl_loop.ratings import bradley_terry
 from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir, spread
-from selfplay.games.go import rules
-from selfplay.games.go.history import History, IllegalMove
-from selfplay.games.go.planes import planes_of
-from selfplay.games.go.sgf import reader
-from selfplay.games.go.sgf.reader import Move, SgfGame
+from selfplay import game_choice
+from selfplay.game import Game
 from selfplay.matches.statistics import Elo
 from selfplay.settings import RuleSettings
+from selfplay.transcripts import Transcript
 
 OPENINGS = 8
 SAMPLE_GAMES = 4
@@ -30,15 +28,15 @@ SAMPLE_GAMES = 4
 
 class SampleGame(NamedTuple):
     model: str
-    game: SgfGame
+    transcript: Transcript
     frames: list[str]  # The board after each move: X, O or . for each point.
 
 
 @dataclass
 class RunHistory:
     run: RunDir
-    size: int
-    komi: float
+    game: Game
+    rules: RuleSettings
     lines: list[dict[str, Any]]
     models: list[model.Model]  # Some, spread over the run.
     damage: list[str]  # What is wrong with others.
@@ -46,7 +44,7 @@ class RunHistory:
     @classmethod
     def of(cls, run: RunDir) -> "RunHistory":
         settings = run.stored_settings()
-        size, komi = NetworkSettings.pick(settings).board_size, RuleSettings.pick(settings).komi
+        network = NetworkSettings.pick(settings)
         lines = [line for line in metrics.read(run.metrics) if "model" in line]
         models, damage = [], []
         for prefix in spread(list(run.generations().values()), OPENINGS):
@@ -57,12 +55,14 @@ class RunHistory:
                 if not was_just_thinned:
                     damage.append(f"{error} The report leaves it out.")
         for loaded in models:
-            if loaded.network.board_size != size:
+            if loaded.network.spec != network.spec:
                 raise UserError(
-                    f"{run.settings} has board_size {size}, but {loaded.path} has "
-                    f"{loaded.network.board_size}. A run cannot change its board: set it back."
+                    f"{run.settings} has board_size {network.board_size} for {network.game}, but "
+                    f"{loaded.path} has {loaded.network.board_size} for {loaded.network.game}. "
+                    "A run cannot change its game, board or planes: set them back."
                 )
-        return cls(run, size, komi, lines, models, damage)
+        game = game_choice.game_of(network)
+        return cls(run, game, RuleSettings.pick(settings), lines, models, damage)
 
     @property
     def name(self) -> str:
@@ -75,32 +75,36 @@ class RunHistory:
         return [minutes for minutes, _ in known], [value for _, value in known]
 
     def openings(self) -> dict[str, Array]:
-        """By model: the policy on the empty board, [N, N], averaged over the symmetries."""
-        found = {}
+        """By model: the policy for the first move, [H, W], averaged over the symmetries."""
+        spec, found = self.game.spec, {}
+        planes = self.game.planes(self.game.start(self.game.rules_in(self.rules)))
+        by_point = planes.reshape(spec.points, spec.planes)
+        turned = by_point[spec.point_permutations].reshape(-1, *spec.input_shape)
         for loaded in self.models:
-            planes = planes_of(rules.new_board(self.size, self.komi), loaded.network)
-            policy = Evaluator(loaded, int8=False)(planes[None]).policy[0]
-            mean = policy[symmetries.permutations(self.size)].mean(axis=0)
-            found[loaded.name] = mean[:-1].reshape(self.size, self.size)
+            policies = Evaluator(loaded, int8=False)(turned).policy
+            mean = np.bincount(spec.move_permutations.ravel(), policies.ravel()) / len(turned)
+            at_points = mean[: spec.moves - spec.extra_moves]
+            found[loaded.name] = at_points.reshape(spec.height, spec.width, -1).sum(axis=2)
         return found
 
     def sample_games(self) -> list[SampleGame]:
-        folders = sorted(self.run.path.glob("sgf/*/"))
         samples = []
-        for folder in spread(folders, SAMPLE_GAMES):
-            games = (game for path in files.walk(folder) for game in reader.read(path, self.size))
-            if game := next((game for game in games if isinstance(game, SgfGame)), None):
-                with contextlib.suppress(IllegalMove):
-                    samples.append(SampleGame(folder.name, game, self._frames(game)))
+        for folder in spread(sorted(self.run.transcripts.glob("*/")), SAMPLE_GAMES):
+            games = (t for path in files.walk(folder) for t in self.game.read_transcripts(path))
+            if (transcript := next(games, None)) and (frames := self._frames(transcript.moves)):
+                samples.append(SampleGame(folder.name, transcript, frames))
         return samples
 
-    def _frames(self, game: SgfGame) -> list[str]:
-        history, frames = History(self.size, self.komi), ["." * self.size**2]
-        for step in game.steps:
-            if isinstance(step, Move):
-                history.play(*step)
-                frames.append("".join("O.X"[s + 1] for s in history.board.stones[: self.size**2]))
-        return frames
+    def _frames(self, moves: Sequence[int]) -> list[str]:
+        """Nothing if the moves are not those of a legal game."""
+        state = self.game.start()
+        positions = [self.game.pieces(state).copy()]
+        for move in moves:
+            if move not in self.game.legal_moves(state):
+                return []
+            self.game.play(state, move)
+            positions.append(self.game.pieces(state).copy())
+        return ["".join("O.X"[side + 1] for side in np.sign(p).flat) for p in positions]
 
 
 class EloCurve(NamedTuple):
@@ -112,7 +116,9 @@ class EloCurve(NamedTuple):
 
 def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
     """By readouts. Runs whose models have met share a zero; any other has its own."""
-    stored = {r.seed: r for h in histories for r in rating_games.stored(h.run) if r.komi == h.komi}
+    stored = {
+        r.seed: r for h in histories for r in rating_games.stored(h.run) if r.komi == h.rules.komi
+    }
     curves: dict[int, list[EloCurve]] = {}
     for readouts in sorted({result.readouts for result in stored.values()}, reverse=True):
         players, points = rating_games.table([r for r in stored.values() if r.readouts == readouts])

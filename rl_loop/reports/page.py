@@ -13,6 +13,7 @@ from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.run.directory import RunDir
+from selfplay.game import FIRST, Game
 
 # The page needs Matplotlib and Numba. The functions import them, so that --help stays quick.
 if TYPE_CHECKING:
@@ -80,18 +81,18 @@ def _page(histories: Sequence["RunHistory"], found: Sequence[str]) -> Iterator[s
     yield _heading("How does it play?", "Self-play games from first to last. Drag to replay.")
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
-        yield _panels(_game(sample, history.size) for sample in history.sample_games())
+        yield _panels(_game(sample, history.game) for sample in history.sample_games())
     yield f"<script>{static('board.js')}{static('replay.js')}</script></html>"
 
 
 def _summary(histories: Sequence["RunHistory"]) -> Iterator[str]:
-    yield '<div class="wide"><table><tr><th>run<th>board<th>time<th>generation<th>games<th>steps'
+    yield '<div class="wide"><table><tr><th>run<th>game<th>time<th>generation<th>games<th>steps'
     for index, history in enumerate(histories):
         last = history.lines[-1] if history.lines else {}
         elapsed = datetime.timedelta(seconds=round(last.get("run_seconds", 0)))
         dot = f'<span style="color: #{COLOURS.split()[index % 10]}">●</span>'
         yield f"<tr><td>{dot}&nbsp;{escape(history.name)}"
-        yield f"<td>{history.size}x{history.size}<td>{elapsed}"
+        yield f"<td>{escape(history.game.spec.describe())}<td>{elapsed}"
         yield "".join(f"<td>{last.get(key, 0):,}" for key in ("generation", "games", "step"))
     yield "</table></div>"
 
@@ -118,7 +119,7 @@ def _curves(histories: Sequence["RunHistory"]) -> Iterator[str]:
     yield _heading("Is self-play healthy?", "Both colours should win, and the entropy fall slowly.")
     yield _panels(
         [
-            panel("Black's win rate", "black_win_rate", None),
+            panel(f"{histories[0].game.player_names[FIRST]}'s win rate", "black_win_rate", None),
             panel("Moves in a game", "game_length", None),
             panel("Policy entropy", "policy_entropy", "train"),
             panel("Games played", "games", None),
@@ -141,17 +142,15 @@ def _image(svg: str, description: str) -> str:
     return f'<img alt="{escape(description)}" src="{source}">'
 
 
-def _game(sample: "SampleGame", size: int) -> str:
-    from selfplay.games.go.sgf.reader import Move
-
-    moves = [step.move for step in sample.game.steps if isinstance(step, Move)]
-    data = escape(json.dumps({"size": size, "frames": sample.frames, "moves": moves}))
-    outcome = sample.game.outcome
-    result = (
-        "no result"
-        if math.isnan(outcome)
-        else ("White won", "a draw", "Black won")[int(outcome) + 1]
-    )
+def _game(sample: "SampleGame", game: Game) -> str:
+    spec, moves, outcome = game.spec, sample.transcript.moves, sample.transcript.outcome
+    points = [move // spec.moves_per_point for move in moves]
+    shown = {"size": spec.width, "height": spec.height, "frames": sample.frames, "moves": points}
+    data = escape(json.dumps(shown))
+    if math.isnan(outcome):
+        result = "no result"
+    else:
+        result = f"{escape(game.player_names[int(outcome)])} won" if outcome else "a draw"
     return (
         f'<figure data-game="{data}"><svg class="board"></svg>'
         f'<input type="range" aria-label="Move" max="{len(moves)}" value="{len(moves) // 2}">'

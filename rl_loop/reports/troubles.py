@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import mean
 
 from rl_loop.reports.history import RunHistory
+from selfplay.game import FIRST, SECOND
 
 ENOUGH_GAMES = 300
 RECENT_LINES = 5
@@ -15,12 +16,16 @@ def troubles(history: RunHistory) -> Iterator[str]:
         return
     last, recent = history.lines[-1], history.lines[-RECENT_LINES:]
     if abs((black := last.get("black_win_rate", 0.5)) - 0.5) > 0.35:
-        colour, change = ("Black", "higher") if black > 0.5 else ("White", "lower")
+        winner = history.game.player_names[FIRST if black > 0.5 else SECOND]
+        way_out = f" A {'higher' if black > 0.5 else 'lower'} --komi evens it out."
+        has_komi = "komi" in history.game.rules_in(history.rules)
         yield (
-            f"{colour} wins {max(black, 1 - black):.0%} of the games, which leaves the value "
-            f"little to learn. A {change} --komi evens it out."
+            f"{winner} wins {max(black, 1 - black):.0%} of the games, which leaves the value "
+            f"little to learn.{way_out if has_komi else ''}"
         )
-    if (length := last.get("game_length", history.size**2)) < history.size**2 / 2:
+    spec = history.game.spec
+    can_pass = spec.extra_moves > 0
+    if can_pass and (length := last.get("game_length", spec.game_length)) < spec.game_length / 2:
         yield f"Games end in early passes, after {length:.0f} moves. More --readouts may help."
     validated = [line for line in history.lines if line["holdout"] and line["train"]][
         -RECENT_LINES:

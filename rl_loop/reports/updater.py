@@ -13,6 +13,7 @@ from rl_loop.run.directory import RunDir
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.pool import Pool
 from selfplay.actors.worker import Inbox
+from selfplay.game import Game
 from selfplay.matches.match import Match, MatchGame, Tally
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.seeds import derive_seed
@@ -29,8 +30,8 @@ LEAST_GROWTH, MOST_GROWTH = 1.2, 2.0
 
 
 class ReportUpdater:
-    def __init__(self, run: RunDir) -> None:
-        self._run = run
+    def __init__(self, run: RunDir, game: Game) -> None:
+        self._run, self._game = run, game
         self._pool: Pool | None = None
         self.seconds = 0.0  # Of processor time.
         self._due = time.monotonic() + FIRST_SECONDS
@@ -62,7 +63,7 @@ class ReportUpdater:
 
     def _start(self) -> None:
         self._due = time.monotonic() + FIRST_SECONDS
-        self._pool = Pool([functools.partial(_update, self._run)])
+        self._pool = Pool([functools.partial(_update, self._run, self._game)])
 
     def _collect(self, timeout: float) -> None:
         assert self._pool is not None
@@ -75,16 +76,16 @@ class ReportUpdater:
             self._pool.close()
 
 
-def _update(run: RunDir, _: Inbox) -> Iterator[float]:
+def _update(run: RunDir, game: Game, _: Inbox) -> Iterator[float]:
     """Yields the processor time that it took."""
     from rl_loop.reports.page import report
 
-    _rate_newest(run)
+    _rate_newest(run, game)
     report(run.path)
     yield time.process_time()
 
 
-def _rate_newest(run: RunDir) -> None:
+def _rate_newest(run: RunDir, game: Game) -> None:
     prefixes = {prefix.name: prefix for prefix in run.generations().values()}
     lines = [line for line in metrics.read(run.metrics) if line["model"] in prefixes]
     if not lines or lines[-1]["run_seconds"] < FIRST_SECONDS / 2:
@@ -95,17 +96,17 @@ def _rate_newest(run: RunDir) -> None:
         later = [line for line in lines if line["step"] > before["step"]]
         near = [line for line in later if line["step"] <= MOST_GROWTH * before["step"]]
         line = near[-1] if near else later[0]
-        _play(run, *(model.read(prefixes[entry["model"]]) for entry in (line, before)))
+        _play(run, game, *(model.read(prefixes[entry["model"]]) for entry in (line, before)))
         before = line
 
 
-def _play(run: RunDir, newer: model.Model, older: model.Model) -> None:
+def _play(run: RunDir, game: Game, newer: model.Model, older: model.Model) -> None:
     from selfplay.matches.referee import referee
 
     a, b = (PlayerSpec(str(m.path), m, RATING_READOUTS) for m in (newer, older))
     rules = MatchSettings(RuleSettings.pick(run.stored_settings()).komi, RATING_READOUTS)
     seed, games = derive_seed(newer.checksum), range(RATING_GAMES)
-    tally = Tally(Match((a, b), newer.network.board_size, rules, seed, games))
+    tally = Tally(Match((a, b), game, rules, seed, games))
     messages = referee(tally.match, games, MachineShare(RATING_GAMES))
-    tally.scores = [game.score for game in messages if isinstance(game, MatchGame)]
+    tally.scores = [played.score for played in messages if isinstance(played, MatchGame)]
     rating_games.store(rating_games.result_of(tally), [run])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from dual_net import go_spec
 from dual_net.support import files, paths, setting_groups, stored_settings
 from dual_net.support.errors import UserError
 from rl_loop.settings import GROUPS
@@ -67,9 +68,15 @@ class RunDir:
         return self.path / paths.MODELS_DIR
 
     @property
+    def transcripts(self) -> Path:
+        """Go's are SGF files, and those of other games plain text."""
+        is_go = self.stored_settings().get("game", go_spec.NAME) == go_spec.NAME
+        return self.path / ("sgf" if is_go else "games")
+
+    @property
     def games(self) -> game_writer.Destination:
         played, held_out = self.path / paths.SELFPLAY_DIR, self.path / paths.HOLDOUT_DIR
-        return game_writer.Destination(played, held_out, self.path / "sgf", by_model=True)
+        return game_writer.Destination(played, held_out, self.transcripts, by_model=True)
 
     def stored_settings(self) -> dict[str, Any]:
         """Until a run has begun, its settings.toml may be a user's own, with a few lines."""
@@ -92,7 +99,7 @@ class RunDir:
         return paths.played_files(self.path / folder)
 
     def clear_leftovers(self) -> None:
-        for folder in (self.models, *self.path.glob("data/*/*/"), *self.path.glob("sgf/*/")):
+        for folder in (self.models, *self.path.glob("data/*/*/"), *self.transcripts.glob("*/")):
             files.clear_leftovers(folder)
 
 

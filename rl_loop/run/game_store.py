@@ -21,7 +21,7 @@ class GameStore:
         """Takes up the run's records. `recorded` is its last line of metrics."""
         self.work = work
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
-        self.writer = GameWriter(run.games, work.network.features)
+        self.writer = GameWriter(run.games, work.network.spec)
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.
         unrecorded = {f for f in played + held_out if f.written > recorded.get("time", 0)}
@@ -40,12 +40,12 @@ class GameStore:
 
     def _window_of(self, stored: Sequence[PlayedFile], size: int) -> ReplayBuffer:
         network, paths, found = self.work.network, [], 0
-        for file in record_files.intact((file.path for file in reversed(stored)), network):
+        for file in record_files.intact((file.path for file in reversed(stored)), network.spec):
             paths.append(file.path)
             if (found := found + file.examples) >= size:
                 break
-        window = ReplayBuffer(network.input_shape)
-        for rows in input_fn.read_rows(paths[::-1], network.input_shape):
+        window = ReplayBuffer(network.spec)
+        for rows in input_fn.read_rows(paths[::-1], network.spec):
             window.add(rows, size)
         return window
 

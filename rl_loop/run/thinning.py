@@ -1,6 +1,5 @@
 """Removes old models, so that a long run's directory stays small."""
 
-
 from dual_net.support import paths
 from dual_net.support.file_system import AnyPath
 from rl_loop.run import rating_games

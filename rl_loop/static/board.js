@@ -6,7 +6,7 @@ function vertexOf(point, size) {
   return point === size * size ? "pass" : COLUMNS[point % size] + (size - Math.floor(point / size));
 }
 
-function drawBoard(svg, { size, stones, last, dead = [], ownership = [], labels = [], onPoint }) {
+function drawBoard(svg, { size, height = size, stones, last, dead = [], ownership = [], labels = [], onPoint }) {
   const add = (name, attributes, text = "") => {
     const element = document.createElementNS(svg.namespaceURI, name);
     for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
@@ -21,11 +21,14 @@ function drawBoard(svg, { size, stones, last, dead = [], ownership = [], labels 
   const colourOf = (sign) => (sign > 0 ? "black" : "white");
 
   svg.replaceChildren();
-  svg.setAttribute("viewBox", `-1.1 -1.1 ${size + 0.9} ${size + 0.9}`);
+  svg.setAttribute("viewBox", `-1.1 -1.1 ${size + 0.9} ${height + 0.9}`);
   for (let i = 0; i < size; i++) {
-    add("path", { class: "grid", d: `M0 ${i}H${size - 1}M${i} 0V${size - 1}` });
+    add("path", { class: "grid", d: `M${i} 0V${height - 1}` });
     add("text", { class: "coordinate", x: i, y: -0.78 }, COLUMNS[i]);
-    add("text", { class: "coordinate", x: -0.78, y: i }, size - i);
+  }
+  for (let i = 0; i < height; i++) {
+    add("path", { class: "grid", d: `M0 ${i}H${size - 1}` });
+    add("text", { class: "coordinate", x: -0.78, y: i }, height - i);
   }
   stones.forEach((stone, point) => {
     const faded = dead.includes(point) ? " dead" : "";

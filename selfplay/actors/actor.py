@@ -12,7 +12,7 @@ from selfplay.actors.self_play import SelfPlay
 
 
 class Actor:
-    """A table of games for each thread. Search and inference both release the GIL."""
+    """A batch of games for each thread. Search and inference both release the GIL."""
 
     def __init__(
         self, assignment: Assignment, share: MachineShare, model: Model, numbers: Iterable[int]

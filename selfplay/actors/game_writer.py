@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dual_net.spec import GameSpec
 from dual_net.support import checks, files, paths
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -19,8 +20,8 @@ DEFAULT_HOLDOUT = 0.05
 class Destination:
     records: AnyPath
     holdout: AnyPath | None = None
-    sgf: AnyPath | None = None
-    # A run has a folder for each model, and one SGF collection for each record file.
+    transcripts: AnyPath | None = None
+    # A run has a folder for each model, and one file of transcripts for each record file.
     by_model: bool = False
 
 
@@ -44,8 +45,8 @@ def destination(
 
 
 class GameWriter:
-    def __init__(self, where: Destination, feature_set: str) -> None:
-        self._where, self._feature_set = where, feature_set
+    def __init__(self, where: Destination, spec: GameSpec) -> None:
+        self._where, self._spec = where, spec
         self._pending: dict[tuple[str, bool], list[FinishedGame]] = defaultdict(list)
         self._pending_rows = 0
         self._flushed_at = time.monotonic()
@@ -74,15 +75,18 @@ class GameWriter:
         where, holdout = self._where, games[0].holdout
         folder = games[0].model if where.by_model else ""
         name = paths.record_stem(len(games), sum(len(game.rows) for game in games))
-        if where.sgf and where.by_model:
-            files.write(where.sgf / folder / f"{name}.sgf", "".join(g.sgf for g in games).encode())
-        elif where.sgf:
+        ending = games[0].transcript_ending
+        if where.transcripts and where.by_model:
+            text = "".join(game.transcript for game in games)
+            files.write(where.transcripts / folder / f"{name}{ending}", text.encode())
+        elif where.transcripts:
             for game in games:
-                files.write(where.sgf / f"{files.unique_name()}.sgf", game.sgf.encode())
+                path = where.transcripts / f"{files.unique_name()}{ending}"
+                files.write(path, game.transcript.encode())
         examples = (
             example
             for game in games
-            for example in records.serialize(game.rows, game.id, self._feature_set, holdout)
+            for example in records.serialize(game.rows, game.id, self._spec, holdout)
         )
         directory = where.holdout if holdout and where.holdout else where.records
         records.write_examples(directory / folder / f"{name}.tfrecord.zz", examples)

@@ -12,6 +12,7 @@ from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from dual_net.support import checks, file_system, files, interrupts, setting_groups
 from dual_net.support.progress import Progress
+from selfplay import game_choice
 from selfplay.actors import game_writer, launch, machine_share
 from selfplay.actors.messages import Assignment, FinishedGame, Usage
 from selfplay.actors.ray_cluster import LOCAL
@@ -59,7 +60,7 @@ def selfplay(
         games: Games to play.
         holdout_dir: Where holdout games go. Without it, none are held out.
         holdout_pct: Fraction of the games held out. Default: 0.05.
-        sgf_dir: Where to write each game as SGF.
+        sgf_dir: Where to write each game for people to read: Go as SGF, and others as text.
         ray: Play through Ray: local starts it here, HOST:PORT joins a cluster.
         settings: A TOML file of settings. A flag beats it.
     """
@@ -68,12 +69,14 @@ def selfplay(
     checks.checked("games", games, int, GAMES)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
     player = load_model(model)
+    game = game_choice.game_of(player.network)
+    game_choice.refuse_unused(game, values)
     play = PlaySettings.pick({**player.rules, **values})
     if ray in (None, LOCAL):
         memory.require(machine_share.memory_for(worker_settings, process, player.network))
     seed, size = process.draw_seed(), player.network.board_size
-    readouts = play.readouts_after(player.samples, size)
-    writer = game_writer.GameWriter(where, player.network.features)
+    readouts = play.readouts_after(player.samples, game.spec)
+    writer = game_writer.GameWriter(where, player.network.spec)
     with (
         launch.actor_launcher(worker_settings, process, size, ray) as start_workers,
         interrupts.deferred() as interrupted,
@@ -81,7 +84,7 @@ def selfplay(
         log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
         started = time.monotonic()
         file_system.make_dirs(where.records)
-        workers = start_workers(Assignment(play, holdout_pct, seed), range(games), 0)
+        workers = start_workers(Assignment(game, play, holdout_pct, seed), range(games), 0)
         with contextlib.closing(workers):
             workers.broadcast(player)
             usage = gather(workers, writer, games, interrupted)

@@ -50,10 +50,10 @@ def memory_for(
     worker_settings: WorkerSettings, process: ProcessSettings, network: NetworkSettings
 ) -> memory.Need:
     """For the workers on this machine, and the games that they play at once."""
-    height, width, planes = network.input_shape
+    height, width, planes = network.spec.input_shape
     points, workers = height * width, worker_settings.workers or process.core_count()
     games = for_one_worker(worker_settings, network.board_size).parallel_games
-    policy_targets = 4 * points * 2 * points  # One policy for each move of a long game.
+    policy_targets = 4 * network.spec.moves * 2 * points  # One policy for each move of a long game.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
     for_games = games * (policy_targets + activations)
     flag = "--parallel_games" if for_games > WORKER_BYTES else "--workers"

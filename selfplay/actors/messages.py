@@ -4,6 +4,7 @@ import operator
 from dataclasses import dataclass
 
 from dual_net.data.schema import Rows
+from selfplay.game import Game
 from selfplay.seeds import derive
 from selfplay.settings import PlaySettings
 
@@ -14,6 +15,7 @@ PAUSE, RESUME = "pause", "resume"
 class Assignment:
     """How games are played. Each depends only on this, its number and the model."""
 
+    game: Game
     settings: PlaySettings
     holdout_pct: float
     seed: int
@@ -38,6 +40,7 @@ class FinishedGame:
     model: str  # The name of the model that played its last move.
     holdout: bool
     moves: int
-    outcome: float  # +1 if Black won, -1 if White won, 0 for a draw, NaN if unknown.
+    outcome: float  # +1 if the first player won, -1 if the second did, 0 or NaN if neither.
     rows: Rows
-    sgf: str
+    transcript: str = ""  # The game as people read it,
+    transcript_ending: str = ""  # and how the name of its file ends.

@@ -7,27 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.features import AGZ, MAX_KOMI
 from dual_net.inference.evaluator import Evaluation, Evaluator
+from dual_net.support.errors import RunError
 from dual_net.support.types import Array
 from selfplay import seeds
 from selfplay.actors import training_targets
 from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
-from selfplay.games.go import rules
-from selfplay.games.go.scoring.area import result_text
-from selfplay.games.go.sgf import writer
-from selfplay.search import batch, qtransforms, selection
-from selfplay.search.batch import Roots, SearchBatch
-from selfplay.search.tree import Tree, tree_at
+from selfplay.game import Rules
+from selfplay.search import qtransforms, selection
+from selfplay.search.batch import SearchBatch
+from selfplay.search.tree import Tree, descend, tree_at
+from selfplay.transcripts import Transcript
 
 DECIDED_VALUE = 0.9
 DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.
-KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
+NO_MOVE = -1
 
-FREE, STARTING, PLAYING, OVER = range(4)
-SLOT = record_type(("state", np.int32), ("holdout", np.bool_), ("id", np.int64))
+FREE, STARTING, PLAYING = range(3)
+SLOT = record_type(
+    ("stage", np.int32), ("moves", np.int32), ("holdout", np.bool_), ("id", np.int64)
+)
 
 
 class Plan(NamedTuple):
@@ -46,36 +47,44 @@ class SelfPlay:
         slots: int,
         next_number: Callable[[], int | None],
     ) -> None:
-        self._assignment, self._next_number = assignment, next_number
+        self._assignment, self._game, self._next_number = assignment, assignment.game, next_number
         self.use(evaluator)
-        network = evaluator.model.network
-        self.searches = SearchBatch(
-            network, slots, assignment.settings.most_readouts, temperature=1
+        readouts = assignment.settings.most_readouts
+        self.searches = SearchBatch(self._game, slots, readouts, temperature=1)
+        slots = self.searches.slots
+        self._slots, self._notes = (
+            np.zeros(slots, SLOT),
+            training_targets.new_notes(slots, self._game),
         )
-        self._slots = np.zeros(self.searches.slots, SLOT)
-        self._notes = training_targets.new_notes(self.searches.slots, network.board_size)
+        self._rules: dict[int, Rules] = {}
+        # By slot: what the search tells the game, and what the game answers.
+        self._moves = np.zeros(slots, np.int64)
+        self._to_play, self._has_ended = np.zeros(slots, np.int8), np.zeros(slots, np.bool_)
         self.under_way, self.network_seconds = 0, 0.0
         self.fill()
 
     def use(self, evaluator: Evaluator) -> None:
         self._evaluator, settings, model = evaluator, self._assignment.settings, evaluator.model
-        readouts = settings.readouts_after(model.samples, model.network.board_size)
+        readouts = settings.readouts_after(model.samples, model.network.spec)
         self._plan = Plan(readouts, settings.candidates, settings.decided_share)
 
     def fill(self) -> None:
         """Starts a game in each free slot, as far as there are numbers."""
-        for slot in np.flatnonzero(self._slots["state"] == FREE).tolist():
+        for slot in np.flatnonzero(self._slots["stage"] == FREE).tolist():
             if (number := self._next_number()) is None:
                 return
             self._start_game(slot, self._assignment.game_id(number))
 
     def step(self) -> Iterator[FinishedGame]:
         """Evaluates one batch, and yields the games that have ended."""
-        if _play_finished_searches(self.searches.roots, self._slots, self._notes, self._plan):
-            for slot in np.flatnonzero(self._slots["state"] == OVER).tolist():
+        any_at_limit = self._advance()
+        states, play_moves = self.searches.states, self._game.kernels.play_moves
+        any_ended = play_moves(states, self._moves, self._to_play, self._has_ended)
+        if any_ended or any_at_limit:
+            is_at_limit = self._slots["moves"] == self._game.move_limit
+            for slot in np.flatnonzero(self._has_ended | is_at_limit).tolist():
                 yield self._finished_game(slot)
-                self._slots[slot].state = FREE
-                self.under_way -= 1
+                self._free(slot)
             self.fill()
         self.searches.step(self.evaluate)
 
@@ -85,57 +94,63 @@ class SelfPlay:
         self.network_seconds += time.thread_time() - started
         return answers
 
+    def _advance(self) -> bool:
+        trees, slots, notes = self.searches.trees, self._slots, self._notes
+        return _choose_moves(trees, slots, notes, self._plan, self._to_play, self._moves)
+
+    def _free(self, slot: int) -> None:
+        self._slots[slot], self._has_ended[slot] = (FREE, 0, False, 0), False
+        self.searches.stop(slot)
+        self.under_way -= 1
+
     def _start_game(self, slot: int, game_id: int) -> None:
         self.under_way += 1
-        size, settings = self._evaluator.model.network.board_size, self._assignment.settings
-        draw, komi = random.Random(game_id), settings.komi
-        sees_komi = self._evaluator.model.network.features != AGZ
-        if sees_komi and draw.random() < settings.komi_share:
-            komi = max(
-                -MAX_KOMI, min(round(2 * draw.gauss(komi, KOMI_SPREAD * size)) / 2, MAX_KOMI)
-            )
-        self._slots[slot] = (
-            STARTING,
-            seeds.is_holdout(game_id, self._assignment.holdout_pct),
-            game_id,
-        )
-        self.searches.set_board(slot, rules.new_board(size, komi), game_id, passes_early=False)
+        game, settings, draw = self._game, self._assignment.settings, random.Random(game_id)
+        rules = game.rules_in(settings)
+        if draw.random() < settings.komi_share:
+            rules = game.varied_rules(rules, draw)
+        state, holdout = game.start(rules), seeds.is_holdout(game_id, self._assignment.holdout_pct)
+        self._slots[slot] = STARTING, 0, holdout, game_id
+        self._rules[slot], self._to_play[slot] = rules, state.to_play
+        self.searches.set_state(slot, state, game_id, in_selfplay=True)
 
     def _finished_game(self, slot: int) -> FinishedGame:
-        model, board = self._evaluator.model, self.searches.roots.boards[slot]
-        game_id, holdout, komi = int(self._slots[slot].id), self._slots[slot].holdout, board.komi
-        notes = Notes(*(array[slot, : board.moves] for array in self._notes))
-        rows, lead = training_targets.training_rows(notes, float(komi), model.network)
-        about = {"GN": str(game_id), "PB": model.name, "PW": model.name, "RE": result_text(lead)}
-        text = writer.write(
-            model.network.board_size, komi, writer.alternating(notes.moves.tolist()), about
-        )
-        return FinishedGame(
-            game_id, model.name, bool(holdout), len(notes.moves), np.sign(lead), rows, text
-        )
+        game, rules, model = self._game, self._rules[slot], self._evaluator.model.name
+        _, moves, holdout, game_id = self._slots[slot].item()
+        if not (self._has_ended[slot] or game.has_own_move_limit):
+            raise RunError(game.never_ends())
+        notes, state = Notes(*(array[slot, :moves] for array in self._notes)), game.start(rules)
+        rows = training_targets.training_rows(game, state, notes)
+        outcome, score = game.result(state), game.score(state)
+        played = Transcript(notes.moves.tolist(), outcome, (model, model), score, game_id=game_id)
+        text, ending = game.write_transcript(rules, played), game.transcript_ending
+        return FinishedGame(game_id, model, holdout, moves, outcome, rows, text, ending)
 
 
 @kernel
-def _play_finished_searches(roots: Roots, slots: Array, notes: Notes, plan: Plan) -> bool:
-    """Notes and plays each chosen move, and starts on the next. True if a game has ended."""
-    any_over = False
+def _choose_moves(
+    trees: Tree, slots: Array, notes: Notes, plan: Plan, to_play: Array, moves: Array
+) -> bool:
+    """Notes the move of each finished search, leaves it in `moves`, and begins the next search.
+
+    Returns whether any game has reached the limit on its moves.
+    """
+    any_at_limit = False
     for index, slot in enumerate(slots):
-        board, tree = roots.boards[index], tree_at(roots.trees, index)
-        if slot.state == PLAYING and selection.is_finished(tree):
-            number, move = board.moves, selection.chosen_move(tree)
-            notes.moves[index, number] = move
-            notes.values[index, number] = board.to_play * qtransforms.improve_policy(tree)
-            for other, weight in enumerate(tree.policy):
-                notes.policies[index, number, other] = weight
-            batch.play(roots, index, move)
-            over = board.passes >= 2 or board.moves == rules.move_limit(board.width)
-            slot.state = OVER if over else STARTING
-            any_over |= over
-        if slot.state == STARTING:
-            decided = _is_decided(notes.values[index, : board.moves])
-            notes.weights[index, board.moves] = _begin_search(tree, plan, decided, slot.holdout)
-            slot.state = PLAYING
-    return any_over
+        tree, moves[index] = tree_at(trees, index), NO_MOVE
+        if slot.stage == PLAYING and selection.is_finished(tree):
+            moves[index] = notes.moves[index, slot.moves] = selection.chosen_move(tree)
+            notes.values[index, slot.moves] = to_play[index] * qtransforms.improve_policy(tree)
+            for move, weight in enumerate(tree.policy):
+                notes.policies[index, slot.moves, move] = weight
+            descend(tree, moves[index])
+            slot.stage, slot.moves = STARTING, slot.moves + 1
+            any_at_limit |= slot.moves == notes.moves.shape[1] - 1
+        if slot.stage == STARTING:
+            decided = _is_decided(notes.values[index, : slot.moves])
+            notes.weights[index, slot.moves] = _begin_search(tree, plan, decided, slot.holdout)
+            slot.stage = PLAYING
+    return any_at_limit
 
 
 @kernel
@@ -152,7 +167,7 @@ def _begin_search(tree: Tree, plan: Plan, decided: bool, holdout: bool) -> float
 
     A holdout game has every position, weighted as training would meet it.
     """
-    if decided and not holdout and uniform(tree.search.random) >= plan.decided_share:
+    if decided and not holdout and uniform(tree.random) >= plan.decided_share:
         selection.begin(tree, 1, 0)
         return 0.0
     selection.begin(tree, plan.readouts, plan.candidates)

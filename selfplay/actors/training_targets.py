@@ -1,60 +1,55 @@
-"""What self-play notes at each move, and how a finished game's notes become training rows."""
+"""How a finished game of self-play becomes training rows: the policy and value targets.
+
+The policy target is the search's improved policy. The value target has two parts, which the loss
+blends by `outcome_share`: the game's outcome, and the λ-return of the search's values.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dual_net import symmetries
 from dual_net.data.schema import Rows, blank_rows
-from dual_net.settings import NetworkSettings
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
-from selfplay.games.go import rules
-from selfplay.games.go.planes import encode
-from selfplay.games.go.rules import Board
-from selfplay.games.go.scoring.area import area_score
+from selfplay.game import Game, State
 
 RETURN_LAMBDA = 0.92
 POLICY_STEPS = 1 << 14
 
 
 class Notes(NamedTuple):
-    """By move number, or by slot and move number."""
+    """What self-play notes at each move: by move number, or by slot and move number."""
 
     moves: Array
     policies: Array  # The search's improved policy.
-    values: Array  # The search's value, from Black's side.
+    values: Array  # The search's value, from the first player's side.
     weights: Array  # Zero where the position is not recorded.
 
 
-def new_notes(slots: int, size: int) -> Notes:
-    shape = slots, rules.move_limit(size)
+def new_notes(slots: int, game: Game) -> Notes:
+    shape = slots, game.move_limit + 1  # A search has begun before a game is known to be over.
     return Notes(
         np.zeros(shape, np.int64),
-        np.zeros((*shape, size**2 + 1), np.float32),
+        np.zeros((*shape, game.spec.moves), np.float32),
         np.zeros(shape, np.float32),
         np.zeros(shape, np.float32),
     )
 
 
-def training_rows(notes: Notes, komi: float, network: NetworkSettings) -> tuple[Rows, float]:
-    """The recorded positions of a game that began on an empty board, and Black's final lead."""
-    size, _, plane_count = network.input_shape
+def training_rows(game: Game, state: State, notes: Notes) -> Rows:
+    """The recorded positions of a game. `state` is its first position, and becomes its last."""
     recorded = notes.weights > 0
-    rows = blank_rows(np.count_nonzero(recorded), network.input_shape)
-    planes = np.empty((len(rows), size**2, plane_count), np.float32)
-    board = rules.new_board(size, komi)
-    identity, legal = symmetries.permutations(size)[0], np.empty(size**2 + 1, np.bool_)
-    _replay(board, notes.moves, recorded, identity, planes, legal)
-    lead = area_score(board)
-    returns = notes.values.copy()
-    lambda_returns(returns, float(np.sign(lead)))
-
-    rows["x"] = planes.reshape(rows["x"].shape)
+    rows = blank_rows(np.count_nonzero(recorded), game.spec)
+    rows["x"] = game.planes_along(state, notes.moves, recorded)
+    outcome, returns = game.result(state), notes.values.copy()
+    lambda_returns(returns, float(outcome))
     rows["pi"], rows["weight"] = _rounded(notes.policies[recorded]), notes.weights[recorded]
-    rows["outcome"], rows["score"], rows["search_value"] = np.sign(lead), lead, returns[recorded]
-    rows["ownership"] = board.owner[: size**2].astype(np.float16)
-    return rows, lead
+    rows["outcome"], rows["search_value"] = outcome, returns[recorded]
+    if game.spec.has_score:
+        rows["score"] = game.score(state)
+    if game.spec.has_ownership:
+        rows["ownership"] = game.ownership(state).astype(np.float16)
+    return rows
 
 
 def _rounded(policies: Array) -> Array:
@@ -62,18 +57,6 @@ def _rounded(policies: Array) -> Array:
     rounded: Array = np.rint(policies * POLICY_STEPS) / POLICY_STEPS
     rounded[np.arange(len(rounded)), rounded.argmax(axis=1)] += 1 - rounded.sum(axis=1)
     return rounded
-
-
-@kernel
-def _replay(
-    board: Board, moves: Array, recorded: Array, order: Array, planes: Array, legal: Array
-) -> None:
-    row = 0
-    for number, move in enumerate(moves):
-        if recorded[number]:
-            encode(board, order, planes[row], legal)
-            row += 1
-        rules.play(board, move)
 
 
 @kernel

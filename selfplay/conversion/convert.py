@@ -15,7 +15,7 @@ from dual_net.support import checks, files, interrupts
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.progress import Progress
-from selfplay import seeds
+from selfplay import game_choice, seeds
 from selfplay.actors import game_writer, messages
 from selfplay.conversion.notices import Notices
 from selfplay.games.go.sgf.assumptions import Assumption
@@ -69,17 +69,17 @@ def convert(
     started, progress = time.monotonic(), Progress()
     seed = checks.checked("seed", seed, int)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct)
-    notices = Notices()
+    network, notices = load_model(model).network, Notices()
+    game_choice.refuse_other_than_go(network.game, "convert")
     paths, others = sgf_sources.find(sources)
     for other in others:
         notices.pass_over(other.name)
     if not paths:
         notices.count_the_unnamed()
         raise UserError(f"There are no SGF files or archives in {files.describe(sources)}.")
-    network = load_model(model).network
     if any(map(tfrecord.is_record_name, files.walk(where.records))):
         log.warning("%s has records already. A game converted again is stored twice.", output_dir)
-    writer = game_writer.GameWriter(where, network.features)
+    writer = game_writer.GameWriter(where, network.spec)
     without_winner = 0
     with interrupts.deferred() as interrupted:
         for found in _read_all(paths, network.board_size):
@@ -146,7 +146,7 @@ def _converted(
         notices.assume(source, [Assumption.SUICIDE])
     game_id = _game_id(game.steps, seed)
     holdout = seeds.is_holdout(game_id, holdout_pct)
-    return messages.FinishedGame(game_id, "", holdout, len(rows), game.outcome, rows, "")
+    return messages.FinishedGame(game_id, "", holdout, len(rows), game.outcome, rows)
 
 
 class _Verbatim(str):
@@ -181,7 +181,7 @@ def _rows(game: "SgfGame", network: NetworkSettings) -> Rows:
     from selfplay.games.go.sgf.parser import BadGame
     from selfplay.games.go.sgf.reader import Move
 
-    rows = blank_rows(_count_moves(game), network.input_shape)
+    rows = blank_rows(_count_moves(game), network.spec)
     if not len(rows):
         raise BadGame("it has no moves")
     rows["outcome"] = game.outcome
@@ -192,7 +192,7 @@ def _rows(game: "SgfGame", network: NetworkSettings) -> Rows:
             if isinstance(step, Move):
                 board.to_play = step.colour
                 history.check_move(board, step.move, superko=False)
-                planes[row], policies[row, step.move] = planes_of(board, network), 1
+                planes[row], policies[row, step.move] = planes_of(board, network.spec), 1
                 rules.play(board, step.move)
                 row += 1
             else:

@@ -9,7 +9,8 @@ import numpy as np
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.support.types import Array
-from selfplay.game import RESIGN
+from selfplay.game import RESIGN, Game
+from selfplay.game_choice import refuse_other_than_go
 from selfplay.games.go import handicap, rules
 from selfplay.games.go.history import History
 from selfplay.games.go.planes import planes_of
@@ -33,10 +34,12 @@ class Engine:
     def __init__(
         self, model: Model, settings: EngineSettings, seed: int, gpu: int | None = None
     ) -> None:
+        refuse_other_than_go(model.network.game, "The engine")
         self.size, self._settings, self._seed = model.network.board_size, settings, seed
         self._evaluator = Evaluator(model, gpu=gpu)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
-        self.searches = SearchBatch(model.network, 1, self._most_readouts)
+        self._game = Game(model.network.spec)
+        self.searches = SearchBatch(self._game, 1, self._most_readouts)
         self._history = History(self.size, RuleSettings.pick(model.rules).komi)
         self._searched: Board = None  # The board that the tree belongs to.
 
@@ -69,7 +72,7 @@ class Engine:
         """Raises IllegalMove, and then changes nothing."""
         before = self.board
         self._history.play(colour, move)
-        if self._searched is before and self.searches.roots.boards[0].to_play == colour:
+        if self._searched is before and self.searches.states[0].to_play == colour:
             self.searches.play(0, move)
             self._searched = self.board
 
@@ -176,8 +179,8 @@ class Engine:
     def _value_of_passing(self, board: Board, ending: Ending) -> float:
         if board.passes:
             return float(np.sign(board.to_play * ending.lead))
-        reply = SearchBatch(self._evaluator.model.network, 1, PASS_READOUTS)
-        reply.set_board(0, board, self._seed)
+        reply = SearchBatch(self._game, 1, PASS_READOUTS)
+        reply.set_state(0, board, self._seed)
         reply.play(0, self.size**2)
         reply.begin(0, PASS_READOUTS)
         while not reply.finished()[0]:
@@ -190,7 +193,7 @@ class Engine:
 
     def ownership(self) -> Array:
         """[N*N]: the network's guess at who will own each point, +1 for Black."""
-        planes = planes_of(self.board, self._evaluator.model.network)
+        planes = planes_of(self.board, self._game.spec)
         return np.asarray(self.board.to_play * self._evaluator.ownership(planes[None])[0], float)
 
     def variations(self, at_least: int = 0) -> list[Variation]:
@@ -224,9 +227,9 @@ class Engine:
     def _steps(
         self, colour: int, readouts: int, restrictions: Sequence[Restriction]
     ) -> Iterator[None]:
-        has_tree = self._searched is self.board and self.searches.roots.boards[0].to_play == colour
+        has_tree = self._searched is self.board and self.searches.states[0].to_play == colour
         if restrictions or not has_tree:
-            self.searches.set_board(0, self._board_for(colour), self._seed)
+            self.searches.set_state(0, self._board_for(colour), self._seed)
         # A tree with moves left out is of no use to the next search.
         self._searched = None if restrictions else self.board
         self.searches.begin(0, readouts)

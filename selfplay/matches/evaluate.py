@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from dual_net import memory
-from dual_net.settings import BOARD_SIZES, ProcessSettings
+from dual_net.settings import ProcessSettings
 from dual_net.support import checks, files, interrupts, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.progress import Progress
+from selfplay import game_choice
 from selfplay.actors import machine_share
 from selfplay.matches import player_spec, runner, statistics
 from selfplay.matches.match import Match, MatchGame, Tally
@@ -71,6 +72,7 @@ def evaluate(
     readouts_b: int | None = None,
     sprt: str | Sequence[float] | None = None,
     sgf_dir: files.PathLike | None = None,
+    game: str | None = None,
     board_size: int | None = None,
     settings: files.PathLike | None = None,
     **flags: Annotated[Any, GROUPS],
@@ -89,7 +91,8 @@ def evaluate(
         readouts_a: Readouts for A alone.
         readouts_b: Readouts for B alone.
         sprt: ELO0,ELO1: stop once it is clear which is nearer to A's lead.
-        sgf_dir: Where to write each game as SGF.
+        sgf_dir: Where to write each game for people to read: Go as SGF, and others as text.
+        game: The game of a match without a model. Default: go.
         board_size: The board of a match without a model. Default: 9.
         settings: A TOML file of settings. A flag beats it.
     """
@@ -102,7 +105,7 @@ def evaluate(
     games = paired((SPRT_GAMES if bounds else DEFAULT_GAMES) if games is None else games)
     directory = None if sgf_dir is None else files.output_dir(sgf_dir)
     if board_size is not None:
-        checks.checked("board_size", board_size, int, BOARD_SIZES)
+        checks.checked("board_size", board_size, int)
 
     def enter(player: files.PathLike, flag: str, readouts: int | None) -> player_spec.PlayerSpec:
         readouts = rules.readouts if readouts is None else readouts
@@ -117,16 +120,17 @@ def evaluate(
         rules = replace(rules, **usual_rules({name: m.rules for name, m in models.items()}))
     for model in models.values():
         memory.require(machine_share.memory_for(worker_settings, process, model.network))
-    size, seed = player_spec.common_board_size(both, board_size), process.draw_seed()
-    tally = Tally(Match(both, size, rules, seed, range(games)))
-    shares = machine_share.for_matches(worker_settings, process, size)
+    played = player_spec.common_game(both, game, board_size)
+    game_choice.refuse_unused(played, values)
+    tally = Tally(Match(both, played, rules, process.draw_seed(), range(games)))
+    shares = machine_share.for_matches(worker_settings, process, played.spec.width)
     started, progress = time.monotonic(), Progress()
     with interrupts.deferred() as interrupted:
         pairs = runner.play_matches([tally], shares, interrupted)
         with contextlib.closing(pairs):
             for _, pair in pairs:
                 if directory:
-                    _write_sgfs(directory, pair)
+                    _write_transcripts(directory, pair, played.transcript_ending)
                 if bounds and statistics.sprt_verdict(_ratio(tally, bounds)):
                     break
                 if progress.is_due():
@@ -146,9 +150,10 @@ def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:
     raise UserError(f"--sprt takes ELO0,ELO1 with the lower first, such as 0,50, not {sprt!r}.")
 
 
-def _write_sgfs(directory: AnyPath, games: Sequence[MatchGame]) -> None:
+def _write_transcripts(directory: AnyPath, games: Sequence[MatchGame], ending: str) -> None:
     for game in games:
-        files.write(directory / f"{game.number:05}-{files.unique_name()}.sgf", game.sgf.encode())
+        path = directory / f"{game.number:05}-{files.unique_name()}{ending}"
+        files.write(path, game.transcript.encode())
 
 
 def _ratio(tally: Tally, bounds: tuple[float, float]) -> float:

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from selfplay.game import Game
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings
 
 
 @dataclass(frozen=True)
 class Match:
-    """Games 2k and 2k + 1 share opening k. The first entrant, A, has Black in the even ones."""
+    """Games 2k and 2k + 1 share opening k. Player A moves first in the even ones."""
 
     players: tuple[PlayerSpec, PlayerSpec]
-    board_size: int
+    game: Game
     settings: MatchSettings
     seed: int
     numbers: range
@@ -25,7 +26,7 @@ class Match:
 class MatchGame(NamedTuple):
     number: int
     score: float  # A's: 1, 0.5 or 0.
-    sgf: str
+    transcript: str
 
 
 @dataclass

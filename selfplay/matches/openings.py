@@ -3,33 +3,38 @@
 import random
 from collections.abc import Iterator
 
-from dual_net import symmetries
-from selfplay.games.go import rules
+from selfplay.game import Game
 
-TRIES = 50  # So many repeats in a row, and the openings grow by two moves.
+TRIES = 50  # So many repeats in a row, and the openings grow by a move.
+FIRST_LENGTH = 2
+LONGEST_SHARE = 0.5  # Of a usual game. A tiny game repeats its openings rather than pass this.
 
 
-def openings(size: int, seed: int) -> Iterator[tuple[int, ...]]:
+def openings(game: Game, seed: int) -> Iterator[tuple[int, ...]]:
     """An endless series that depends on the seed alone. None mirrors an earlier one."""
-    draw, images = random.Random(seed), symmetries.permutations(size).tolist()
-    inner = [row * size + column for row in range(1, size - 1) for column in range(1, size - 1)]
-    length = 2 if size < 9 else 4
-    seen, repeats = set(), 0
+    return game.openings(seed) or _random_openings(game, random.Random(seed))
+
+
+def _random_openings(game: Game, draw: random.Random) -> Iterator[tuple[int, ...]]:
+    longest = int(LONGEST_SHARE * game.spec.game_length)
     while True:
-        # The first line is a poor place to start, unless the rest of the board has been used up.
-        points = inner if 2 * length <= len(inner) else range(size**2)
-        moves = tuple(draw.sample(points, length))
-        position = min(
-            (*sorted(image[m] for m in moves[::2]), *sorted(image[m] for m in moves[1::2]))
-            for image in images
-        )
-        board, quiet = rules.new_board(size, 0.0), True
-        for move in moves:
-            quiet = quiet and rules.judge(board, move) == rules.QUIET
-            rules.play(board, move if quiet else size**2)
-        if quiet and position not in seen:
+        for length in range(min(FIRST_LENGTH, longest), longest + 1):
+            yield from _openings_of_length(game, draw, length)
+
+
+def _openings_of_length(game: Game, draw: random.Random, length: int) -> Iterator[tuple[int, ...]]:
+    seen, repeats = set[bytes](), 0
+    while repeats < TRIES:
+        state, moves = game.start(), list[int]()
+        while len(moves) < length and not game.is_over(state):
+            moves.append(game.random_move(state, draw))
+            game.play(state, moves[-1])
+        repeats += 1
+        if game.is_over(state):
+            continue
+        planes = game.planes(state).reshape(game.spec.points, -1)
+        position = min(planes[order].tobytes() for order in game.spec.point_permutations)
+        if position not in seen:
             seen.add(position)
             repeats = 0
-            yield moves
-        elif (repeats := repeats + 1) == TRIES:
-            length, repeats = length + 2, 0
+            yield tuple(moves)

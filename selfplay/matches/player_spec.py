@@ -3,13 +3,16 @@
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from dual_net import go_spec
 from dual_net.inference.model import Model
 from dual_net.load import load_model
 from dual_net.support import files
 from dual_net.support.errors import UserError
+from selfplay import game_choice
+from selfplay.game import Game
 
 GNUGO_LEVELS = range(11)
 # Without the last flag GNU Go leaves dead stones on the board, and area scoring counts them.
@@ -64,12 +67,30 @@ def _command(line: str) -> tuple[str, ...]:
     return program, *words[1:]
 
 
-def common_board_size(players: Sequence[PlayerSpec], asked: int | None) -> int:
-    sizes = {f"{e.name} plays": e.model.network.board_size for e in players if e.model}
-    if asked:
-        sizes["--board_size asks for"] = asked
-    by_size = {size: who for who, size in sizes.items()}
-    if len(by_size) > 1:
-        clash = ", but ".join(f"{who} {size}x{size}" for size, who in by_size.items())
-        raise UserError(f"{clash}. A model plays its own board size only.")
-    return next(iter(by_size), 9)
+def common_game(players: Sequence[PlayerSpec], name: str | None, board_size: int | None) -> Game:
+    """The game that all the models play, which has to be the one asked for, if any is."""
+    networks = {player.name: player.model.network for player in players if player.model}
+    games = {f"{who} plays": network.game for who, network in networks.items()}
+    sizes = {f"{who} plays": network.board_size for who, network in networks.items()}
+    if name is not None:
+        games["--game asks for"] = name
+    if board_size is not None:
+        sizes["--board_size asks for"] = board_size
+    _refuse_clash(games, "A model plays its own game only.")
+    _refuse_clash(
+        {who: f"{n}x{n}" for who, n in sizes.items()}, "A model plays its own board size only."
+    )
+    if networks:
+        game = game_choice.game_of(next(iter(networks.values())))
+    else:
+        game = game_choice.new_game(name or go_spec.NAME, board_size)
+    if any(player.name.partition(":")[0] == "gnugo" and player.command for player in players):
+        game_choice.refuse_other_than_go(game.name, "gnugo")
+    return game
+
+
+def _refuse_clash(claims: Mapping[str, str], rule: str) -> None:
+    by_value = {value: who for who, value in claims.items()}
+    if len(by_value) > 1:
+        clash = ", but ".join(f"{who} {value}" for value, who in by_value.items())
+        raise UserError(f"{clash}. {rule}")

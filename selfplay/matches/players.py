@@ -9,14 +9,13 @@ import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
 from dual_net.support.errors import UserError
-from selfplay.game import RESIGN
-from selfplay.games.go import rules
-from selfplay.games.go.rules import Board
-from selfplay.games.go.tactics import fills_own_eye
-from selfplay.games.go.vertices import COLOUR_NAMES, from_vertex, to_vertex
+from selfplay.game import FIRST, RESIGN, SECOND, Game, Rules, State
 from selfplay.gtp.client import OutsideEngine, Refusal
+from selfplay.matches.match import Match
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.search.batch import SearchBatch
+
+GTP_COLOURS = {FIRST: "black", SECOND: "white"}
 
 
 class Player(ABC):
@@ -24,8 +23,8 @@ class Player(ABC):
     evaluations = 0
 
     @abstractmethod
-    def start(self, slot: int, board: Board, seed: int) -> None:
-        """A new game begins on `board`, which the match keeps up to date."""
+    def start(self, slot: int, state: State, seed: int) -> None:
+        """A new game begins on `state`, which the match keeps up to date."""
 
     def observe(self, slot: int, move: int) -> None:
         """A move of either side, or of the opening, is about to be played."""
@@ -42,23 +41,25 @@ class Player(ABC):
         """The match is over."""
 
 
-def player_for(spec: PlayerSpec, slots: int, gpu: int | None, move_timeout: float) -> Player:
+def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> Player:
+    game = match.game
     if spec.model:
-        return NetworkPlayer(Evaluator(spec.model, gpu=gpu), spec.readouts, slots)
+        return NetworkPlayer(game, Evaluator(spec.model, gpu=gpu), spec.readouts, slots)
     if spec.command:
-        return EnginePlayer(OutsideEngine(spec.command, move_timeout))
-    return RandomPlayer(slots)
+        engine = OutsideEngine(spec.command, match.settings.move_timeout)
+        return EnginePlayer(game, game.rules_in(match.settings), engine)
+    return RandomPlayer(game, slots)
 
 
 class NetworkPlayer(Player):
-    def __init__(self, evaluator: Evaluator, readouts: int, slots: int) -> None:
+    def __init__(self, game: Game, evaluator: Evaluator, readouts: int, slots: int) -> None:
         self._evaluator, self._readouts = evaluator, readouts
-        self._searches = SearchBatch(evaluator.model.network, slots, readouts)
+        self._searches = SearchBatch(game, slots, readouts)
         self.slots = self._searches.slots
         self._requested = np.zeros(self.slots, np.bool_)
 
-    def start(self, slot: int, board: Board, seed: int) -> None:
-        self._searches.set_board(slot, board, seed)
+    def start(self, slot: int, state: State, seed: int) -> None:
+        self._searches.set_state(slot, state, seed)
 
     def observe(self, slot: int, move: int) -> None:
         self._searches.play(slot, move)
@@ -76,52 +77,47 @@ class NetworkPlayer(Player):
 
 
 class RandomPlayer(Player):
-    """Plays any legal move that fills no eye of its own, and passes when there is none."""
+    """Plays any move that is not pointless, such as filling its own eye. It passes if it must."""
 
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
-        self._games: dict[int, tuple[Board, random.Random]] = {}
+    def __init__(self, game: Game, slots: int) -> None:
+        self._game, self.slots = game, slots
+        self._games: dict[int, tuple[State, random.Random]] = {}
         self._requested: list[int] = []
 
-    def start(self, slot: int, board: Board, seed: int) -> None:
-        self._games[slot] = board, random.Random(seed)
+    def start(self, slot: int, state: State, seed: int) -> None:
+        self._games[slot] = state, random.Random(seed)
 
     def request(self, slot: int) -> None:
         self._requested.append(slot)
 
     def think(self) -> Iterator[tuple[int, int]]:
         while self._requested:
-            board, draw = self._games[slot := self._requested.pop()]
-            points = np.flatnonzero(board.stones[: board.width**2] == rules.EMPTY).tolist()
-            draw.shuffle(points)
-            sensible = (
-                p for p in points if rules.is_legal(board, p) and not fills_own_eye(board, p)
-            )
-            yield slot, next(sensible, int(board.width**2))
+            state, draw = self._games[slot := self._requested.pop()]
+            yield slot, self._game.random_move(state, draw)
 
 
 class EnginePlayer(Player):
-    def __init__(self, engine: OutsideEngine) -> None:
+    def __init__(self, game: Game, rules: Rules, engine: OutsideEngine) -> None:
         self.slots = 1
-        self._engine = engine
+        self._game, self._rules, self._engine = game, rules, engine
         self._requested = self._has_played = self._has_loaded = False
 
-    def start(self, slot: int, board: Board, seed: int) -> None:
-        self._board = board
+    def start(self, slot: int, state: State, seed: int) -> None:
+        self._state = state
         # Some engines load before their first answer, and others once they know the board.
         ask = functools.partial(self._engine.ask, may_be_loading=not self._has_loaded)
         try:
-            ask(f"boardsize {board.width}")
+            ask(f"boardsize {self._game.spec.width}")
         except Refusal as refusal:
             raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
         ask("clear_board")
-        ask(f"komi {board.komi:g}")
+        for rule, value in self._rules.items():
+            ask(f"{rule} {value:g}")
         self._has_loaded = True
 
     def observe(self, slot: int, move: int) -> None:
         if not self._has_played:
-            colour, vertex = COLOUR_NAMES[self._board.to_play], to_vertex(move, self._board.width)
-            self._engine.ask(f"play {colour} {vertex}")
+            self._engine.ask(f"play {self._colour} {self._game.write_move(self._state, move)}")
         self._has_played = False
 
     def request(self, slot: int) -> None:
@@ -130,7 +126,7 @@ class EnginePlayer(Player):
     def think(self) -> Iterator[tuple[int, int]]:
         if self._requested:
             self._requested = False
-            move = self._move(self._engine.ask(f"genmove {COLOUR_NAMES[self._board.to_play]}"))
+            move = self._move(self._engine.ask(f"genmove {self._colour}"))
             self._has_played = move != RESIGN
             yield 0, move
 
@@ -138,16 +134,13 @@ class EnginePlayer(Player):
         if reply.lower() == "resign":
             return RESIGN
         try:
-            move = from_vertex(reply, int(self._board.width))
-        except ValueError:
-            raise self._engine.failure(
-                f"played {reply!r}, which is no point of the board"
-            ) from None
-        if not rules.is_legal(self._board, move):
-            raise self._engine.failure(
-                f"played the illegal move {reply} at move {self._board.moves + 1}"
-            )
-        return move
+            return self._game.read_move(self._state, reply)
+        except ValueError as reason:
+            raise self._engine.failure(f"played the illegal move {reply[:50]}: {reason}") from None
+
+    @property
+    def _colour(self) -> str:
+        return GTP_COLOURS[self._state.to_play]
 
     def close(self) -> None:
         self._engine.close()

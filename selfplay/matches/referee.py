@@ -7,40 +7,38 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dual_net.support.errors import RunError
 from selfplay import seeds
 from selfplay.actors.machine_share import MachineShare
-from selfplay.game import RESIGN
-from selfplay.games.go import rules
-from selfplay.games.go.rules import BLACK, Board
-from selfplay.games.go.scoring.area import area_score, result_text
-from selfplay.games.go.scoring.ending import Ending
-from selfplay.games.go.sgf import writer
+from selfplay.game import FIRST, RESIGN, SECOND, State
 from selfplay.matches import players
 from selfplay.matches.match import Match, MatchGame
 from selfplay.matches.openings import openings
 from selfplay.matches.players import Player
+from selfplay.transcripts import Transcript
 
 HEARTBEAT_SECONDS = 1.0
 
 
 @dataclass
-class _Game:
+class _GameUnderWay:
     number: int
-    board: Board
+    state: State
     moves: list[int] = field(default_factory=list)
 
     @property
-    def a_colour(self) -> int:
-        return -BLACK if self.number % 2 else BLACK
+    def side_of_a(self) -> int:
+        return SECOND if self.number % 2 else FIRST
 
 
 class Referee:
     def __init__(self, match: Match, sides: Sequence[Player], numbers: range) -> None:
-        self._match, self._sides = match, sides
+        self._match, self._sides, self._game = match, sides, match.game
+        self._rules = match.game.rules_in(match.settings)
         self._numbers = iter(numbers)
-        self._openings = enumerate(openings(match.board_size, match.seed))
+        self._openings = enumerate(openings(match.game, match.seed))
         self._pair: tuple[int, tuple[int, ...]] = -1, ()
-        self._games: dict[int, _Game] = {}
+        self._games: dict[int, _GameUnderWay] = {}
 
     def play(self) -> Iterator[MatchGame | int]:
         """Yields each game as it ends, and now and then the evaluations since the last time."""
@@ -62,12 +60,9 @@ class Referee:
             return
         while self._pair[0] < number // 2:
             self._pair = next(self._openings)
-        match = self._match
-        self._games[slot] = game = _Game(
-            number, rules.new_board(match.board_size, match.settings.komi)
-        )
+        self._games[slot] = game = _GameUnderWay(number, self._game.start(self._rules))
         for index, side in enumerate(self._sides):
-            side.start(slot, game.board, seeds.derive(match.seed, number, index))
+            side.start(slot, game.state, seeds.derive(self._match.seed, number, index))
         for move in self._pair[1]:
             self._play(slot, move)
         self._request(slot)
@@ -75,46 +70,61 @@ class Referee:
     def _play(self, slot: int, move: int) -> None:
         for side in self._sides:
             side.observe(slot, move)
-        rules.play(self._games[slot].board, move)
+        self._game.play(self._games[slot].state, move)
         self._games[slot].moves.append(move)
 
     def _request(self, slot: int) -> None:
         game = self._games[slot]
-        self._sides[0 if game.board.to_play == game.a_colour else 1].request(slot)
+        a, b = self._sides
+        (a if game.state.to_play == game.side_of_a else b).request(slot)
 
     def _take_turn(self, slot: int, move: int) -> Iterator[MatchGame]:
         game = self._games[slot]
-        board = game.board
         if move == RESIGN:
-            yield self._result(game, -board.to_play, f"{writer.COLOUR_LETTERS[-board.to_play]}+R")
+            yield self._finished(
+                game, Transcript(game.moves, -int(game.state.to_play), resigned=True)
+            )
         else:
             self._play(slot, move)
-            if board.passes < 2 and len(game.moves) < rules.move_limit(self._match.board_size):
+            if not self._has_ended(game):
                 self._request(slot)
                 return
-            # Our players capture what is dead, as they were trained to; other engines may not.
-            lead = Ending(board).lead if self._match.has_outsider else area_score(board)
-            yield self._result(game, int(np.sign(lead)), result_text(lead))
+            yield self._finished(game, self._judged(game))
         self._start(slot)
 
-    def _result(self, game: _Game, winner: int, result: str) -> MatchGame:
-        match = self._match
-        black, white = match.players[:: game.a_colour]
-        about = {"PB": black.name, "PW": white.name, "RE": result}
-        text = writer.write(
-            match.board_size, match.settings.komi, writer.alternating(game.moves), about
+    def _has_ended(self, game: _GameUnderWay) -> bool:
+        if self._game.is_over(game.state):
+            return True
+        is_at_limit = len(game.moves) >= self._game.move_limit
+        if is_at_limit and not self._game.has_own_move_limit:
+            raise RunError(self._game.never_ends())
+        return is_at_limit
+
+    def _judged(self, game: _GameUnderWay) -> Transcript:
+        """Our players play a game out, as they were trained to; other engines may stop sooner."""
+        agreed = self._game.agreed_score(game.state) if self._match.has_outsider else None
+        if agreed is not None:
+            return Transcript(game.moves, int(np.sign(agreed)), score=agreed)
+        return Transcript(
+            game.moves, self._game.result(game.state), score=self._game.score(game.state)
         )
-        return MatchGame(game.number, (1 + int(winner) * game.a_colour) / 2, text)
+
+    def _finished(self, game: _GameUnderWay, transcript: Transcript) -> MatchGame:
+        a, b = (player.name for player in self._match.players)
+        transcript = transcript._replace(players=(a, b) if game.side_of_a == FIRST else (b, a))
+        score_of_a = (1 + transcript.outcome * game.side_of_a) / 2
+        return MatchGame(
+            game.number, score_of_a, self._game.write_transcript(self._rules, transcript)
+        )
 
 
 def referee(match: Match, numbers: range, share: MachineShare) -> Iterator[MatchGame | int]:
     # Half of the games wait for each side, and an outside engine takes one at a time.
     slots = 1 if match.has_outsider else min(2 * share.parallel_games, len(numbers))
-    timeout = match.settings.move_timeout
     with contextlib.ExitStack() as stack:
         sides = [
             stack.enter_context(
-                contextlib.closing(players.player_for(spec, slots, share.gpu, timeout))
+                contextlib.closing(players.player_for(spec, match, slots, share.gpu))
             )
             for spec in match.players
         ]

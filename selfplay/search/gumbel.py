@@ -11,7 +11,10 @@ from selfplay.search.tree import NONE, ROOT, Tree, add_child, find_child
 
 @kernel
 def next_candidate(tree: Tree) -> int:
-    """Spends readouts up to one that no earlier visit covers. Returns its candidate, or NONE."""
+    """The next root candidate to visit, or NONE when the search is over.
+
+    Visits kept from the last move count as readouts already spent.
+    """
     if tree.search.done < 0:
         _draw_candidates(tree)
     while tree.search.done < tree.search.readouts:
@@ -43,7 +46,7 @@ def _draw_candidates(tree: Tree) -> None:
         scores[child.move], child.readouts, index = child.prior, -1, child.sibling
     for move in range(len(scores)):
         if scores[move] > 0:  # Gumbel noise is -log of this exponential.
-            scores[move] /= -math.log(uniform(search.random))
+            scores[move] /= -math.log(uniform(tree.random))
 
     wanted, search.candidates, search.done = min(search.candidates, search.readouts), 0, 0
     move = largest(scores)

@@ -22,7 +22,7 @@ class Completion(NamedTuple):
 @kernel
 def q_value(child: Node) -> float:
     """A visited child's mean utility, for the player who moves to it."""
-    return float(-child.utility_sum / child.visits)
+    return float(child.turn * child.utility_sum / child.visits)
 
 
 @kernel
@@ -75,7 +75,7 @@ def improve_policy(tree: Tree) -> float:
         total += weight(child, completion)
         if child.visits:
             visited_weight += weight(child, completion)
-            visited_value -= weight(child, completion) * child.value_sum / child.visits
+            visited_value += weight(child, completion) * child.turn * child.value_sum / child.visits
         index = child.sibling
     for move, prior in enumerate(tree.untried[ROOT]):
         tree.policy[move] = prior / total

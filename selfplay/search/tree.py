@@ -1,5 +1,6 @@
 """The search tree, as arrays. Every value is for the player to move at its node."""
 
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,11 +20,15 @@ NODE = record_type(
     ("prior", np.float32),  # and the parent's probability for that move.
     ("visits", np.int32),
     ("utility", np.float32),  # As evaluated. Utility guides the search: winning, and some score.
+    ("final_score", np.float32),
     ("utility_sum", np.float64),
     ("value_sum", np.float64),  # Winning alone.
     ("logit", np.float32),  # For a candidate at the root: log prior, plus Gumbel noise,
     ("readouts", np.int32),  # and its visits in this search. Other children of the root have -1.
     ("new_index", np.int32),  # Used while the tree is cut down.
+    ("turn", np.int8),  # Turns a value here into the parent's: -1, or +1 if a player moves twice.
+    ("is_final", np.bool_),  # The game is over here, with `final_value` and `final_score`.
+    ("final_value", np.int8),
 )
 Node: TypeAlias = Any  # One record of NODE.
 
@@ -33,7 +38,8 @@ SEARCH = record_type(
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
     ("candidates", np.int32),  # 0 in a search for the best move.
-    ("random", np.uint64, (1,)),
+    ("score_share", np.float64),  # Of the utility; the rest is winning.
+    ("score_scale", np.float64),  # The lead at which more points start to matter less.
 )
 
 
@@ -44,6 +50,7 @@ class Tree(NamedTuple):
     nodes: Any  # [capacity] NODE records. A child comes after its parent.
     untried: Array  # [capacity, moves]: the priors of the allowed moves that have no child yet.
     policy: Array  # [moves]: a policy at the root, as last computed.
+    random: Array  # [1]: the state of this search's generator.
 
 
 def new_trees(count: int, capacity: int, moves: int) -> Tree:
@@ -52,12 +59,19 @@ def new_trees(count: int, capacity: int, moves: int) -> Tree:
         np.zeros((count, capacity), NODE),
         np.zeros((count, capacity, moves), np.float32),
         np.zeros((count, moves), np.float32),
+        np.zeros((count, 1), np.uint64),
     )
 
 
 @macro
 def tree_at(trees: Tree, slot: int) -> Tree:
-    return Tree(trees.search[slot], trees.nodes[slot], trees.untried[slot], trees.policy[slot])
+    return Tree(
+        trees.search[slot],
+        trees.nodes[slot],
+        trees.untried[slot],
+        trees.policy[slot],
+        trees.random[slot],
+    )
 
 
 @kernel
@@ -68,7 +82,7 @@ def reset(tree: Tree) -> None:
 
 @kernel
 def _clear(node: Node) -> None:
-    node.first_child = NONE
+    node.first_child, node.turn, node.is_final = NONE, -1, False
     node.visits = node.utility_sum = node.value_sum = 0
 
 
@@ -111,7 +125,10 @@ def expand(tree: Tree, node: int, policy: Array, order: Array, allowed: Array) -
 
 
 @kernel
-def back_up(tree: Tree, leaf: int, value: float, utility: float) -> None:
+def back_up(tree: Tree, leaf: int, value: float, score: float) -> None:
+    """Adds a visit to every node from the leaf up to the root."""
+    share, scale = tree.search.score_share, tree.search.score_scale
+    utility = (1 - share) * value + share * math.tanh(score / scale)
     tree.nodes[leaf].utility = utility
     index = leaf
     while True:
@@ -121,14 +138,15 @@ def back_up(tree: Tree, leaf: int, value: float, utility: float) -> None:
         node.utility_sum += utility
         if index == ROOT:
             return
-        index, value, utility = node.parent, -value, -utility
+        index, value, utility = node.parent, node.turn * value, node.turn * utility
 
 
 @kernel
 def descend(tree: Tree, move: int) -> None:
     """Makes the child at `move` the root, and keeps what is known below it."""
     child = find_child(tree, ROOT, move)
-    if child == NONE or tree.nodes[child].visits == 0:
+    # A controller may play on where the tree took the game to be over.
+    if child == NONE or tree.nodes[child].visits == 0 or tree.nodes[child].is_final:
         reset(tree)
         return
     kept = 0

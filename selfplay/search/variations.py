@@ -22,7 +22,7 @@ def _children(tree: Tree, node: Node) -> Iterator[Node]:
 
 
 def _rank(node: Node) -> tuple[int, float]:
-    return node.visits, -node.utility_sum / node.visits
+    return node.visits, node.turn * node.utility_sum / node.visits
 
 
 def _line(tree: Tree, node: Node | None) -> Iterator[int]:
@@ -34,6 +34,8 @@ def _line(tree: Tree, node: Node | None) -> Iterator[int]:
 def variations(tree: Tree) -> list[Variation]:
     """One for each visited move at the root, the most visited first."""
     return [
-        Variation(list(_line(tree, c)), int(c.visits), -c.value_sum / c.visits, float(c.prior))
+        Variation(
+            list(_line(tree, c)), int(c.visits), c.turn * c.value_sum / c.visits, float(c.prior)
+        )
         for c in sorted(_children(tree, tree.nodes[ROOT]), key=_rank, reverse=True)
     ]

@@ -8,6 +8,7 @@ import dual_net.network
 import main
 from dual_net import UserError, losses
 from dual_net.data import input_fn, schema
+from dual_net.go_spec import go_spec
 from dual_net.support import plugins
 from dual_net.support.tf import tf
 
@@ -30,9 +31,9 @@ def test_any_other_shape_is_refused():
 
 
 def test_the_holdout_rows_of_a_mixed_file_reach_no_batch(tmp_path):
-    arrays = schema.columns(schema.blank_rows(40, (5, 5, 21))) | {"holdout": np.arange(40) % 2}
+    arrays = schema.columns(schema.blank_rows(40, go_spec(5))) | {"holdout": np.arange(40) % 2}
     dual_net.write_records(tmp_path / "mixed.zz", arrays | {"score": arrays["holdout"]})
-    batches = input_fn.shuffled_batches([tmp_path / "mixed.zz"], (5, 5, 21), batch_size=2)
+    batches = input_fn.shuffled_batches([tmp_path / "mixed.zz"], go_spec(5), batch_size=2)
     scores = [batch["score"] for batch in batches.take(40).as_numpy_iterator()]
     assert all(len(score) and not score.any() for score in scores)
 

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import main
 from dual_net import UserError, growth, make_estimator, make_input_fn, model_fn
+from dual_net.go_spec import go_spec
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.new_network import board_defaults
@@ -50,7 +51,7 @@ def test_a_deeper_and_wider_heir_gives_the_same_answers(tiny, tmp_path):
 
 @pytest.mark.parametrize("size", range(5, 20))
 def test_every_board_grows_steadily_to_its_full_size(size):
-    defaults = board_defaults(size) | {"board_size": size}
+    defaults = board_defaults(go_spec(size)) | {"board_size": size}
     full, training = NetworkSettings.pick(defaults), TrainSettings.pick(defaults)
     stages = [growth.scheduled(2**power, full, training) for power in range(40)]
     assert all(growth.larger(a, b) == b for a, b in itertools.pairwise(stages))
@@ -59,4 +60,4 @@ def test_every_board_grows_steadily_to_its_full_size(size):
 
 def test_the_documented_defaults_are_those_of_9x9():
     usual = NetworkSettings().as_dict() | TrainSettings().as_dict()
-    assert board_defaults(9).items() <= usual.items()
+    assert board_defaults(go_spec(9)).items() <= usual.items()

@@ -14,6 +14,7 @@ import pytest
 
 import main
 from dual_net import RunError, UserError, memory
+from dual_net.go_spec import go_spec
 from dual_net.load import load_model
 from dual_net.steps import checkpoints
 from rl_loop.pacing import Pace
@@ -23,6 +24,7 @@ from selfplay.actors import pool
 from selfplay.actors.launch import start_local
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
+from selfplay.game import Game
 from selfplay.settings import PlaySettings
 from tests.helpers import MAIN, QUICK_LOOP, contents, flags, plain_examples, run, wait_until
 
@@ -62,6 +64,7 @@ def published(run_dir):
         for name, data in found.items()
         if ".tmp-" not in name
         and (name.startswith(("data/", "sgf/")) or f"{name.partition('.')[0]}.json" in found)
+        and not name.startswith("work/")
     }
 
 
@@ -136,7 +139,9 @@ def test_a_worker_that_dies_ends_the_run(tmp_path):
 
 
 def test_a_workers_error_comes_to_the_driver():
-    with start_local([MachineShare(1)], Assignment(PlaySettings(), 0, 0), range(1)) as workers:
+    with start_local(
+        [MachineShare(1)], Assignment(Game(go_spec(5)), PlaySettings(), 0, 0), range(1)
+    ) as workers:
         workers.broadcast("not a model")
         with pytest.raises(RunError, match="AttributeError"):
             wait_until(lambda: list(workers.receive(0.1)))
@@ -145,7 +150,9 @@ def test_a_workers_error_comes_to_the_driver():
 def test_silence_ends_a_pool_but_a_sleep_does_not(monkeypatch):
     clock = iter([0, 10**6, *range(10**6, 10**7)])
     monkeypatch.setattr(pool, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
-    with start_local([MachineShare(1)], Assignment(PlaySettings(), 0, 0), range(1)) as workers:
+    with start_local(
+        [MachineShare(1)], Assignment(Game(go_spec(5)), PlaySettings(), 0, 0), range(1)
+    ) as workers:
         assert not list(workers.receive(0))
         with pytest.raises(RunError, match="stopped answering"):
             [list(workers.receive(0)) for _ in range(1000)]
@@ -204,9 +211,9 @@ def test_a_place_that_cannot_be_written_is_named(tiny):
 
 
 def test_too_little_memory_is_refused_and_stores_nothing(tiny, work, monkeypatch):
-    monkeypatch.setattr(memory, "limit", lambda: 1 << 30)
+    monkeypatch.setattr(memory, "limit", lambda: 1 << 29)
     before = contents(work)
-    with pytest.raises(UserError, match=r"there are 1\.1 GB.*Lower --batch_size"):
+    with pytest.raises(UserError, match=r"there are 0\.5 GB.*Lower --batch_size"):
         main.train(work, tiny.games, batch_size=65536)
     with pytest.raises(UserError, match="Lower --workers"):
         main.selfplay(tiny.first, work / "games", workers=50)

@@ -15,6 +15,7 @@ from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
 from rl_loop.web.browser_game import BrowserGame
 from selfplay import Predictor
+from selfplay.game import Game
 from selfplay.games.go import history, rules
 from selfplay.games.go.planes import planes_of
 from selfplay.gtp.engine import Engine
@@ -29,16 +30,16 @@ def komis_in(directory):
 
 def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
     network, board = NetworkSettings(board_size=5), rules.new_board(9, 7.5)
-    searches = SearchBatch(network, 1, 4)
-    searches.set_board(0, rules.new_board(5, 7.5), 0)
+    searches = SearchBatch(Game(network.spec), 1, 4)
+    searches.set_state(0, rules.new_board(5, 7.5), 0)
     searches.begin(0, 4)
     short = Evaluation(np.ones((1, 3), np.float32), *np.zeros((2, 1), np.float32))
     for misuse in (
         lambda: rules.new_board(20, 7.5),
-        lambda: planes_of(board, network),
+        lambda: planes_of(board, network.spec),
         lambda: history.set_up(board, np.zeros(25)),
         lambda: history.check_move(board, 82),
-        lambda: searches.set_board(0, board, 0),
+        lambda: searches.set_state(0, board, 0),
         lambda: searches.play(0, 26),
         lambda: searches.begin(0, 5),
         lambda: searches.step(lambda _: short),

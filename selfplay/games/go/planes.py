@@ -2,18 +2,8 @@
 
 import numpy as np
 
-from dual_net import symmetries
-from dual_net.features import (
-    AGZ,
-    BLACK_TO_MOVE_PLANE,
-    KOMI_PLANE,
-    KOMI_ZERO,
-    KOSUMI_1,
-    MAX_KOMI,
-    PLANES,
-    SPATIAL_PLANES,
-)
-from dual_net.settings import NetworkSettings
+from dual_net.go_spec import AGZ, KOMI_PLANE, KOSUMI_1, PLANES, TRUNK_PLANES
+from dual_net.spec import FIRST_PLAYER_PLANE, GameSpec
 from dual_net.support.types import Array
 from selfplay.compiled import inlined, kernel
 from selfplay.games.go.ladders import mark_ladders
@@ -29,27 +19,29 @@ from selfplay.games.go.rules import (
     require_size,
 )
 from selfplay.games.go.tactics import is_self_atari
+from selfplay.settings import MAX_KOMI
 
 # The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
 OWN, OPPOSING = 0, 4
 LEGAL, CAPTURING, SELF_ATARI, KO, LAST_MOVE, MOVE_BEFORE, OPPONENT_PASSED, ONES = range(8, 16)
 LADDERS = 16  # Three planes, one for each flag of `mark_ladders`.
 
+KOMI, KOMI_ZERO = KOMI_PLANE.plane, KOMI_PLANE.zero
+
 AGZ_PLANES = PLANES[AGZ]
-AGZ_BITS, KOSUMI_1_BITS = SPATIAL_PLANES[AGZ], SPATIAL_PLANES[KOSUMI_1]
+AGZ_BITS, KOSUMI_1_BITS = TRUNK_PLANES[AGZ], TRUNK_PLANES[KOSUMI_1]
 AGZ_HISTORY = 8
 # Copying from this table compiles to two moves a point, where shifting takes sixty instructions.
 BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 
-def planes_of(board: Board, network: NetworkSettings, symmetry: int = 0) -> Array:
+def planes_of(board: Board, spec: GameSpec, symmetry: int = 0) -> Array:
     """[N, N, P] uint8."""
-    require_size(board, network.board_size)
-    points = network.board_size**2
-    planes = np.empty((points, PLANES[network.features]), np.float32)
-    order = symmetries.permutations(network.board_size)[symmetry]
-    encode(board, order, planes, np.empty(points + 1, np.bool_))
-    return planes.reshape(network.input_shape).astype(np.uint8)
+    require_size(board, spec.width)
+    planes = np.empty((spec.points, spec.planes), np.float32)
+    order = spec.point_permutations[symmetry]
+    encode(board, order, planes, np.empty(spec.moves, np.bool_))
+    return planes.reshape(spec.input_shape).astype(np.uint8)
 
 
 @kernel
@@ -69,11 +61,11 @@ def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
         bits = _agz_bits(board, point) if is_agz else _kosumi1_bits(board, point, verdict)
         for plane in range(AGZ_BITS):
             planes[row, plane] = BITS_OF_BYTE[bits >> (plane & 8) & 0xFF, plane & 7]
-        planes[row, BLACK_TO_MOVE_PLANE] = black_to_move
+        planes[row, FIRST_PLAYER_PLANE] = black_to_move
         if not is_agz:
             for plane in range(AGZ_BITS, KOSUMI_1_BITS):
                 planes[row, plane] = bits >> plane & 1
-            planes[row, KOMI_PLANE] = komi
+            planes[row, KOMI] = komi
     legal[board.width**2] = True
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dual_net.settings import BOARD_SIZES
+from dual_net.go_spec import BOARD_SIZES
 from dual_net.support.types import Array
 from selfplay.compiled import inlined, kernel, record_type
 

@@ -15,6 +15,7 @@ import dual_net
 import main
 from dual_net import UserError
 from dual_net.data import input_fn
+from dual_net.go_spec import go_spec
 from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
@@ -47,7 +48,7 @@ np.savez("answers.npz", **{key: np.column_stack(value) for key, value in answers
 
 def planes_in(directory):
     paths = sorted(directory.rglob("*.zz"))
-    return next(input_fn.read_rows(paths, (5, 5, 21), 200))["x"].astype(np.float32)
+    return next(input_fn.read_rows(paths, go_spec(5), 200))["x"].astype(np.float32)
 
 
 def test_every_format_gives_the_checkpoints_answers_to_a_stranger(tiny, work, tmp_path):

@@ -11,24 +11,28 @@ import main
 from dual_net import RunError, UserError, losses, optimizer
 from dual_net.data import input_fn, schema
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
+from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps import checkpoints
 from dual_net.support.tf import tf
+from selfplay.game import Game
 from selfplay.games.go import rules
 from selfplay.games.go.planes import planes_of
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
 from tests.helpers import TINY, contents, plain_examples, random_game, write_minigo_records
 
-SHAPE = (5, 5, 21)
+SPEC = go_spec(5)
 
 
 def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
     """Black wins every game in the records, by 10 points, and owns the board."""
     network, random = NetworkSettings(board_size=5), np.random.default_rng(0)
-    x = np.array([planes_of(b, network) for _ in range(30) for b, _ in random_game(5, random, 12)])
+    x = np.array(
+        [planes_of(b, network.spec) for _ in range(30) for b, _ in random_game(5, random, 12)]
+    )
     targets = {"outcome": 1, "search_value": 1, "score": 10, "ownership": np.ones(25)}
     arrays = {name: np.array([value] * len(x)) for name, value in targets.items()}
     arrays |= {"x": x, "pi": np.full((len(x), 26), 1 / 26)}
@@ -38,12 +42,14 @@ def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
 
     evaluator = Evaluator(load_model(tmp_path / "model"))
     for board, _ in random_game(5, random, 4):
-        answer = evaluator(planes_of(board, network)[None])
+        answer = evaluator(planes_of(board, network.spec)[None])
         assert answer.value[0] * board.to_play > 0.8
         assert 5 < answer.score[0] * board.to_play < 15
-        assert evaluator.ownership(planes_of(board, network)[None]).mean() * board.to_play > 0.3
-        searches = SearchBatch(network, 1, 8)
-        searches.set_board(0, board, 0, passes_early=False)
+        assert (
+            evaluator.ownership(planes_of(board, network.spec)[None]).mean() * board.to_play > 0.3
+        )
+        searches = SearchBatch(Game(SPEC), 1, 8)
+        searches.set_state(0, board, 0, in_selfplay=True)
         searches.begin(0, 8, 4)
         while not searches.finished()[0]:
             searches.step(evaluator)
@@ -52,7 +58,7 @@ def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
 
 
 def test_the_network_can_overfit_one_batch(tiny, tmp_path):
-    batch = next(input_fn.read_rows(sorted(tiny.games.iterdir()), SHAPE))[::23][:16]
+    batch = next(input_fn.read_rows(sorted(tiny.games.iterdir()), SPEC))[::23][:16]
     batch["pi"] = np.eye(26)[batch["pi"].argmax(axis=1)]
     batch["search_value"] = np.nan
     features, labels = input_fn.split(schema.columns(batch))
@@ -189,9 +195,9 @@ def test_a_generators_own_error_comes_through_and_its_steps_are_kept(tiny, work)
     with pytest.raises(UserError, match=r"shape \(5, 5, 21\)"):
         dual_net.train(work, [{"x": np.zeros((9, 9, 21))}])
     with pytest.raises(UserError, match="none of the targets"):
-        dual_net.train(work, [{"x": np.zeros(SHAPE), "value": 1}])
+        dual_net.train(work, [{"x": np.zeros(SPEC.input_shape), "value": 1}])
     with pytest.raises(UserError, match="whole numbers"):
-        dual_net.train(work, [{"x": np.full(SHAPE, 0.5), "outcome": 1}])
+        dual_net.train(work, [{"x": np.full(SPEC.input_shape, 0.5), "outcome": 1}])
 
 
 def test_a_dataset_of_serialized_examples_trains(tiny, work):
@@ -248,10 +254,10 @@ def test_bootstrap_repeats_with_a_seed_and_never_overwrites_training(tiny, work,
 
 
 def test_the_window_holds_the_newest_rows():
-    window, random, added = ReplayBuffer(SHAPE), np.random.default_rng(0), 0
+    window, random, added = ReplayBuffer(SPEC), np.random.default_rng(0), 0
     settings = TrainSettings(min_window=50, max_window=300)
     for count in random.integers(0, 90, 200):
-        batch = schema.blank_rows(count, SHAPE)
+        batch = schema.blank_rows(count, SPEC)
         batch["score"], added = np.arange(added, added + count), added + count
         window.add(batch, size := window_size(added, settings))
         assert window.rows()["score"].tolist() == list(range(added - size, added))

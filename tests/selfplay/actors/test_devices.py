@@ -8,6 +8,7 @@ import pytest
 
 import main
 from dual_net import RunError, UserError
+from dual_net.go_spec import go_spec
 from dual_net.inference import evaluator, gpu_trial, onnx_runtime
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
@@ -17,6 +18,7 @@ from selfplay.actors import machine_share
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
+from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 from tests.helpers import plain_examples
 
@@ -157,9 +159,12 @@ def test_each_gpu_gets_a_worker_with_threads_and_large_batches(monkeypatch):
 def test_threads_play_the_same_games_as_one(tiny):
     def sgfs(share):
         actor = Actor(
-            Assignment(PlaySettings(readouts=4), 0, 1), share, load_model(tiny.second), range(12)
+            Assignment(Game(go_spec(5)), PlaySettings(readouts=4), 0, 1),
+            share,
+            load_model(tiny.second),
+            range(12),
         )
-        return sorted(game.sgf for game in actor.play(math.inf))
+        return sorted(game.transcript for game in actor.play(math.inf))
 
     alone = sgfs(MachineShare(1))
     assert len(set(alone)) == 12

@@ -8,7 +8,9 @@ import pytest
 from sgfmill import sgf
 
 import main
-from dual_net import RunError, UserError, symmetries
+from dual_net import RunError, UserError
+from dual_net.go_spec import go_spec
+from selfplay.game import Game
 from selfplay.games.go.rules import new_board
 from selfplay.gtp.client import OutsideEngine
 from selfplay.matches import player_spec
@@ -55,10 +57,10 @@ def test_each_opening_is_played_with_both_colours(tiny, agz, tmp_path):
 
 
 def test_openings_never_repeat_even_on_a_small_board():
-    images = symmetries.permutations(5)
+    images = go_spec(5).move_permutations
     positions = {
         frozenset((frozenset(i[list(moves[::2])]), frozenset(i[list(moves[1::2])])) for i in images)
-        for moves in itertools.islice(openings(5, 0), 500)
+        for moves in itertools.islice(openings(Game(go_spec(5)), 0), 500)
     }
     assert len(positions) == 500
 
@@ -86,7 +88,7 @@ def test_a_resignation_is_a_result(tmp_path):
     [
         ("sys.exit(3)", "exited with status 3"),
         ("time.sleep(600)", "did not answer"),
-        ("reply = 'C3'", "illegal move C3"),
+        ("reply = 'C3'", "illegal move C3: a stone is played on another"),
         ("reply = 'Z99'", "no point of the board"),
         ("print('? no\\n', flush=True)", "refused"),
         ("print('hello\\n', flush=True)", "not GTP"),

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluation
-from dual_net.settings import NetworkSettings
+from selfplay.game import Game
 from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
@@ -28,8 +29,8 @@ def counting_stones(planes):
 
 def search(board, evaluate, readouts, candidates=0, searches=None):
     if searches is None:
-        searches = SearchBatch(NetworkSettings(board_size=5), 1, readouts)
-        searches.set_board(0, board, seed=1)
+        searches = SearchBatch(Game(go_spec(5)), 1, readouts)
+        searches.set_state(0, board, seed=1)
     searches.begin(0, readouts, candidates)
     while not searches.finished()[0]:
         searches.step(evaluate)
@@ -72,8 +73,8 @@ def test_its_move_and_policy_are_legal(probability, readouts, candidates):
 @both_colours
 def test_it_passes_when_nothing_else_is_left(colour):
     board = board_of(".OOOO OOOOO OOOOO OOOOO OOOO.", colour)
-    searches = SearchBatch(NetworkSettings(board_size=5), 1, 16)
-    searches.set_board(0, board, seed=1, passes_early=False)
+    searches = SearchBatch(Game(go_spec(5)), 1, 16)
+    searches.set_state(0, board, seed=1, in_selfplay=True)
     assert search(board, indifferent, 16, searches=searches).chosen_move(0) == 25
 
 
@@ -83,9 +84,9 @@ def test_the_policy_comes_back_from_every_symmetry():
         answer.policy[:, :25] = planes[..., features.CAPTURING].reshape(-1, 25)
         return answer
 
-    searches = SearchBatch(NetworkSettings(board_size=5), 64, 1)
+    searches = SearchBatch(Game(go_spec(5)), 64, 1)
     for slot in range(64):
-        searches.set_board(slot, board_of("XOX.. ..... ..... ..... ....."), seed=slot)
+        searches.set_state(slot, board_of("XOX.. ..... ..... ..... ....."), seed=slot)
         searches.begin(slot, 1)
     while not searches.finished().all():
         searches.step(next_to_the_lone_stone)
@@ -119,8 +120,8 @@ def test_a_search_for_the_best_move_flattens_the_priors():
 
 @pytest.mark.parametrize(("visits", "q", "wins"), [(5, 0.9, 0), (20, 0.04, 0), (80, 0.04, 1)])
 def test_a_better_q_needs_visits_enough_to_be_played(visits, q, wins):
-    searches = SearchBatch(NetworkSettings(board_size=5), 1, 8)
-    searches.set_board(0, rules.new_board(5, 0.5), seed=1)
+    searches = SearchBatch(Game(go_spec(5)), 1, 8)
+    searches.set_state(0, rules.new_board(5, 0.5), seed=1)
     search(None, indifferent, 2, candidates=2, searches=searches)
     usual, rival = searches.tree(0).nodes[1:3]
     usual.visits, usual.utility_sum = 100, 0

@@ -9,7 +9,7 @@ from tests.selfplay.games.go.test_rules import Naive
 
 
 def ladder_points(board):
-    planes = planes_of(board, NetworkSettings(board_size=int(board.width)))
+    planes = planes_of(board, NetworkSettings(board_size=int(board.width)).spec)
     return [set(np.flatnonzero(planes[..., LADDERS + index]).tolist()) for index in range(3)]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dual_net import symmetries
+from dual_net.go_spec import go_spec
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.games.go.scoring.ending import Ending
@@ -17,7 +17,7 @@ def images(diagram, komi):
     """The position in each orientation and with the colours swapped, and Black's colour in it."""
     stones = stones_of(diagram)
     size = int(len(stones) ** 0.5)
-    for order in symmetries.permutations(size):
+    for order in go_spec(size).move_permutations:
         for colour in (BLACK, WHITE):
             board = rules.new_board(size, colour * komi)
             assert rules.set_up(board, colour * stones[order[:-1]])

@@ -1,0 +1,77 @@
+"""Connect Four: drop discs into seven columns, and be the first to have four in a line.
+
+A move is the point where its disc lands, and is written as its column, from 1 to 7.
+"""
+
+from typing import Any
+
+import numpy as np
+
+HEIGHT, WIDTH = BOARD_SHAPE = 6, 7
+PLANES = 6
+SYMMETRIES = ["mirror_left_right"]
+PLAYERS = ("Red", "Yellow")
+
+DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+
+
+def start(height: int, width: int) -> dict[str, Any]:
+    return {"board": np.zeros((height, width), np.int8), "discs": 0, "winner": 0}
+
+
+def is_legal(state: Any, move: int) -> bool:
+    row, column = divmod(move, WIDTH)
+    is_supported = row == HEIGHT - 1 or state.board[row + 1, column] != 0
+    return bool(state.board[row, column] == 0 and is_supported)
+
+
+def play(state: Any, move: int) -> None:
+    row, column = divmod(move, WIDTH)
+    if makes_four(state, row, column, state.to_play):
+        state.winner = state.to_play
+    state.board[row, column] = state.to_play
+    state.discs += 1
+    state.to_play = -state.to_play
+
+
+def makes_four(state: Any, row: int, column: int, player: int) -> bool:
+    """Whether a disc of `player` at this point would complete a line of four."""
+    for down, right in DIRECTIONS:
+        ahead = discs_in_line(state, row, column, down, right, player)
+        behind = discs_in_line(state, row, column, -down, -right, player)
+        if behind + 1 + ahead >= 4:
+            return True
+    return False
+
+
+def discs_in_line(state: Any, row: int, column: int, down: int, right: int, player: int) -> int:
+    count, row, column = 0, row + down, column + right
+    while 0 <= row < HEIGHT and 0 <= column < WIDTH and state.board[row, column] == player:
+        count, row, column = count + 1, row + down, column + right
+    return count
+
+
+def is_over(state: Any) -> bool:
+    return bool(state.winner != 0 or state.discs == HEIGHT * WIDTH)
+
+
+def result(state: Any) -> int:
+    return int(state.winner)
+
+
+def encode(state: Any, planes: Any) -> None:
+    mover = state.to_play
+    for row in range(HEIGHT):
+        for column in range(WIDTH):
+            disc = state.board[row, column]
+            planes[row, column, 0] = disc == mover
+            planes[row, column, 1] = disc == -mover
+            planes[row, column, 2] = is_legal(state, row * WIDTH + column)
+            planes[row, column, 3] = disc == 0 and makes_four(state, row, column, mover)
+            planes[row, column, 4] = disc == 0 and makes_four(state, row, column, -mover)
+            # As the board fills up, the row's parity decides who is forced to play beneath it.
+            planes[row, column, 5] = row % 2
+
+
+def write_move(state: Any, move: int) -> str:
+    return str(move % WIDTH + 1)

@@ -1,0 +1,121 @@
+"""Go as `selfplay/game.py` sees it. This is the only way into Go for the search and the loop.
+
+Go uses nearly all that is optional in a game's file. Its spec is in `dual_net/go_spec.py`.
+"""
+
+import random
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from dual_net.spec import GameSpec
+from dual_net.support.types import Array
+from selfplay.compiled import kernel
+from selfplay.games.go import history, rules
+from selfplay.games.go.openings import openings
+from selfplay.games.go.planes import encode as encode_turned
+from selfplay.games.go.rules import Board, is_legal, play
+from selfplay.games.go.rules import copy as copy_state
+from selfplay.games.go.scoring.area import area_score as score
+from selfplay.games.go.scoring.area import result_text
+from selfplay.games.go.scoring.ending import Ending
+from selfplay.games.go.sgf import reader, writer
+from selfplay.games.go.tactics import fills_own_eye
+from selfplay.games.go.vertices import from_vertex, to_vertex
+from selfplay.settings import MAX_KOMI, RuleSettings
+from selfplay.transcripts import Transcript
+
+__all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
+
+PLAYERS = ("Black", "White")
+TRANSCRIPT_ENDING = ".sgf"
+
+EARLIEST_PASS = 0.37  # In self-play, in moves for each point of the board.
+KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
+
+
+def start(height: int, width: int, komi: float = RuleSettings.komi) -> Board:
+    return rules.new_board(width, komi)
+
+
+def vary_rules(usual: Mapping[str, float], spec: GameSpec, draw: random.Random) -> dict[str, float]:
+    sees_komi = bool(spec.number_planes)
+    if not sees_komi:
+        return dict(usual)
+    komi = round(2 * draw.gauss(usual["komi"], KOMI_SPREAD * spec.width)) / 2
+    return {"komi": max(-MAX_KOMI, min(komi, MAX_KOMI))}
+
+
+def move_limit(height: int, width: int) -> int:
+    return rules.move_limit(width)
+
+
+@kernel
+def is_over(board: Board) -> bool:
+    return bool(board.passes >= 2)
+
+
+@kernel
+def result(board: Board) -> int:
+    return int(np.sign(score(board)))
+
+
+def agreed_score(board: Board) -> float:
+    """With the dead stones taken off, which other engines leave on the board."""
+    return Ending(board).lead
+
+
+def ownership(board: Board) -> Array:
+    score(board)
+    return np.asarray(board.owner[: board.width**2])
+
+
+@kernel
+def drop_pointless_moves(board: Board, in_selfplay: bool, allowed: Array) -> None:
+    """Without this, an untrained network fills its own eyes or ends its games at once."""
+    points, any_point = board.width**2, False
+    for point in range(points):
+        # One rarely taken branch is much cheaper than three that cannot be predicted.
+        is_enclosed = allowed[point] & (rules.empty_neighbours(board, point) == 0)
+        if is_enclosed and fills_own_eye(board, point):
+            allowed[point] = False
+        any_point |= allowed[point]
+    is_too_early = in_selfplay and board.moves < int(EARLIEST_PASS * points)
+    allowed[points] = not is_too_early or board.passes > 0 or not any_point
+
+
+def pieces(board: Board) -> Array:
+    return np.asarray(board.stones[: board.width**2]).reshape(board.width, board.width)
+
+
+def write_move(board: Board, move: int) -> str:
+    return to_vertex(move, int(board.width))
+
+
+def read_move(board: Board, text: str) -> int:
+    try:
+        return from_vertex(text, int(board.width))
+    except ValueError:
+        raise ValueError("it is no point of the board") from None
+
+
+def why_illegal(board: Board, move: int) -> str:
+    return history.REASONS[rules.judge(board, move)]
+
+
+def write_transcript(spec: GameSpec, chosen: Mapping[str, float], game: Transcript) -> str:
+    about = {} if game.game_id is None else {"GN": str(game.game_id)}
+    about["PB"], about["PW"] = game.players
+    if game.resigned:
+        about["RE"] = f"{writer.COLOUR_LETTERS[int(game.outcome)]}+R"
+    elif game.score is not None:
+        about["RE"] = result_text(game.score)
+    return writer.write(spec.width, chosen["komi"], writer.alternating(game.moves), about)
+
+
+def read_transcripts(spec: GameSpec, path: Path) -> Iterator[Transcript]:
+    for game in reader.read(path, spec.width):
+        if isinstance(game, reader.SgfGame):
+            moves = [step.move for step in game.steps if isinstance(step, reader.Move)]
+            yield Transcript(moves, game.outcome)
