@@ -40,7 +40,9 @@ class NetworkSettings(Settings):
         go_spec.KOSUMI_1, "Go's input planes; agz is Minigo's.", choices=list(go_spec.PLANES)
     )
     network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")
-    game: str = setting(go_spec.NAME, "The game: go or connect_four.")
+    game: str = setting(
+        go_spec.NAME, "The game: go, connect_four, othello, hex, or the Python file of your own."
+    )
     game_spec: str | None = setting(None, "The spec of a game other than Go.", internal=True)
 
     def __post_init__(self) -> None:

@@ -57,6 +57,7 @@ class GameSpec:
     number_planes: tuple[NumberPlane, ...] = ()
     # The usual number of moves in a game. Schedules follow it, and no stored array depends on it.
     game_length: float = dataclasses.field(default=81.0, compare=False)
+    source_sha256: str = dataclasses.field(default="", compare=False)  # Of a user's own file.
 
     @property
     def points(self) -> int:

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from rl_loop.steps import bootstrap, export, train, validate
     from rl_loop.web.server import play
     from selfplay import convert, evaluate, selfplay
+    from selfplay.check_game_command import check_game
     from selfplay.gtp.server import gtp
 
 __all__ = [
     "bootstrap",
+    "check_game",
     "convert",
     "evaluate",
     "export",
@@ -45,6 +47,7 @@ COMMANDS = {
     "play": "rl_loop.web.server",
     "report": "rl_loop.reports.page",
     "convert": "selfplay.conversion.convert",
+    "check_game": "selfplay.check_game_command",
     "inspect": "rl_loop.inspection",
 }
 

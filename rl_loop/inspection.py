@@ -15,8 +15,6 @@ from dual_net.support.types import Array
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 
-OUTCOMES = {1.0: "black", -1.0: "white", 0.0: "draw", None: "unknown"}
-
 
 def inspect(path: files.PathLike) -> dict[str, Any]:
     """Describe records, a model, a working directory or a run.
@@ -106,7 +104,10 @@ def _records(path: AnyPath) -> dict[str, Any]:
     if found.sample:
         about["holdout_examples"] = found.holdout_examples
         about["boards"] = {kind.describe(): count for kind, count in found.positions.items()}
-        about["outcomes"] = {label: found.outcomes[value] for value, label in OUTCOMES.items()}
+        is_go = all(kind.game in (go_spec.NAME, "") for kind in found.positions)
+        first, second = ("black", "white") if is_go else ("first_player", "second_player")
+        labels = {1.0: first, -1.0: second, 0.0: "draw", None: "unknown"}
+        about["outcomes"] = {label: found.outcomes[value] for value, label in labels.items()}
         about["position"] = _drawing(*found.sample)
     return about
 

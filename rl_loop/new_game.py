@@ -1,17 +1,30 @@
-"""Gives a new network its game. `dual_net` cannot, since it knows no game's rules."""
+"""Turns `--game` into the settings of a network. `dual_net` cannot, since it knows no rules."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net.support import files
+from dual_net.support import files, setting_groups
+from rl_loop.settings import GROUPS
 from selfplay import game_choice
 from selfplay.game import Game
 
 
-def choose(asked: Mapping[str, Any], warm_start_from: files.PathLike | None) -> Game:
+def by_name(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with the game's name in place of its file, which is never stored."""
+    return {**asked, "game": game_choice.name_of(asked["game"])} if "game" in asked else dict(asked)
+
+
+def choose(
+    asked: Mapping[str, Any], warm_start_from: files.PathLike | None
+) -> tuple[Game, dict[str, Any]]:
+    """A new network's game, and the settings that follow from it where none were asked for."""
     inherited = None
     if warm_start_from is not None:
         from dual_net.steps import stored_weights  # It needs TensorFlow, which --help does not.
 
         inherited = stored_weights.read(warm_start_from).snapshot.network
-    return game_choice.for_new_network(asked, inherited)
+    game = game_choice.for_new_network(asked, inherited)
+    defaults = game.default_settings
+    setting_groups.refuse_unknown(defaults, setting_groups.names_of(GROUPS), " in DEFAULTS")
+    unasked = {name: value for name, value in defaults.items() if name not in asked}
+    return game, unasked | game_choice.network_settings_for(game)

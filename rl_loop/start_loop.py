@@ -75,11 +75,13 @@ def loop(
     if not run.exists():
         run.refuse_remains()
     stored = run.stored_settings()
-    values = setting_groups.layered(GROUPS, stored, asked, run.path) if stored else asked
+    values = new_game.by_name(asked)
+    if stored:
+        values = setting_groups.layered(GROUPS, stored, values, run.path)
     recorded = metrics.last(run.metrics)
     process = ProcessSettings.pick(values)
     on_gpu = gpus.for_training(process.device)
-    game, values, warm_start = _completed(run, values, warm_start_from)
+    game, values, warm_start = _completed(run, values, asked.get("game"), warm_start_from)
     game_choice.refuse_unused(game, asked)
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
@@ -142,15 +144,18 @@ def _store_run_settings(
 
 
 def _completed(
-    run: RunDir, values: dict[str, Any], warm_start_from: files.PathLike | None
+    run: RunDir,
+    values: dict[str, Any],
+    asked_game: str | None,
+    warm_start_from: files.PathLike | None,
 ) -> tuple[Game, dict[str, Any], Any]:
     """The run's game, `values` with its network and, for a new run, the weights it inherits."""
     from dual_net.steps import checkpoints, new_network
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
-        game = new_game.choose(values, warm_start_from)
-        values = values | game_choice.network_settings_for(game)
-        return game, *new_network.initial_settings(values, warm_start_from)
+        with_file = values if asked_game is None else values | {"game": asked_game}
+        game, implied = new_game.choose(with_file, warm_start_from)
+        return game, *new_network.initial_settings(values | implied, warm_start_from)
     if not checkpoints.listed(run.work):
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
@@ -160,4 +165,4 @@ def _completed(
         log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
     # This catches a settings.toml whose network was edited by hand.
     work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
-    return game_choice.game_of(work.network), values | work.network.as_dict(), None
+    return game_choice.game_of(work.network, asked_game), values | work.network.as_dict(), None

@@ -8,7 +8,6 @@ from dual_net.settings import GROUPS
 from dual_net.support import file_system, files, setting_groups
 from dual_net.support.errors import UserError
 from rl_loop import new_game
-from selfplay import game_choice
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
@@ -42,8 +41,8 @@ def bootstrap(
         working_dir = remaining.pop()
     if remaining:
         raise UserError("bootstrap takes two paths at most: WORKING_DIR and MODEL_SAVE_PATH.")
-    game = new_game.choose(setting_groups.chosen(GROUPS, settings, flags), warm_start_from)
-    flags |= game_choice.network_settings_for(game)
+    _, implied = new_game.choose(setting_groups.chosen(GROUPS, settings, flags), warm_start_from)
+    flags |= {name: implied[name] for name in setting_groups.names_of(GROUPS) if name in implied}
     return dual_net.bootstrap(
         working_dir, model_save_path, warm_start_from=warm_start_from, settings=settings, **flags
     )
@@ -80,9 +79,16 @@ def train(
     if len(data) > 1 and not model_save_path:
         _refuse_minigo_form(working_dir, data)
     source = data[0] if len(data) == 1 else data
+    flags = _with_games_name(settings, flags)
     return dual_net.train(
         working_dir, source, steps, max_steps, model_save_path, settings=settings, **flags
     )
+
+
+def _with_games_name(settings: files.PathLike | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """These steps run none of a game's code, so its file only says which game is meant."""
+    asked = new_game.by_name(setting_groups.chosen(GROUPS, settings, flags))
+    return flags | {"game": asked.get("game")}
 
 
 def _refuse_minigo_form(working_dir: files.PathLike, paths: list[Any]) -> None:
@@ -116,6 +122,7 @@ def validate(
         validate_name: Names the curves in TensorBoard.
         settings: A TOML file of settings. A flag beats it.
     """
+    flags = _with_games_name(settings, flags)
     return dual_net.validate(
         working_dir, records, checkpoint_name, validate_name, settings=settings, **flags
     )

@@ -25,11 +25,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from dual_net import go_spec
 from dual_net.settings import RULE_SETTINGS, unused_by
 from dual_net.spec import GameSpec
 from dual_net.support.setting_groups import Settings
 from dual_net.support.types import Array
-from selfplay import game_files, transcripts
+from selfplay import game_files, game_spec, transcripts
 from selfplay.game_files import GameFile
 from selfplay.transcripts import Transcript
 
@@ -52,7 +53,7 @@ class Game:
     file: GameFile | None = None  # None for a built-in game.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Game, (self.spec, self.file)
+        return type(self), (self.spec, self.file)
 
     @property
     def name(self) -> str:
@@ -72,6 +73,13 @@ class Game:
     def _optional(self, name: str, default: Any = None) -> Any:
         return getattr(self.definition, name, default)
 
+    @property
+    def default_settings(self) -> Mapping[str, Any]:
+        """`DEFAULTS`: settings that a new run takes in place of those that follow from the spec."""
+        if self.name == go_spec.NAME:  # The usual defaults are Go's, and its file is slow to load.
+            return {}
+        return dict(self._optional("DEFAULTS", {}))
+
     # The rules.
 
     def rules_in(self, settings: Settings) -> Rules:
@@ -86,7 +94,7 @@ class Game:
 
     def start(self, rules: Rules | None = None) -> State:
         position = self.definition.start(self.spec.height, self.spec.width, **rules or {})
-        return game_files.as_state(position)
+        return game_spec.as_state(position)
 
     @functools.cached_property
     def move_limit(self) -> int:
@@ -127,6 +135,11 @@ class Game:
     def is_over(self, state: State) -> bool:
         return bool(self.kernels.is_over(state))
 
+    @property
+    def ends_by_agreement(self) -> bool:
+        """`ENDS_BY_AGREEMENT`: play can go on after `is_over`, so the search proves no result."""
+        return bool(self._optional("ENDS_BY_AGREEMENT", False))
+
     def result(self, state: State) -> int:
         return int(self.kernels.result(state))
 
@@ -165,7 +178,7 @@ class Game:
 
     def new_own_planes(self) -> Array:
         """Room for the planes that `encode` fills."""
-        own_planes = self.spec.planes - game_files.ADDED_PLANES
+        own_planes = self.spec.planes - game_spec.ADDED_PLANES
         return np.zeros((self.spec.height, self.spec.width, own_planes), np.float32)
 
     # What people see.
@@ -189,6 +202,8 @@ class Game:
 
         The default for `read_move` looks for the move that `write_move` writes like this.
         """
+        if self.is_over(state) and not self.ends_by_agreement:
+            raise ValueError("the game is over")
         legal = self.legal_moves(state)
         if read := self._optional("read_move"):
             move = int(read(state, text))

@@ -1,41 +1,74 @@
 """Decides which game a command plays: the one that `--game` names, or that of its model."""
 
 import dataclasses
-import random
-import statistics
+import logging
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from dual_net import go_spec
 from dual_net.settings import NetworkSettings, unused_by
 from dual_net.support.errors import UserError
-from selfplay import game_files
+from dual_net.support.files import PathLike
+from selfplay import game_checks, game_files, game_spec
 from selfplay.game import Game
+from selfplay.game_files import BUILT_IN, GameFile
 
-MEASURED_GAMES = 32
-
-
-def game_of(network: NetworkSettings) -> Game:
-    """The game that an existing network plays."""
-    _refuse_unknown(network.game)
-    return Game(network.spec)
+log = logging.getLogger("kosumi")
 
 
-def new_game(name: str, board_size: int | None = None, features: str = go_spec.KOSUMI_1) -> Game:
+def name_of(game: PathLike) -> str:
+    """The name of the game that `--game` gives. That of a user's game is its file's."""
+    return Path(game).stem if _is_file(game) else os.fspath(game)
+
+
+def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
+    """The game that an existing network plays. A model never runs code that was not named."""
+    if asked is not None and name_of(asked) != network.game:
+        raise UserError(f"The network plays {network.game}, but --game asks for {name_of(asked)}.")
+    if asked is None or not _is_file(asked):
+        if network.game not in BUILT_IN:
+            raise UserError(
+                f"The network plays {network.game}, whose rules are in a file of your own. Kosumi "
+                f"runs only code that you name, so give it again: --game {network.game}.py"
+            )
+        return Game(network.spec)
+    stored, now = network.spec, _defined_game(asked, network.board_size)
+    if now.spec != stored:
+        fields = (field.name for field in dataclasses.fields(stored) if field.compare)
+        changed = [name for name in fields if getattr(now.spec, name) != getattr(stored, name)]
+        raise UserError(
+            f"{asked} no longer fits the network: the spec's {', '.join(changed)} changed. "
+            "Undo that edit, or start a new directory."
+        )
+    if now.spec.source_sha256 != stored.source_sha256:
+        log.warning("%s has been edited since the network was made. Its new rules hold.", asked)
+    game = Game(stored, now.file)
+    game_checks.check_quickly(game)
+    return game
+
+
+def new_game(
+    asked: PathLike, board_size: int | None = None, features: str = go_spec.KOSUMI_1
+) -> Game:
     """A game for which there is no network yet. Without a size, it has its usual board."""
-    _refuse_unknown(name)
-    if name == go_spec.NAME:
+    if asked == go_spec.NAME:
         size = NetworkSettings().board_size if board_size is None else board_size
         return Game(NetworkSettings(board_size=size, features=features).spec)
-    game = Game(game_files.spec_of(game_files.load(name), name, board_size))
-    return Game(dataclasses.replace(game.spec, game_length=_usual_length(game)))
+    game = _defined_game(asked, board_size)
+    game_checks.check_quickly(game)
+    length = game_checks.usual_length(game)
+    return Game(dataclasses.replace(game.spec, game_length=length), game.file)
 
 
 def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None) -> Game:
     """The game that a new directory is asked to play, or else that of its warm start."""
+    if inherited and "game" not in asked:
+        game_of(inherited)  # A user's game has to be named.
     name = asked.get("game", inherited.game if inherited else go_spec.NAME)
     size, features = asked.get("board_size"), asked.get("features", go_spec.KOSUMI_1)
-    if inherited and inherited.game == name:
+    if inherited and inherited.game == name_of(name):
         size, features = size or inherited.board_size, asked.get("features", inherited.features)
     game = new_game(name, size, features)
     refuse_unused(game, asked)
@@ -58,17 +91,15 @@ def refuse_other_than_go(game_name: str, what: str) -> None:
         raise UserError(f"{what} is for Go alone, and the game here is {game_name}.")
 
 
-def _refuse_unknown(name: str) -> None:
-    if name not in game_files.BUILT_IN:
-        raise UserError(f"game must be one of {', '.join(game_files.BUILT_IN)}, not {name!r}.")
+def _is_file(game: PathLike) -> bool:
+    return os.fspath(game).lower().endswith(".py")
 
 
-def _usual_length(game: Game) -> float:
-    draw, lengths = random.Random(0), []
-    for _ in range(MEASURED_GAMES):
-        state, moves = game.start(), 0
-        while not game.is_over(state) and moves < game.move_limit:
-            game.play(state, game.random_move(state, draw))
-            moves += 1
-        lengths.append(moves)
-    return round(statistics.mean(lengths), 1)
+def _defined_game(asked: PathLike, board_size: int | None) -> Game:
+    """The game as its file defines it, without running any of its functions."""
+    name = name_of(asked)
+    if not (_is_file(asked) or name in BUILT_IN):
+        raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
+    file = GameFile.read(asked) if _is_file(asked) else None
+    spec = game_spec.spec_of(game_files.load(file or name), name, board_size)
+    return Game(dataclasses.replace(spec, source_sha256=file.sha256 if file else ""), file)

@@ -1,23 +1,33 @@
-"""Loads the file that defines a game, and reads the game's spec from it."""
+"""Loads the file that defines a game, and says where in it something went wrong."""
 
+import contextlib
 import functools
+import hashlib
 import importlib
+import importlib.util
+import linecache
+import re
+import sys
+import traceback
 import types
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from dual_net.spec import GameSpec, Symmetry
+from dual_net import go_spec
+from dual_net.support import files
 from dual_net.support.errors import UserError
 
 BUILT_IN = {
     "go": "selfplay.games.go.definition",
     "connect_four": "selfplay.games.connect_four",
+    "othello": "selfplay.games.othello",
+    "hex": "selfplay.games.hex",
 }
-# After a game's own planes come one of ones, which shows the convolutions where the board ends,
-# and one that tells whose turn it is.
-ADDED_PLANES = 2
+MAX_FILE_BYTES = 1 << 20
+# Numba repeats this line for each function between the kernel and the fault.
+COMPILER_STAGE = re.compile(r"Failed in \w+ mode pipeline \(step: [^)]*\)\s*(.+)")
+TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class GameFile(NamedTuple):
@@ -26,56 +36,78 @@ class GameFile(NamedTuple):
     path: str
     source: str
 
+    @classmethod
+    def read(cls, name: files.PathLike) -> Self:
+        path = Path(name).expanduser()
+        if not re.fullmatch(r"[\w.-]+", path.stem) or path.stem in (*BUILT_IN, *go_spec.PLANES):
+            raise UserError(
+                f"A game takes its name from its file, and cannot be called {path.stem!r}. Rename "
+                f"{path}, with letters, digits and _ only, and not like a built-in game."
+            )
+        data = files.read_bytes(path, MAX_FILE_BYTES)
+        try:
+            return cls(str(path), importlib.util.decode_source(data))
+        except (SyntaxError, UnicodeDecodeError):
+            raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).stem
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()
+
 
 @functools.cache
 def load(game: str | GameFile) -> types.ModuleType:
-    assert isinstance(game, str)
-    return importlib.import_module(BUILT_IN[game])
+    """A built-in game by its name, or a user's file, as a module."""
+    if isinstance(game, str):
+        return importlib.import_module(BUILT_IN[game])
+    module = types.ModuleType(f"kosumi_game_{game.sha256[:16]}")
+    vars(module).update(__file__=game.path, __source__=game.source)
+    sys.modules[module.__name__] = module  # Numba's cache looks it up by name.
+    linecache.cache[game.path] = len(game.source), None, game.source.splitlines(True), game.path
+    with naming_faults(game):
+        exec(compile(game.source, game.path, "exec"), vars(module))
+    return module
 
 
-def as_state(position: Any) -> Any:
-    """What a game's `start` returns, as the record that compiled code works on."""
-    if not isinstance(position, Mapping):
-        return position
-    values = {name: np.asarray(value) for name, value in {"to_play": 1, **position}.items()}
-    fields = np.dtype([(name, v.dtype, v.shape) for name, v in values.items()], align=True)
-    state = np.zeros(1, np.dtype((np.record, fields)))[0]
-    for name, value in values.items():
-        state[name] = value
-    return state
+@contextlib.contextmanager
+def naming_faults(file: GameFile | None) -> Iterator[None]:
+    """Turns an error in a user's file, Numba's too, into a short message with the file's line."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        line = _line_of(error, file) if file else None
+        if file is None or line is None:
+            raise
+        code = "".join(file.source.splitlines()[line - 1 : line]).strip()
+        raise UserError(f"{file.path}, line {line}: {_cause_of(error)}\n    {code}") from error
 
 
-def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
-    height, width = _board_shape(definition, name, board_size)
-    moves_per_point = getattr(definition, "MOVES_PER_POINT", 1)
-    same_kinds = tuple(range(moves_per_point))
-    listed = getattr(definition, "SYMMETRIES", ())
-    kinds = listed if isinstance(listed, Mapping) else dict.fromkeys(listed, same_kinds)
-    symmetries = {"identity": same_kinds, **kinds}
-    planes = definition.PLANES + ADDED_PLANES
-    return GameSpec(
-        name,
-        height,
-        width,
-        planes,
-        plane_set=name,
-        trunk_planes=planes,
-        moves_per_point=moves_per_point,
-        extra_moves=getattr(definition, "EXTRA_MOVES", 0),
-        symmetries=tuple(Symmetry(grid, tuple(order)) for grid, order in symmetries.items()),
-        has_score=hasattr(definition, "score"),
-        has_ownership=hasattr(definition, "ownership"),
-    )
+def _is_numbas(error: Exception) -> bool:
+    return type(error).__module__.startswith("numba")
 
 
-def _board_shape(definition: Any, name: str, board_size: int | None) -> tuple[int, int]:
-    height, width = definition.BOARD_SHAPE
-    if board_size in (None, width):
-        return height, width
-    sizes = list(getattr(definition, "BOARD_SIZES", ()))
-    if not sizes:
-        raise UserError(f"{name} is always played on {width}x{height}. Leave out --board_size.")
-    if board_size not in sizes:
-        choices = ", ".join(map(str, sizes))
-        raise UserError(f"board_size must be one of {choices} for {name}, not {board_size}.")
-    return board_size, board_size
+def _line_of(error: Exception, file: GameFile) -> int | None:
+    if isinstance(error, SyntaxError) and error.filename == file.path:
+        return error.lineno
+    if _is_numbas(error):  # Its message names the innermost place first.
+        name = re.escape(Path(file.path).name)
+        place = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
+        return int(place[1]) if place else None
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((f.lineno for f in reversed(frames) if f.filename == file.path), None)
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg}"
+    if not _is_numbas(error):
+        return f"{type(error).__name__}: {error}"
+    message = TERMINAL_COLOUR.sub("", str(error))
+    *_, cause = message.strip().partition("\n")[0], *COMPILER_STAGE.findall(message)
+    return f"Numba cannot compile this: {cause.strip()[:300]}"

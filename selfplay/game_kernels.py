@@ -62,9 +62,16 @@ class Kernels(NamedTuple):
 
 
 @functools.cache
-def kernels_for(definition: ModuleType, state_type: np.dtype[Any]) -> Kernels:
+def kernels_for(
+    definition: ModuleType, state_type: np.dtype[Any], compiled: bool = True
+) -> Kernels:
+    """Without `compiled` they stay Python, which is slow but checks every index."""
     _make_compilable(definition)
-    game_kernel = functools.partial(kernel, variant=_variant(definition, state_type))
+    variant = _variant(definition, state_type)
+
+    def game_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+        return kernel(function, variant) if compiled else function
+
     is_legal, play, is_over = definition.is_legal, definition.play, definition.is_over
     result, score = definition.result, getattr(definition, "score", _no_score)
     drop_pointless_moves = getattr(definition, "drop_pointless_moves", _keep_every_move)
@@ -165,7 +172,7 @@ def _observer(definition: ModuleType, find_legal_moves: Any, game_kernel: Any) -
 
         return game_kernel(observe_in_one_pass)
 
-    encode = definition.encode
+    encode, is_over = definition.encode, definition.is_over
 
     def observe(state: State, order: Array, planes: Array, legal: Array, own_planes: Array) -> None:
         own_planes[:] = 0
@@ -177,6 +184,8 @@ def _observer(definition: ModuleType, find_legal_moves: Any, game_kernel: Any) -
                 planes[place, plane] = own_planes[row, column, plane]
             planes[place, count], planes[place, count + 1] = 1, state.to_play > 0
         find_legal_moves(state, legal)
+        if not (legal.any() or is_over(state)):
+            raise ValueError("The game is not over, but no move is legal. Run check_game on it.")
 
     return game_kernel(observe)
 

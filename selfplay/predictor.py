@@ -3,21 +3,27 @@
 import dataclasses
 from collections.abc import Iterable
 
+import numpy as np
+
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
-from dual_net.support import files
+from dual_net.support import checks, files
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
 from selfplay import game_choice
-from selfplay.settings import RuleSettings
+from selfplay.game import State
+from selfplay.search.batch import SearchBatch
+from selfplay.search.variations import variations
+from selfplay.settings import READOUTS, RuleSettings
 
 
 @dataclasses.dataclass(frozen=True)
 class Prediction:
-    """The network's answer, without search, for the player to move."""
+    """The answer for the player to move: the network's own, or that of a search."""
 
     policy: Array  # [moves]. For Go, row * N + column from the top left, and pass last.
-    best_move: str  # The legal move highest in the policy.
+    # After a search, it is each move's share of the visits.
+    best_move: str  # The legal move highest in the policy, or the one that the search plays.
     value: float  # From -1 for a loss to +1 for a win.
     score: float  # The lead in points; 0 in a game without a score.
     ownership: Array  # [H, W], from -1 to +1; 0 in a game without ownership.
@@ -25,16 +31,21 @@ class Prediction:
 
 
 class Predictor:
-    """A model, loaded once, in float32."""
+    """A model, loaded once, in float32. `game` is the Python file of a game of your own."""
 
-    def __init__(self, model: files.PathLike) -> None:
+    def __init__(self, model: files.PathLike, game: files.PathLike | None = None) -> None:
         self._evaluator = Evaluator(load_model(model), int8=False)
-        self._game = game_choice.game_of(self._evaluator.model.network)
+        self._game = game_choice.game_of(self._evaluator.model.network, game)
 
-    def predict(self, moves: str | Iterable[str] = (), komi: float | None = None) -> Prediction:
+    def predict(
+        self,
+        moves: str | Iterable[str] = (),
+        komi: float | None = None,
+        readouts: int | None = None,
+    ) -> Prediction:
         """For the position after `moves`, which are written as in the game: "E5 C3 pass" in Go.
 
-        The komi is the model's own unless one is given.
+        The komi is the model's own unless one is given. With `readouts`, it searches first.
         """
         game, asked = self._game, {} if komi is None else {"komi": komi}
         game_choice.refuse_unused(game, asked)
@@ -46,8 +57,27 @@ class Predictor:
                 game.play(state, game.read_move(state, text))
             except ValueError as error:
                 raise UserError(f"Move {number}, {text}, cannot be played: {error}.") from None
+        if game.is_over(state) and not game.ends_by_agreement:
+            raise UserError("The game is over after these moves, so there is nothing to predict.")
         planes = game.planes(state)
         policy, value, score = (output[0] for output in self._evaluator(planes[None]))
         ownership = self._evaluator.ownership(planes[None]).reshape(planes.shape[:2])
-        best = game.write_move(state, max(game.legal_moves(state), key=policy.__getitem__))
-        return Prediction(policy, best, float(value), float(score), ownership, planes)
+        best = max(game.legal_moves(state), key=policy.__getitem__)
+        if readouts is not None:
+            policy, best, value = self._search(
+                state, checks.checked("readouts", readouts, int, READOUTS)
+            )
+        best_move = game.write_move(state, best)
+        return Prediction(policy, best_move, float(value), float(score), ownership, planes)
+
+    def _search(self, state: State, readouts: int) -> tuple[Array, int, float]:
+        """The shares of the visits, the move that is chosen, and its value."""
+        searches = SearchBatch(self._game, 1, readouts)
+        searches.set_state(0, state, seed=0)
+        searches.begin(0, readouts)
+        while not searches.finished()[0]:
+            searches.step(self._evaluator)
+        lines = {line.moves[0]: line for line in variations(searches.tree(0))}
+        visits, best = np.zeros(self._game.spec.moves, np.float32), searches.chosen_move(0)
+        visits[list(lines)] = [line.visits for line in lines.values()]
+        return visits / visits.sum(), best, lines[best].value

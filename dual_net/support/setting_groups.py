@@ -7,6 +7,7 @@ settings files and the reference in the docs are all derived from those fields.
 import dataclasses
 import difflib
 import logging
+import os
 import tomllib
 import typing
 from collections.abc import Iterable, Mapping, Sequence
@@ -153,6 +154,7 @@ def chosen(
     values = read(files.path_of(settings), groups) if settings is not None else {}
     refuse_unknown(flags, names_of(groups), "")
     given = {name: value for name, value in plugins.by_name(flags).items() if value is not None}
+    given = {n: os.fspath(v) if isinstance(v, os.PathLike) else v for n, v in given.items()}
     values |= _with_cleared(given, groups)
     for group in groups:
         group.pick(values)

@@ -18,7 +18,12 @@ NARROWEST = 50
 
 def overview(program: str) -> str:
     every = commands.all_commands()
-    lines = [f"usage: {program} COMMAND ...", "", "Kosumi teaches a network to play Go.", ""]
+    lines = [
+        f"usage: {program} COMMAND ...",
+        "",
+        "Kosumi teaches a network to play Go and other board games.",
+        "",
+    ]
     lines += [f"  {command.name:10} {command.summary}" for command in every]
     lines += ["", f"Example: {program} {every[0].example}"]
     lines += [f"More: {program} COMMAND --help, {program} --version"]

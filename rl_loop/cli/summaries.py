@@ -32,12 +32,12 @@ def _value(value: Any) -> str:
 
 def _match(result: Mapping[str, Any]) -> Iterator[str]:
     yield f"{result['player_a']} against {result['player_b']}, {result['games']} games"
-    for label, record in (
-        ("in all", result),
-        ("as Black", result["as_black"]),
-        ("as White", result["as_white"]),
-    ):
-        yield f"  {label:9} " + ", ".join(f"{record[n]} {n}" for n in ("wins", "losses", "draws"))
+    first, second = (f"as {side}" for side in result["sides"])
+    width = 1 + max(len(first), len(second))
+    records = (("in all", result), (first, result["as_black"]), (second, result["as_white"]))
+    for label, record in records:
+        counts = ", ".join(f"{record[name]} {name}" for name in ("wins", "losses", "draws"))
+        yield f"  {label:{width}} {counts}"
     interval = f"{result['elo_low']:+.0f} to {result['elo_high']:+.0f}"
     yield f"Elo {result['elo']:+.0f} (95% interval {interval}), seed {result['seed']}"
     if verdict := result["sprt"]:

@@ -57,6 +57,7 @@ def rate(
     anchors: str | Sequence[files.PathLike] = (),
     games: int | None = None,
     models: int = DEFAULT_MODELS,
+    game: files.PathLike | None = None,
     settings: files.PathLike | None = None,
     **flags: Annotated[Any, RATE_GROUPS],
 ) -> RateResult:
@@ -68,10 +69,11 @@ def rate(
         kosumi rate runs/9x9 --anchors gnugo
 
     Args:
-        run_dir: Runs of one board size.
+        run_dir: Runs of one game and board size.
         anchors: More PLAYERs, with commas between and gtp: ones last. The first is 0 Elo.
         games: Games to add; 0 only shows the ratings. Default: 40 a player.
         models: Generations of each run, or more if more were rated before.
+        game: The Python file of the runs' game, if that is your own.
         settings: A TOML file of settings. A flag beats it.
     """
     values = setting_groups.chosen(RATE_GROUPS, settings, flags)
@@ -83,7 +85,7 @@ def rate(
     if isinstance(anchors, str):  # A command may have commas of its own, if it comes last.
         plain, *commands = re.split(r"(?:^|,)(?=gtp:)", anchors)
         anchors = [name.strip() for name in plain.split(",") if name.strip()] + commands
-    league = League([RunDir.open(path) for path in run_dirs], anchors, models, values)
+    league = League([RunDir.open(path) for path in run_dirs], anchors, models, game, values)
     before = league.games
     with interrupts.deferred() as interrupted:
         league.play(GAMES_PER_PLAYER * len(league.present) if games is None else games, interrupted)
@@ -96,6 +98,7 @@ class League:
         runs: Sequence[RunDir],
         anchors: Sequence[files.PathLike],
         models: int,
+        game: files.PathLike | None,
         values: dict[str, Any],
     ) -> None:
         asked = values
@@ -111,7 +114,7 @@ class League:
             for spec in self._players_of(run, models):
                 self.present.setdefault(identity(spec), spec)
                 self._homes.setdefault(identity(spec), run)
-        self._game = player_spec.common_game(list(self.present.values()), None, None)
+        self._game = player_spec.common_game(list(self.present.values()), game, None)
         game_choice.refuse_unused(self._game, asked)
         workers = WorkerSettings.pick(values)
         self._shares = machine_share.for_matches(workers, process, self._game.spec.width)
@@ -197,10 +200,9 @@ class League:
         rated = sorted(np.flatnonzero(linked).tolist(), key=lambda index: -fit.mean[index])
         models = [index for index in rated if players[index] in self._homes]
         if not models:
-            raise UserError(
-                f"No model has games at --readouts {self._rules.readouts} and --komi "
-                f"{self._rules.komi:g} yet. Leave --games out to play some."
-            )
+            conditions = {"readouts": self._rules.readouts, **self._game.rules_in(self._rules)}
+            flags = " and ".join(f"--{name} {value:g}" for name, value in conditions.items())
+            raise UserError(f"No model has games at {flags} yet. Leave --games out to play some.")
         if missing := [names[p] for p in self.present if not linked[players.index(p)]]:
             log.warning("Left out until more games link them to the rest: %s", ", ".join(missing))
         chances = dict(zip(models, fit.chances_of_being_best(models).tolist(), strict=True))

@@ -42,7 +42,8 @@ class RunHistory:
     damage: list[str]  # What is wrong with others.
 
     @classmethod
-    def of(cls, run: RunDir) -> "RunHistory":
+    def of(cls, run: RunDir, game: Game | files.PathLike | None = None) -> "RunHistory":
+        """`game` is the run's game, or the file of a user's own. A built-in one needs neither."""
         settings = run.stored_settings()
         network = NetworkSettings.pick(settings)
         lines = [line for line in metrics.read(run.metrics) if "model" in line]
@@ -61,7 +62,8 @@ class RunHistory:
                     f"{loaded.path} has {loaded.network.board_size} for {loaded.network.game}. "
                     "A run cannot change its game, board or planes: set them back."
                 )
-        game = game_choice.game_of(network)
+        if not isinstance(game, Game):
+            game = game_choice.game_of(network, game)
         return cls(run, game, RuleSettings.pick(settings), lines, models, damage)
 
     @property

@@ -31,7 +31,9 @@ class ReportResult:
 
 
 def report(
-    *run_dirs: Annotated[files.PathLike, "RUN_DIR..."], output: files.PathLike | None = None
+    *run_dirs: Annotated[files.PathLike, "RUN_DIR..."],
+    output: files.PathLike | None = None,
+    game: files.PathLike | None = None,
 ) -> ReportResult:
     """Write a page on how a run is going, or on several side by side.
 
@@ -42,9 +44,9 @@ def report(
         run_dir: One or more runs.
         output: Where the page goes. Default: report.html in the run; for several, comparison.html
             in the first.
+        game: The Python file of the runs' game, if that is your own.
     """
     from rl_loop.reports.history import RunHistory
-    from rl_loop.reports.troubles import troubles
 
     if not run_dirs:
         raise UserError("report needs a run directory.")
@@ -54,7 +56,12 @@ def report(
     if path.suffix.lower() not in (".html", ".htm") or file_system.is_dir(path):
         raise UserError(f"--output names the page, such as report.html, not {path}.")
     files.output_dir(path.parent)
-    histories = [RunHistory.of(run) for run in runs]
+    return write_report([RunHistory.of(run, game) for run in runs], path)
+
+
+def write_report(histories: Sequence["RunHistory"], path: file_system.AnyPath) -> ReportResult:
+    from rl_loop.reports.troubles import troubles
+
     found = [f"{history.name}: {trouble}" for history in histories for trouble in troubles(history)]
     files.write(path, "\n".join(_page(histories, found)).encode(errors="replace"))
     return ReportResult(str(path), found)
@@ -112,11 +119,11 @@ def _curves(histories: Sequence["RunHistory"]) -> Iterator[str]:
     rated = elo_curves(histories).items()
     yield _panels((_image(plots.strength(histories, *curves), "Elo") for curves in rated), "large")
     yield _heading("Is it overfitting?", "Lines are training; dots, the holdout, should stay near.")
-    costs = {"Loss": "loss"} | {
-        f"{n.title()} cost": f"{n}_cost" for n in ("policy", "value", "ownership")
-    }
+    costs = {"Loss": "loss", "Policy cost": "policy_cost", "Value cost": "value_cost"}
+    if any(history.game.spec.has_ownership for history in histories):
+        costs["Ownership cost"] = "ownership_cost"
     yield _panels(panel(title, key, "train", "holdout") for title, key in costs.items())
-    yield _heading("Is self-play healthy?", "Both colours should win, and the entropy fall slowly.")
+    yield _heading("Is self-play healthy?", "Both sides should win, and the entropy fall slowly.")
     yield _panels(
         [
             panel(f"{histories[0].game.player_names[FIRST]}'s win rate", "black_win_rate", None),

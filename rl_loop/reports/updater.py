@@ -78,10 +78,11 @@ class ReportUpdater:
 
 def _update(run: RunDir, game: Game, _: Inbox) -> Iterator[float]:
     """Yields the processor time that it took."""
-    from rl_loop.reports.page import report
+    from rl_loop.reports.history import RunHistory
+    from rl_loop.reports.page import write_report
 
     _rate_newest(run, game)
-    report(run.path)
+    write_report([RunHistory.of(run, game)], run.report)
     yield time.process_time()
 
 

@@ -44,6 +44,7 @@ def selfplay(
     holdout_pct: float | None = None,
     sgf_dir: files.PathLike | None = None,
     ray: str | None = None,
+    game: files.PathLike | None = None,
     settings: files.PathLike | None = None,
     **flags: Annotated[Any, GROUPS],
 ) -> SelfplayResult:
@@ -62,6 +63,7 @@ def selfplay(
         holdout_pct: Fraction of the games held out. Default: 0.05.
         sgf_dir: Where to write each game for people to read: Go as SGF, and others as text.
         ray: Play through Ray: local starts it here, HOST:PORT joins a cluster.
+        game: The Python file of the model's game, if that is your own.
         settings: A TOML file of settings. A flag beats it.
     """
     values = setting_groups.chosen(GROUPS, settings, flags)
@@ -69,13 +71,13 @@ def selfplay(
     checks.checked("games", games, int, GAMES)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
     player = load_model(model)
-    game = game_choice.game_of(player.network)
-    game_choice.refuse_unused(game, values)
-    play = PlaySettings.pick({**player.rules, **values})
+    played = game_choice.game_of(player.network, game)
+    game_choice.refuse_unused(played, values)
+    play = PlaySettings.pick({**played.default_settings, **player.rules, **values})
     if ray in (None, LOCAL):
         memory.require(machine_share.memory_for(worker_settings, process, player.network))
     seed, size = process.draw_seed(), player.network.board_size
-    readouts = play.readouts_after(player.samples, game.spec)
+    readouts = play.readouts_after(player.samples, played.spec)
     writer = game_writer.GameWriter(where, player.network.spec)
     with (
         launch.actor_launcher(worker_settings, process, size, ray) as start_workers,
@@ -84,7 +86,7 @@ def selfplay(
         log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
         started = time.monotonic()
         file_system.make_dirs(where.records)
-        workers = start_workers(Assignment(game, play, holdout_pct, seed), range(games), 0)
+        workers = start_workers(Assignment(played, play, holdout_pct, seed), range(games), 0)
         with contextlib.closing(workers):
             workers.broadcast(player)
             usage = gather(workers, writer, games, interrupted)

@@ -50,7 +50,7 @@ class EvaluateResult:
     wins: int
     losses: int
     draws: int
-    as_black: Record
+    as_black: Record  # As the first player, in any game.
     as_white: Record
     pairs: list[int]  # Openings in which A scored 0, 0.5, 1, 1.5 and 2.
     elo: float
@@ -61,6 +61,8 @@ class EvaluateResult:
     evaluations: int
     seconds: float
     seed: int
+    game: str
+    sides: list[str]  # What the game calls the sides of `as_black` and `as_white`.
 
 
 def evaluate(
@@ -72,7 +74,7 @@ def evaluate(
     readouts_b: int | None = None,
     sprt: str | Sequence[float] | None = None,
     sgf_dir: files.PathLike | None = None,
-    game: str | None = None,
+    game: files.PathLike | None = None,
     board_size: int | None = None,
     settings: files.PathLike | None = None,
     **flags: Annotated[Any, GROUPS],
@@ -92,7 +94,7 @@ def evaluate(
         readouts_b: Readouts for B alone.
         sprt: ELO0,ELO1: stop once it is clear which is nearer to A's lead.
         sgf_dir: Where to write each game for people to read: Go as SGF, and others as text.
-        game: The game of a match without a model. Default: go.
+        game: The file of a game of your own, or the game of a match without a model.
         board_size: The board of a match without a model. Default: 9.
         settings: A TOML file of settings. A flag beats it.
     """
@@ -189,4 +191,6 @@ def _result(tally: Tally, bounds: tuple[float, float] | None, seconds: float) ->
         evaluations=tally.evaluations,
         seconds=seconds,
         seed=tally.match.seed,
+        game=tally.match.game.name,
+        sides=list(tally.match.game.player_names.values()),
     )

@@ -67,13 +67,15 @@ def _command(line: str) -> tuple[str, ...]:
     return program, *words[1:]
 
 
-def common_game(players: Sequence[PlayerSpec], name: str | None, board_size: int | None) -> Game:
+def common_game(
+    players: Sequence[PlayerSpec], asked: files.PathLike | None, board_size: int | None
+) -> Game:
     """The game that all the models play, which has to be the one asked for, if any is."""
     networks = {player.name: player.model.network for player in players if player.model}
     games = {f"{who} plays": network.game for who, network in networks.items()}
     sizes = {f"{who} plays": network.board_size for who, network in networks.items()}
-    if name is not None:
-        games["--game asks for"] = name
+    if asked is not None:
+        games["--game asks for"] = game_choice.name_of(asked)
     if board_size is not None:
         sizes["--board_size asks for"] = board_size
     _refuse_clash(games, "A model plays its own game only.")
@@ -81,9 +83,9 @@ def common_game(players: Sequence[PlayerSpec], name: str | None, board_size: int
         {who: f"{n}x{n}" for who, n in sizes.items()}, "A model plays its own board size only."
     )
     if networks:
-        game = game_choice.game_of(next(iter(networks.values())))
+        game = game_choice.game_of(next(iter(networks.values())), asked)
     else:
-        game = game_choice.new_game(name or go_spec.NAME, board_size)
+        game = game_choice.new_game(asked or go_spec.NAME, board_size)
     if any(player.name.partition(":")[0] == "gnugo" and player.command for player in players):
         game_choice.refuse_other_than_go(game.name, "gnugo")
     return game

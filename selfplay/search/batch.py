@@ -13,7 +13,7 @@ from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
 from selfplay.game_kernels import ENCODED, ENDS_GAME, LEAF, NO_LEAF, SELECTED, Leaves
-from selfplay.search import selection
+from selfplay.search import selection, solver
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
 
 SCORE_SHARE = 0.25  # Of the utility, in a game that has a score; the rest is winning.
@@ -32,6 +32,7 @@ class SearchBatch:
         self.slots = slots = max(1, min(slots, TREE_BYTES // (8 * spec.moves * capacity)))
         self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
         self.trees = new_trees(slots, capacity, spec.moves)
+        self.trees.search["proves_results"] = not game.ends_by_agreement
         self.trees.search["score_share"] = SCORE_SHARE if spec.has_score else 0
         self.trees.search["score_scale"] = SCORE_SCALE * spec.width
         self._leaves = Leaves(
@@ -143,6 +144,8 @@ def _select_leaves(trees: Tree, by_slot: Array, paths: Array) -> None:
             node.final_value, node.final_score = leaf.result, leaf.score
             tree.untried[tree.search.leaf, :] = 0
             back_up(tree, tree.search.leaf, float(leaf.result), float(leaf.score))
+            if tree.search.proves_results:
+                solver.prove_ancestors(tree, tree.search.leaf)
             leaf.stage = NO_LEAF
         if leaf.stage == NO_LEAF and _select_new_node(tree):
             leaf.stage, leaf.depth = SELECTED, _write_path(tree, paths[slot])

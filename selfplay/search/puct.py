@@ -5,6 +5,7 @@ import math
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
+from selfplay.search.solver import is_lost
 from selfplay.search.tree import NONE, ROOT, Tree, add_child
 
 EXPLORATION = 0.8
@@ -15,8 +16,8 @@ LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be 
 
 @kernel
 def follow(tree: Tree, node: int) -> int:
-    """Down to a new node, or to one where the game is over."""
-    while tree.nodes[node].visits > 0:
+    """Down to a new node, or to one whose result is known."""
+    while tree.nodes[node].visits > 0 and (node == ROOT or not tree.nodes[node].is_final):
         child = _most_promising(tree, node)
         if child == NONE:
             break
@@ -46,13 +47,20 @@ def _most_promising(tree: Tree, node: int) -> int:
 @kernel
 def winner(tree: Tree) -> int:
     """The root's child with the best lower bound on its Q, as in Leela Zero."""
-    most_visits, index = 0, tree.nodes[ROOT].first_child
+    most_visits = most_visits_not_lost = 0
+    index = tree.nodes[ROOT].first_child
     while index != NONE:
-        most_visits, index = max(most_visits, tree.nodes[index].visits), tree.nodes[index].sibling
+        child = tree.nodes[index]
+        most_visits = max(most_visits, child.visits)
+        if not is_lost(tree, child):
+            most_visits_not_lost = max(most_visits_not_lost, child.visits)
+        index = child.sibling
+    least_visits = LEAST_VISIT_SHARE * (most_visits_not_lost or most_visits)
     best_index, best, index = NONE, -math.inf, tree.nodes[ROOT].first_child
     while index != NONE:
         child = tree.nodes[index]
-        if child.visits > LEAST_VISIT_SHARE * most_visits:
+        is_ruled_out = most_visits_not_lost > 0 and is_lost(tree, child)
+        if child.visits > least_visits and not is_ruled_out:
             bound = q_value(child) - DOUBT / math.sqrt(child.visits)
             if best_index == NONE or bound > best:
                 best_index, best = index, bound

@@ -1,7 +1,7 @@
 """Which move to look at next, and which to play."""
 
 from selfplay.compiled import kernel
-from selfplay.search import gumbel, puct
+from selfplay.search import gumbel, puct, solver
 from selfplay.search.tree import NONE, ROOT, Tree, reset
 
 FINISHED = -1
@@ -25,7 +25,7 @@ def is_finished(tree: Tree) -> bool:
 
 @kernel
 def select_leaf(tree: Tree) -> int:
-    """The node to evaluate next: a new one, or one where the game is over. Else FINISHED."""
+    """The node to evaluate next: a new one, or one whose result is known. Else FINISHED."""
     visits = tree.nodes[ROOT].visits
     if visits == 0:
         return ROOT
@@ -38,5 +38,7 @@ def select_leaf(tree: Tree) -> int:
 
 @kernel
 def chosen_move(tree: Tree) -> int:
-    winner = gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)
+    winner = solver.winning_child(tree) if tree.search.proves_results else NONE
+    if winner == NONE:
+        winner = gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)
     return int(tree.nodes[winner].move)

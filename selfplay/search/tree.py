@@ -27,7 +27,7 @@ NODE = record_type(
     ("readouts", np.int32),  # and its visits in this search. Other children of the root have -1.
     ("new_index", np.int32),  # Used while the tree is cut down.
     ("turn", np.int8),  # Turns a value here into the parent's: -1, or +1 if a player moves twice.
-    ("is_final", np.bool_),  # The game is over here, with `final_value` and `final_score`.
+    ("is_final", np.bool_),  # The result here is known, as `final_value` and `final_score`.
     ("final_value", np.int8),
 )
 Node: TypeAlias = Any  # One record of NODE.
@@ -38,6 +38,7 @@ SEARCH = record_type(
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
     ("candidates", np.int32),  # 0 in a search for the best move.
+    ("proves_results", np.bool_),
     ("score_share", np.float64),  # Of the utility; the rest is winning.
     ("score_scale", np.float64),  # The lead at which more points start to matter less.
 )
@@ -125,11 +126,15 @@ def expand(tree: Tree, node: int, policy: Array, order: Array, allowed: Array) -
 
 
 @kernel
+def utility_of(tree: Tree, value: float, score: float) -> float:
+    share, scale = tree.search.score_share, tree.search.score_scale
+    return float((1 - share) * value + share * math.tanh(score / scale))
+
+
+@kernel
 def back_up(tree: Tree, leaf: int, value: float, score: float) -> None:
     """Adds a visit to every node from the leaf up to the root."""
-    share, scale = tree.search.score_share, tree.search.score_scale
-    utility = (1 - share) * value + share * math.tanh(score / scale)
-    tree.nodes[leaf].utility = utility
+    tree.nodes[leaf].utility = utility = utility_of(tree, value, score)
     index = leaf
     while True:
         node = tree.nodes[index]
@@ -146,7 +151,8 @@ def descend(tree: Tree, move: int) -> None:
     """Makes the child at `move` the root, and keeps what is known below it."""
     child = find_child(tree, ROOT, move)
     # A controller may play on where the tree took the game to be over.
-    if child == NONE or tree.nodes[child].visits == 0 or tree.nodes[child].is_final:
+    is_over = tree.nodes[child].is_final and tree.nodes[child].first_child == NONE
+    if child == NONE or tree.nodes[child].visits == 0 or is_over:
         reset(tree)
         return
     kept = 0

@@ -29,6 +29,7 @@ from selfplay.transcripts import Transcript
 __all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
 
 PLAYERS = ("Black", "White")
+ENDS_BY_AGREEMENT = True
 TRANSCRIPT_ENDING = ".sgf"
 
 EARLIEST_PASS = 0.37  # In self-play, in moves for each point of the board.

@@ -81,7 +81,7 @@ def test_a_parameter_server_that_restarts_or_stays_away_costs_no_checkpoint(tiny
 def test_a_second_signal_ends_a_command_that_is_stuck_in_native_code(number):
     script = """if True:
         import ctypes, sys, rl_loop.inspection
-        from dual_net import interrupts
+        from dual_net.support import interrupts
         from rl_loop import cli
         interrupts.SAVING_SECONDS = 0.1
         def stuck(path):
@@ -90,7 +90,7 @@ def test_a_second_signal_ends_a_command_that_is_stuck_in_native_code(number):
             with interrupts.deferred():
                 print(flush=True)
                 libc.pthread_mutex_lock(mutex)
-        rl_loop.inspection.RunDir = stuck
+        rl_loop.inspection.inspect = stuck
         sys.exit(cli.main(["inspect", "anything"]))"""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, **pipes) as process:

@@ -1,0 +1,109 @@
+"""`check_game`: tests a game's file against the contract, and measures the game."""
+
+import random
+import statistics
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from dual_net.settings import ProcessSettings
+from dual_net.support import checks, files
+from selfplay import game_checks, game_choice
+from selfplay.game import FIRST, SECOND, Game
+
+CHECK_SECONDS = 20.0
+MEASURED_GAMES = 200
+SEARCH_SECONDS = 0.5
+SEARCH_SLOTS, SEARCH_READOUTS = 32, 16
+
+
+@dataclass(frozen=True)
+class CheckGameResult:
+    game: str
+    games_checked: int
+    # The rest is of random play.
+    game_length: float  # The mean, in moves.
+    longest_game: int
+    branching: float  # The mean number of legal moves.
+    results: dict[str, int]
+    positions_per_second: int  # That one core searches, if the network takes no time.
+    seed: int
+
+
+def check_game(
+    file: Annotated[files.PathLike, "FILE"],
+    *,
+    games: int = 200,
+    board_size: int | None = None,
+    seed: int | None = None,
+) -> CheckGameResult:
+    """Check a game of your own by playing it at random, and measure it.
+
+    A failure shows the rule that broke, and the moves that lead there.
+
+    Example:
+        kosumi check_game examples/gomoku.py
+
+    Args:
+        file: The game's Python file, or the name of a built-in game.
+        games: The most games to check. None is started after 20 seconds.
+        board_size: One of the game's BOARD_SIZES. Default: its usual board.
+        seed: Seed of the random games. Default: fresh.
+    """
+    checks.checked("games", games, int, (1, 10**9))
+    seed = ProcessSettings(seed).draw_seed()
+    game = game_choice.new_game(file, board_size)
+    checked = game_checks.check(game, games, CHECK_SECONDS, seed)
+
+    draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
+    for _ in range(min(games, MEASURED_GAMES)):
+        state, moves = game.start(), game_checks.random_game(game, draw)
+        for move in moves:
+            choices.append(len(game.legal_moves(state)))
+            game.play(state, move)
+        lengths.append(len(moves))
+        results[game.result(state)] += 1
+    names = game.player_names
+    return CheckGameResult(
+        game=game.spec.describe(),
+        games_checked=checked,
+        game_length=round(statistics.mean(lengths), 1),
+        longest_game=max(lengths),
+        branching=round(statistics.mean(choices), 1),
+        results={names[FIRST]: results[FIRST], names[SECOND]: results[SECOND], "draws": results[0]},
+        positions_per_second=_search_speed(game, draw),
+        seed=seed,
+    )
+
+
+def _search_speed(game: Game, draw: random.Random) -> int:
+    # Imported here, so that --help does not wait for Numba.
+    from dual_net.inference.evaluator import Evaluation
+    from selfplay.search.batch import SearchBatch
+
+    searches = SearchBatch(game, SEARCH_SLOTS, SEARCH_READOUTS)
+    flat, zeros = (
+        np.ones((SEARCH_SLOTS, game.spec.moves), np.float32),
+        np.zeros(SEARCH_SLOTS, np.float32),
+    )
+
+    def search_once() -> float:
+        for slot in range(searches.slots):
+            state, moves = game.start(), game_checks.random_game(game, draw)
+            for move in moves[: draw.randrange(len(moves))]:
+                game.play(state, move)
+            searches.set_state(slot, state, seed=slot)
+            searches.begin(slot, SEARCH_READOUTS)
+        started = time.thread_time()
+        while not searches.finished().all():
+            searches.step(lambda x: Evaluation(flat[: len(x)], zeros[: len(x)], zeros[: len(x)]))
+        return time.thread_time() - started
+
+    search_once()  # This one compiles.
+    searches.evaluations, seconds, deadline = 0, 0.0, time.monotonic() + SEARCH_SECONDS
+    while not seconds or time.monotonic() < deadline:
+        seconds += search_once()
+    return round(searches.evaluations / seconds)
