@@ -93,6 +93,7 @@ class Learner:
         self._pool = start_workers(assignment, range(sys.maxsize), WORKER_NICENESS)
         with (
             contextlib.closing(self._pool),
+            contextlib.closing(self._publisher),
             Display() as self._display,
             ReportUpdater(self._run, self._game) as self._report_updater,
         ):

@@ -72,6 +72,9 @@ class Publisher:
         self._validate_at = 0.0
         self._curves = Curves(work.path / "eval_holdout")
 
+    def close(self) -> None:
+        self._curves.close()
+
     def newest_step(self) -> int:
         """That of the newest model that can be read, even if the gate kept it out."""
         for prefix in reversed(self._run.generations().values()):

@@ -1,35 +1,49 @@
 """Numbers as training goes: running means, and curves for TensorBoard."""
 
-import time
+import threading
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
-from dual_net.support import file_system, files
+import tensorboard.summary
+
+from dual_net.support import file_system
 from dual_net.support.file_system import AnyPath
-from dual_net.support.tf import plain_errors, tf, tf1
+from dual_net.support.tf import plain_errors
 
 
 class Curves:
-    """Writes numbers for TensorBoard at once, so that a full disk is an error of the caller's."""
+    """Writes numbers for TensorBoard. Close it, since it holds a thread and an event file."""
 
     def __init__(self, directory: AnyPath) -> None:
-        file_system.make_dirs(directory)
-        name = f"events.out.tfevents.{int(time.time())}.{files.unique_name()}"
-        self._path = directory / name
-        self._writer: Any = None
+        self._directory = directory
+        self._writer: tensorboard.summary.Writer | None = None
 
     @plain_errors()
     def add(self, values: Mapping[str, float], step: int) -> None:
-        if self._writer is None:
-            self._writer = tf.io.TFRecordWriter(str(self._path))
-            self._write(file_version="brain.Event:2")
-        points = [tf1.Summary.Value(tag=name, simple_value=value) for name, value in values.items()]
-        self._write(summary=tf1.Summary(value=points), step=step)
-
-    def _write(self, **event: Any) -> None:
-        self._writer.write(tf1.Event(wall_time=time.time(), **event).SerializeToString())
+        """Waits until the values are written, so that a full disk is raised here."""
+        if self._writer is None:  # Opened late, so that a run without points leaves no file.
+            file_system.make_dirs(self._directory)
+            self._writer = tensorboard.summary.Writer(str(self._directory))
+        for name, value in values.items():
+            self._writer.add_scalar(name, value, step)
         self._writer.flush()
+
+    @plain_errors()
+    def close(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.close()
+
+
+def _report_unless_from_writer(failure: threading.ExceptHookArgs) -> None:
+    """The writer's thread hands its error to `Curves.add`, but would also print a traceback."""
+    is_from_writer = type(failure.thread).__module__.startswith("tensorboard.summary.")
+    if not is_from_writer:
+        _report_thread_failure(failure)
+
+
+_report_thread_failure = threading.excepthook
+threading.excepthook = _report_unless_from_writer
 
 
 class Means:

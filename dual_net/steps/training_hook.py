@@ -47,7 +47,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self._saved_step: int | None = None
         self.step_seconds = self.checkpoint_seconds = 0.0
         self._work, self._go_on = work, go_on
-        self._curves, self._curve_means = Curves(work.path), Means()
+        self.curves, self._curve_means = Curves(work.path), Means()
         self._saved_at = self._step_started = time.monotonic()
 
     def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
@@ -137,4 +137,4 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
 
     def _add_to_curves(self) -> None:
         if self._writes and (means := self._curve_means.take()):
-            self._curves.add(means, self.step)
+            self.curves.add(means, self.step)

@@ -72,7 +72,12 @@ def run_training(
     hook = TrainingHook(work, go_on, writes, on_first_step)
     recoveries = recovery.Recoveries()
     hooks = [hook] if writes else [hook, tf_config.AwaitChief(config, lambda: go_on(hook))]
-    with plain_errors(), _seeded_keras(seed), contextlib.suppress(Stop):
+    with (
+        plain_errors(),
+        contextlib.closing(hook.curves),
+        _seeded_keras(seed),
+        contextlib.suppress(Stop),
+    ):
         while True:
             ancestor = start or warm_start
             network = growth.scheduled(start.samples if start else 0, work.network, work.training)

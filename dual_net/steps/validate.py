@@ -1,5 +1,6 @@
 """Measures the averaged weights on records, through the `model_fn`'s EVAL graph."""
 
+import contextlib
 import dataclasses
 import logging
 import re
@@ -121,6 +122,7 @@ def validate(
     figures = validator.measure(snapshot.weights, batches)
     if source.work:
         directory = source.work.path / (f"eval_{name}" if name else "eval")
-        Curves(directory).add(figures, snapshot.step)
+        with contextlib.closing(Curves(directory)) as curves:
+            curves.add(figures, snapshot.step)
     skipped = [str(path) for path in paths if path not in usable]
     return ValidateResult(snapshot.step, sum(usable.values()), skipped, **figures)

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import dual_net
 import main
@@ -121,7 +121,7 @@ def test_training_lowers_the_holdout_loss_and_draws_curves(tiny, work):
     assert (before.step, after.step) == (0, 60)
     assert after.loss < before.loss
     for folder, steps in ((work, [50, 60]), (work / "eval_held", [0, 60])):
-        events = EventAccumulator(str(folder)).Reload().Scalars("policy_cost")
+        events = EventAccumulator(str(folder), {"tensors": 0}).Reload().Tensors("policy_cost")
         assert [event.step for event in events] == steps
 
 
