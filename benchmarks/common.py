@@ -64,3 +64,21 @@ def describe_time(run: Path) -> None:
     print("the trainer's time:", ", ".join(shares[phase] for phase in TRAINER_PHASES))
     others = ("selfplay", "selfplay_network", "report")
     print("beside it, of one core:", ", ".join(shares[phase] for phase in others))
+
+
+def trained(run: Path, game: object, minutes: float) -> Path:
+    """The default loop's model after so many minutes. A run that exists is not trained again."""
+    if not run.exists():
+        command("check_game", game, "--games=1")  # This compiles the game's kernels,
+        subprocess.run(
+            [sys.executable, "-m", "selfplay.precompile"], check=True
+        )  # and this the rest.
+        command("loop", run, "--game", game, "--minutes", minutes, "--thin_models=false")
+    model = model_at(run, 60 * minutes)
+    line = next(line for line in metrics.read(run / "metrics.jsonl") if line["model"] == model.name)
+    print(
+        f"{game} after {line['run_seconds'] / 60:.1f} minutes: {line['games']:,} games, "
+        f"{line['step']:,} steps, {line['blocks']} blocks of {line['channels']}",
+        flush=True,
+    )
+    return model

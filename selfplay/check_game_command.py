@@ -11,7 +11,7 @@ import numpy as np
 
 from dual_net.settings import ProcessSettings
 from dual_net.support import checks, files
-from selfplay import game_checks, game_choice
+from selfplay import game_choice, game_contract
 from selfplay.game import FIRST, SECOND, Game
 
 CHECK_SECONDS = 20.0
@@ -56,11 +56,11 @@ def check_game(
     checks.checked("games", games, int, (1, 10**9))
     seed = ProcessSettings(seed).draw_seed()
     game = game_choice.new_game(file, board_size)
-    checked = game_checks.check(game, games, CHECK_SECONDS, seed)
+    checked = game_contract.check(game, games, CHECK_SECONDS, seed)
 
     draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
     for _ in range(min(games, MEASURED_GAMES)):
-        state, moves = game.start(), game_checks.random_game(game, draw)
+        state, moves = game.start(), game_contract.random_game(game, draw)
         for move in moves:
             choices.append(len(game.legal_moves(state)))
             game.play(state, move)
@@ -92,7 +92,7 @@ def _search_speed(game: Game, draw: random.Random) -> int:
 
     def search_once() -> float:
         for slot in range(searches.slots):
-            state, moves = game.start(), game_checks.random_game(game, draw)
+            state, moves = game.start(), game_contract.random_game(game, draw)
             for move in moves[: draw.randrange(len(moves))]:
                 game.play(state, move)
             searches.set_state(slot, state, seed=slot)

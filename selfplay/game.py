@@ -30,12 +30,12 @@ from dual_net.settings import RULE_SETTINGS, unused_by
 from dual_net.spec import GameSpec
 from dual_net.support.setting_groups import Settings
 from dual_net.support.types import Array
-from selfplay import game_files, game_spec, transcripts
-from selfplay.game_files import GameFile
-from selfplay.transcripts import Transcript
+from selfplay.interface import loading, spec_reader, transcripts
+from selfplay.interface.loading import GameFile
+from selfplay.interface.transcripts import Transcript
 
 if TYPE_CHECKING:
-    from selfplay.game_kernels import Kernels
+    from selfplay.interface.kernels import Kernels
 
 State: TypeAlias = Any  # A NumPy record: the fields that `start` gave, and `to_play`.
 Rules: TypeAlias = Mapping[str, float]  # What a user can choose of a game's rules, by name.
@@ -62,13 +62,13 @@ class Game:
     @functools.cached_property
     def definition(self) -> Any:
         """The game's file, as a module."""
-        return game_files.load(self.file or self.name)
+        return loading.load(self.file or self.name)
 
     @functools.cached_property
     def kernels(self) -> "Kernels":
-        from selfplay import game_kernels  # A process that plays no move does without Numba.
+        from selfplay.interface import kernels
 
-        return game_kernels.kernels_for(self.definition, self.start().dtype)
+        return kernels.kernels_for(self.definition, self.start().dtype)
 
     def _optional(self, name: str, default: Any = None) -> Any:
         return getattr(self.definition, name, default)
@@ -94,7 +94,7 @@ class Game:
 
     def start(self, rules: Rules | None = None) -> State:
         position = self.definition.start(self.spec.height, self.spec.width, **rules or {})
-        return game_spec.as_state(position)
+        return spec_reader.as_state(position)
 
     @functools.cached_property
     def move_limit(self) -> int:
@@ -178,7 +178,7 @@ class Game:
 
     def new_own_planes(self) -> Array:
         """Room for the planes that `encode` fills."""
-        own_planes = self.spec.planes - game_spec.ADDED_PLANES
+        own_planes = self.spec.planes - spec_reader.ADDED_PLANES
         return np.zeros((self.spec.height, self.spec.width, own_planes), np.float32)
 
     # What people see.

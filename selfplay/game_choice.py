@@ -11,9 +11,10 @@ from dual_net import go_spec
 from dual_net.settings import NetworkSettings, unused_by
 from dual_net.support.errors import UserError
 from dual_net.support.files import PathLike
-from selfplay import game_checks, game_files, game_spec
+from selfplay import game_contract
 from selfplay.game import Game
-from selfplay.game_files import BUILT_IN, GameFile
+from selfplay.interface import loading, spec_reader
+from selfplay.interface.loading import BUILT_IN, GameFile
 
 log = logging.getLogger("kosumi")
 
@@ -45,7 +46,7 @@ def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     if now.spec.source_sha256 != stored.source_sha256:
         log.warning("%s has been edited since the network was made. Its new rules hold.", asked)
     game = Game(stored, now.file)
-    game_checks.check_quickly(game)
+    game_contract.check_quickly(game)
     return game
 
 
@@ -57,8 +58,8 @@ def new_game(
         size = NetworkSettings().board_size if board_size is None else board_size
         return Game(NetworkSettings(board_size=size, features=features).spec)
     game = _defined_game(asked, board_size)
-    game_checks.check_quickly(game)
-    length = game_checks.usual_length(game)
+    game_contract.check_quickly(game)
+    length = game_contract.usual_length(game)
     return Game(dataclasses.replace(game.spec, game_length=length), game.file)
 
 
@@ -101,5 +102,5 @@ def _defined_game(asked: PathLike, board_size: int | None) -> Game:
     if not (_is_file(asked) or name in BUILT_IN):
         raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
     file = GameFile.read(asked) if _is_file(asked) else None
-    spec = game_spec.spec_of(game_files.load(file or name), name, board_size)
+    spec = spec_reader.spec_of(loading.load(file or name), name, board_size)
     return Game(dataclasses.replace(spec, source_sha256=file.sha256 if file else ""), file)

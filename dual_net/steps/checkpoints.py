@@ -133,6 +133,8 @@ def _current_name(directory: AnyPath) -> str | None:
 
 def is_current(prefix: AnyPath) -> bool:
     """Whether it is the one that the Estimator would restore."""
+    if _current_name(prefix.parent) is None:  # TensorFlow fails on an emptied file.
+        return False
     latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))
     return latest is not None and Path(latest).name == prefix.name
 

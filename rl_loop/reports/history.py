@@ -18,9 +18,9 @@ from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir, spread
 from selfplay import game_choice
 from selfplay.game import Game
+from selfplay.interface.transcripts import Transcript
 from selfplay.matches.statistics import Elo
 from selfplay.settings import RuleSettings
-from selfplay.transcripts import Transcript
 
 OPENINGS = 8
 SAMPLE_GAMES = 4

@@ -44,7 +44,8 @@ class Player(ABC):
 def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> Player:
     game = match.game
     if spec.model:
-        return NetworkPlayer(game, Evaluator(spec.model, gpu=gpu), spec.readouts, slots)
+        as_it_sees_it = Game(spec.model.network.spec, game.file)  # Its planes may be its own.
+        return NetworkPlayer(as_it_sees_it, Evaluator(spec.model, gpu=gpu), spec.readouts, slots)
     if spec.command:
         engine = OutsideEngine(spec.command, match.settings.move_timeout)
         return EnginePlayer(game, game.rules_in(match.settings), engine)

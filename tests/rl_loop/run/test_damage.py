@@ -156,5 +156,5 @@ def test_the_report_names_a_damaged_model_and_a_board_that_differs(root):
     assert "000001 is damaged" in trouble
     settings = root / "run/settings.toml"
     settings.write_text(settings.read_text().replace("board_size = 5", "board_size = 19"))
-    with pytest.raises(UserError, match=r"has board_size 19, but .* has 5"):
+    with pytest.raises(UserError, match=r"has board_size 19 for go, but .* has 5"):
         main.report(root / "run")

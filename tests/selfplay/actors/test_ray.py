@@ -100,7 +100,7 @@ def players_on(node):
     found = []
     for process in node.children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            found += [process] if "ray::Player" in " ".join(process.cmdline()) else []
+            found += [process] if "ray::RayActor" in " ".join(process.cmdline()) else []
     return found
 
 

@@ -104,7 +104,7 @@ def test_an_engine_may_load_for_longer_than_a_move_may_take(tmp_path):
     path = tmp_path / "slow.py"
     path.write_text("import time; time.sleep(0.5)" + MOCK.format(genmove="time.sleep(600)"))
     with contextlib.closing(
-        EnginePlayer(OutsideEngine([sys.executable, str(path)], 0.1))
+        EnginePlayer(Game(go_spec(5)), {}, OutsideEngine([sys.executable, str(path)], 0.1))
     ) as player:
         player.start(0, new_board(5, 0.5), seed=0)
         player.request(0)
@@ -116,7 +116,7 @@ def test_an_engine_that_never_loads_is_reported(monkeypatch):
     monkeypatch.setattr("selfplay.gtp.client.LOAD_SECONDS", 0.2)
     silent = OutsideEngine([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.1)
     with (
-        contextlib.closing(EnginePlayer(silent)) as player,
+        contextlib.closing(EnginePlayer(Game(go_spec(5)), {}, silent)) as player,
         pytest.raises(RunError, match=r"0\.2 s"),
     ):
         player.start(0, new_board(5, 0.5), seed=0)

@@ -14,11 +14,11 @@ import numpy as np
 
 from dual_net.spec import GRID_SYMMETRIES
 from dual_net.support.errors import UserError
-from selfplay import game_files
-from selfplay.game import FIRST, SECOND, Game, State
+from selfplay.game import Game, State
+from selfplay.interface import loading
 
 if TYPE_CHECKING:
-    from selfplay.game_kernels import Kernels
+    from selfplay.interface.kernels import Kernels
 
 QUICK_GAMES, QUICK_SECONDS = 4, 1.0
 MEASURED_GAMES = 32
@@ -28,9 +28,9 @@ MOST_MOVES_SHOWN = 200
 class _Uncompiled(Game):
     @functools.cached_property
     def kernels(self) -> "Kernels":
-        from selfplay import game_kernels
+        from selfplay.interface import kernels
 
-        return game_kernels.kernels_for(self.definition, self.start().dtype, compiled=False)
+        return kernels.kernels_for(self.definition, self.start().dtype, compiled=False)
 
 
 def check_quickly(game: Game) -> None:
@@ -45,7 +45,7 @@ def check(game: Game, games: int, seconds: float, seed: int) -> int:
     draw, deadline, checked = random.Random(seed), time.monotonic() + seconds, list[list[int]]()
     while not checked or (len(checked) < games and time.monotonic() < deadline):
         checked.append(_CheckedGame(plain).play(draw))
-    with game_files.naming_faults(game.file):
+    with loading.naming_faults(game.file):
         _compile_for_search(game)
         for moves in checked[:QUICK_GAMES]:
             _compare_compiled(plain, game, moves)
@@ -98,7 +98,7 @@ class _CheckedGame:
 
     def play(self, draw: random.Random) -> list[int]:
         try:
-            with game_files.naming_faults(self._game.file):
+            with loading.naming_faults(self._game.file):
                 return self._play(draw)
         except UserError as fault:
             shown = " ".join(self._written[:MOST_MOVES_SHOWN])
@@ -124,6 +124,7 @@ class _CheckedGame:
             moves.append(game.random_move(state, draw))
             self._written.append(game.write_move(state, moves[-1]))
             game.play(state, moves[-1])
+            _require(abs(state.to_play) == 1, f"`to_play` must be 1 or -1, not {state.to_play}.")
             for symmetry, image in images.items():
                 self._play_image(image, moves[-1], symmetry)
         _require(game.is_over(state) or game.has_own_move_limit, game.never_ends())
@@ -140,9 +141,6 @@ class _CheckedGame:
 
     def _check_position(self, state: State) -> list[int]:
         game, before = self._game, state.copy()
-        _require(
-            state.to_play in (FIRST, SECOND), f"`to_play` must be 1 or -1, not {state.to_play}."
-        )
         legal = game.legal_moves(state)
         _require(bool(legal), "A move must be legal until `is_over`. Add a pass, or end the game.")
         planes = game.planes_along(state, np.zeros(0, np.int64), np.ones(1, np.bool_))

@@ -1,0 +1,68 @@
+"""Trains Connect Four with the defaults, and counts its errors on solved positions.
+
+An error is a move that turns a win into a draw or a loss, or a draw into a loss. The positions are
+Pascal Pons's six test sets, as JSON lines: `set`, the `moves` so far, and for each of the seven
+`columns` the exact score of playing there, or null where it is full.
+"""
+
+import argparse
+import functools
+import json
+import multiprocessing
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import trained
+from dual_net.inference.evaluator import Evaluator
+from dual_net.load import load_model
+from selfplay import game_choice
+from selfplay.search.batch import SearchBatch
+
+BATCH = 50
+
+
+def errors_in(model_path: Path, readouts: int, positions: list[dict]) -> list[str]:
+    """The set of each position in which the model errs."""
+    model = load_model(model_path)
+    game, evaluator = game_choice.game_of(model.network), Evaluator(model)
+    searches = SearchBatch(game, len(positions), readouts)
+    for slot, position in enumerate(positions):
+        state = game.start()
+        for column in position["moves"]:
+            game.play(state, game.read_move(state, column))
+        searches.set_state(slot, state, seed=slot)
+        searches.begin(slot, readouts)
+    while not searches.finished().all():
+        searches.step(evaluator)
+    errors = []
+    for slot, position in enumerate(positions):
+        column = int(game.write_move(searches.states[slot], searches.chosen_move(slot)))
+        best = max(score for score in position["columns"] if score is not None)
+        if np.sign(position["columns"][column - 1]) < np.sign(best):
+            errors.append(position["set"])
+    return errors
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("positions", type=Path)
+    parser.add_argument("run_dir", type=Path, help="it is trained, unless it exists")
+    parser.add_argument("--minutes", type=float, nargs="+", default=[10, 30])
+    parser.add_argument("--readouts", type=int, default=600)
+    options = parser.parse_args()
+    positions = [json.loads(line) for line in options.positions.read_text().splitlines()]
+    batches = [positions[start : start + BATCH] for start in range(0, len(positions), BATCH)]
+    sizes = Counter(position["set"] for position in positions)
+    for minutes in sorted(options.minutes, reverse=True):
+        model = trained(options.run_dir, "connect_four", minutes)
+        with multiprocessing.get_context("spawn").Pool() as pool:
+            found = pool.map(functools.partial(errors_in, model, options.readouts), batches, 1)
+        errors = Counter(name for batch in found for name in batch)
+        shares = (f"{name} {errors[name] / size:.1%}" for name, size in sorted(sizes.items()))
+        print("errors:", ", ".join(shares), flush=True)
+
+
+if __name__ == "__main__":
+    main()
