@@ -10,7 +10,7 @@ run: kernels
 	$(BIN)/python main.py loop "$(RUN_DIR)" --minutes $(MINUTES)
 
 test: .venv/.dev kernels
-	$(BIN)/python -m pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

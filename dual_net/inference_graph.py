@@ -19,6 +19,8 @@ from dual_net.support.types import Array
 INPUT = "pos_tensor"
 ONNX_OPSET = 17
 
+_built_in_templates: dict[NetworkSettings, Any] = {}  # They hold no weights, and so are small.
+
 
 def assign(session: Any, variables: Mapping[str, Tensor], values: Mapping[str, Any]) -> None:
     """Sets variables through their initialisers, which adds nothing to the graph."""
@@ -46,6 +48,7 @@ def to_onnx(graph_def: Any, inputs: Iterable[str], outputs: Iterable[str]) -> An
 
 class InferenceGraph:
     def __init__(self, network: NetworkSettings) -> None:
+        self._network = network
         with tf.Graph().as_default() as graph:
             planes = tf1.placeholder(tf.float32, [None, *network.spec.input_shape], INPUT)
             mode = tf.estimator.ModeKeys.PREDICT
@@ -81,6 +84,13 @@ class InferenceGraph:
     @functools.cached_property
     def _onnx_template(self) -> Any:
         """The graph with its weights as inputs, so that the slow conversion is done only once."""
+        if self._network.network:  # A user's function may be redefined under the same name.
+            return self._convert()
+        if self._network not in _built_in_templates:
+            _built_in_templates[self._network] = self._convert()
+        return _built_in_templates[self._network]
+
+    def _convert(self) -> Any:
         graph_def = tf1.graph_util.extract_sub_graph(self.session.graph_def, self.outputs)
         inputs = [INPUT]
         for node in graph_def.node:

@@ -1,6 +1,7 @@
 """Small networks and runs, built once and shared by the test processes. Tests only read them."""
 
 import fcntl
+import gc
 import logging
 import os
 import shutil
@@ -15,6 +16,7 @@ import main
 from rl_loop import cli
 from tests.helpers import TINY
 
+gc.set_threshold(cli.ALLOCATIONS_BETWEEN_COLLECTIONS)
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 

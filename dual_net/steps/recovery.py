@@ -30,14 +30,18 @@ LOSSES = (SessionLost, *TRANSIENT_ERRORS)
 
 def take_over(session: Any) -> None:
     """Has `session` raise `SessionLost` where TensorFlow would recover. No hook sees an error."""
-    run, close = session.run, session.close
+    run, closer = session.run, threading.Thread(target=session.close, daemon=True)
+
+    def close_without_waiting() -> None:
+        """Closing waits for the parameter servers, and one of them may never come back."""
+        if closer.ident is None:
+            closer.start()
 
     def run_or_leave(*arguments: Any, **keywords: Any) -> Any:
         try:
             return run(*arguments, **keywords)
         except TRANSIENT_ERRORS as error:
-            # Closing waits for the parameter servers, and one of them may never come back.
-            session.close = lambda: threading.Thread(target=close, daemon=True).start()
+            session.close = close_without_waiting
             raise SessionLost(type(error).__name__) from error
 
     session.run = run_or_leave
