@@ -14,6 +14,7 @@ PLANES = 3
 MOVES_PER_POINT = 3  # A pawn goes to the left, straight on or to the right, as the board is shown.
 SYMMETRIES = {"mirror_left_right": (2, 1, 0)}  # In the mirror, left and right change places.
 PLAYERS = ("White", "Black")
+ROW_NUMBERS = "up"
 
 
 def start(height, width):

@@ -14,6 +14,7 @@ SYMMETRIES = [
     *("quarter_turn_left", "half_turn", "quarter_turn_right"),
 ]
 PLAYERS = ("Black", "White")
+BOARD_STYLE = "points"
 
 
 def start(height, width):

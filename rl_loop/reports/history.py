@@ -16,7 +16,7 @@ from dual_net.support.types import Array
 from rl_loop.ratings import bradley_terry
 from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir, spread
-from selfplay import game_choice
+from selfplay import drawing, game_choice
 from selfplay.game import Game
 from selfplay.interface.transcripts import Transcript
 from selfplay.matches.statistics import Elo
@@ -26,10 +26,18 @@ OPENINGS = 8
 SAMPLE_GAMES = 4
 
 
+class Frame(NamedTuple):
+    """A step of a replay. The first one sets the board up, and has no move."""
+
+    text: str  # The move, as the game writes it.
+    points: list[int]  # Where it is marked.
+    changes: list[tuple[int, int]]  # Points, each with the piece that it holds from now on.
+
+
 class SampleGame(NamedTuple):
     model: str
     transcript: Transcript
-    frames: list[str]  # The board after each move: X, O or . for each point.
+    frames: list[Frame]
 
 
 @dataclass
@@ -97,16 +105,23 @@ class RunHistory:
                 samples.append(SampleGame(folder.name, transcript, frames))
         return samples
 
-    def _frames(self, moves: Sequence[int]) -> list[str]:
+    def _frames(self, moves: Sequence[int]) -> list[Frame]:
         """Nothing if the moves are not those of a legal game."""
-        state = self.game.start()
-        positions = [self.game.pieces(state).copy()]
+        game, state = self.game, self.game.start()
+        frames = [Frame("", [], _changes(np.zeros(game.spec.points), game.pieces(state)))]
         for move in moves:
-            if move not in self.game.legal_moves(state):
+            if move not in game.legal_moves(state):
                 return []
-            self.game.play(state, move)
-            positions.append(self.game.pieces(state).copy())
-        return ["".join("O.X"[side + 1] for side in np.sign(p).flat) for p in positions]
+            text, points = game.write_move(state, move), drawing.points_of(game, state, move)
+            before = game.pieces(state).copy()
+            game.play(state, move)
+            frames.append(Frame(text, points, _changes(before, game.pieces(state))))
+        return frames
+
+
+def _changes(before: Array, after: Array) -> list[tuple[int, int]]:
+    changed = np.flatnonzero(before.ravel() != after.ravel())
+    return list(zip(changed.tolist(), after.ravel()[changed].tolist(), strict=True))
 
 
 class EloCurve(NamedTuple):

@@ -1,67 +1,166 @@
-// The page holds no game of its own: each action returns the whole state, which is then drawn.
+// The page holds no game of its own: each action names the position that it answers, and returns
+// the whole state, which is then drawn.
 
-const byId = (id) => document.getElementById(id);
-const percent = (share) => Math.round(100 * share);
-let state;
-let busy = false;
+const POLL_MILLISECONDS = 2000;
+const NO_ANSWER = "The server does not answer. If it has stopped, this game is lost.";
+const RESTARTED = "The server was restarted, so the earlier game is lost. This is a new one.";
+const MOVED_ON = "The game had changed in another tab, so nothing was done. This is how it stands now.";
+
+let state; // The server's last answer.
+let board;
+let selected = null; // The point of a piece that is about to move.
+let choices = []; // The moves that fit the same clicks, one of which has to be chosen.
+let isBusy = false;
+let actions = 0;
+
+// The server.
+
+async function post(action, body) {
+  const headers = { "Content-Type": "application/json" };
+  try {
+    const response = await fetch(action, { method: "POST", headers, body: JSON.stringify(body) });
+    return { status: response.status, answer: await response.json() };
+  } catch {
+    return { status: 0, answer: { error: NO_ANSWER } };
+  }
+}
 
 async function act(action, details = {}) {
-  if (busy) return;
-  busy = true;
-  try {
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch(action, { method: "POST", headers, body: JSON.stringify(details) });
-    const answer = await response.json();
-    byId("problem").textContent = answer.error ?? "";
-    if (response.ok) state = answer;
-  } catch {
-    byId("problem").textContent = "The server does not answer. Start it again, and reload.";
-    return;
-  } finally {
-    busy = false;
-  }
-  show();
-  if (!state.result && state.to_play !== state.human && action !== "reply") await act("reply");
+  const focused = document.activeElement;
+  actions += 1;
+  isBusy = true;
+  showControls();
+  const { status, answer } = await post(action, { position: state.position, ...details });
+  isBusy = false;
+  const isStale = status === 409;
+  // Another tab that asked for the engine's move first is no news, nor does a reply clear any.
+  if (action !== "reply") say("problem", isStale ? MOVED_ON : (answer.error ?? ""));
+  else if (answer.error && !isStale) say("problem", answer.error);
+
+  if (isStale) adopt(answer.state);
+  else if (status === 200) adopt(answer);
+  else show();
+  if (document.activeElement === document.body) focused.focus({ preventScroll: true });
 }
 
-function status() {
-  if (state.result) {
-    const [winner, margin] = state.result.split("+");
-    const how = margin === "R" ? "resignation" : `${margin} points`;
-    return margin ? `${winner === "B" ? "Black" : "White"} wins by ${how}.` : "A draw.";
-  }
-  if (state.to_play !== state.human) return "Kosumi is thinking…";
-  const passed = state.last === state.size ** 2 ? "Kosumi passed. " : "";
-  return `${passed}Your move, as ${state.human > 0 ? "Black" : "White"}.`;
+// Follows what other tabs do, and notices a restart.
+async function poll() {
+  if (isBusy) return;
+  const actionsBefore = actions;
+  const { status, answer } = await post("state", {});
+  const isOvertaken = actions !== actionsBefore;
+  if (isOvertaken) return;
+  if (status !== 200) return say("problem", answer.error);
+  if (byId("problem").textContent === NO_ANSWER) say("problem", "");
+  if (answer.position !== state?.position || isEnginesTurn(answer)) adopt(answer);
 }
+
+function adopt(answer) {
+  const knownServer = sessionStorage.getItem("server"); // It outlasts a reload.
+  if (knownServer && knownServer !== answer.server) say("problem", RESTARTED);
+  sessionStorage.setItem("server", answer.server);
+  if (answer.server !== state?.server) {
+    board = new Board(byId("board"), answer.look);
+    board.listen(clickPoint);
+  }
+  [state, selected, choices] = [answer, null, []];
+  show();
+  if (isEnginesTurn(state)) act("reply");
+}
+
+// The person's moves.
+
+const play = (move) => act("play", { point: move });
+
+function clickPoint(point) {
+  if (state.result) return say("problem", "The game is over. Start a new one, or undo a move.");
+  if (isBusy || !isYourTurn(state)) return;
+  const meaning = readClick(state, board, selected, point);
+  const moves = meaning.moves ?? [];
+  if (moves.length === 1) return play(moves[0].move);
+  choices = moves;
+  if (!choices.length) selected = meaning.selected ?? null;
+  say("problem", meaning.problem ?? "");
+  show();
+  byId("choices").firstChild?.focus();
+}
+
+async function playChoice(move) {
+  board.focus(choices[0].points.at(-1));
+  await play(move);
+}
+
+function startGame(event) {
+  event.preventDefault();
+  const fields = [...new FormData(event.target)].map(([name, value]) => [name, Number(value)]);
+  // The question is about this position, even if another tab plays on while it is open.
+  const details = { ...Object.fromEntries(fields), position: state.position };
+  const wouldLoseMoves = state.can_undo && !state.result;
+  if (!wouldLoseMoves) return act("new", details);
+  byId("abandon").onclick = () => {
+    byId("question").close();
+    act("new", details);
+  };
+  byId("question").showModal();
+}
+
+// Drawing.
 
 function show() {
-  const yourTurn = !state.result && state.to_play === state.human;
-  const labels = state.candidates.map(({ point, wins }) => ({ point, text: percent(wins) }));
-  drawBoard(byId("board"), {
-    ...state,
-    ownership: state.result || byId("ownership").checked ? state.ownership : [],
-    labels: byId("candidates").checked ? labels : [],
-    onPoint: yourTurn ? (point) => act("play", { point }) : undefined,
+  if (!state) return;
+  const candidates = byId("candidates").checked ? candidatesOf(state) : [];
+  const isCounted = Boolean(state.legend);
+  const showsOwnership = isCounted || byId("ownership").checked;
+  board.draw({
+    stones: state.stones,
+    last: state.last_points,
+    dead: state.dead,
+    ownership: showsOwnership ? state.ownership : [],
+    offers: offeredPoints(state, selected),
+    selected,
+    candidates: candidates.map(({ points, wins }) => ({ points, text: wins })),
   });
-  byId("model").textContent = `${state.model} · komi ${state.komi} · area scoring`;
-  byId("status").textContent = status();
-  byId("pass").disabled = byId("resign").disabled = !yourTurn;
-  byId("undo").disabled = !state.can_undo;
-  if (state.black_wins !== null) {
-    byId("bar").firstChild.style.width = `${percent(state.black_wins)}%`;
-    byId("chances").textContent = `Black's win rate: ${percent(state.black_wins)}%`;
+  say("model", [state.game, state.model, ...state.terms].join(" · "));
+  say("status", statusOf(state));
+  say("prompt", promptText());
+  showChances(state, candidates);
+  showCount(state);
+  showOptions(state.options);
+  showMoveButtons("choices", choices, playChoice);
+  // The buttons stay while the engine thinks, so that the row does not jump.
+  const extraMoves = state.legal_moves.filter(({ points }) => !points.length);
+  if (!isEnginesTurn(state)) showMoveButtons("extra-moves", extraMoves, play);
+  for (const button of byId("extra-moves").children) {
+    button.classList.toggle("best", Number(button.value) === candidates[0]?.move);
   }
-  const handicaps = byId("new").handicap;
-  if (!handicaps.length) state.handicaps.forEach((n) => handicaps.add(new Option(n || "None", n)));
+  byId("ownership").parentElement.hidden = !state.has_ownership;
+  byId("download").download = state.file_name;
+  byId("panel").hidden = false;
+  showControls();
 }
 
-byId("pass").onclick = () => act("play", { point: state.size ** 2 });
+function promptText() {
+  if (choices.length) return "Choose one of these moves:";
+  return selected === null ? "" : `Choose where the piece on ${board.nameOf(selected)} goes.`;
+}
+
+// A control is enabled only while it would do something.
+function showControls() {
+  const isWaiting = isBusy || isEnginesTurn(state);
+  const canMove = !isWaiting && isYourTurn(state);
+  for (const button of [...byId("extra-moves").children, ...byId("choices").children, byId("resign")]) {
+    button.disabled = !canMove;
+  }
+  byId("undo").disabled = isWaiting || !state.can_undo;
+  byId("start").disabled = isWaiting;
+  byId("board").classList.toggle("playable", canMove);
+}
+
 byId("undo").onclick = () => act("undo");
 byId("resign").onclick = () => act("resign");
 byId("candidates").onchange = byId("ownership").onchange = show;
-byId("new").onsubmit = (event) => {
-  event.preventDefault();
-  act("new", Object.fromEntries([...new FormData(event.target)].map(([k, v]) => [k, Number(v)])));
-};
-act("state");
+byId("new").onsubmit = startGame;
+byId("keep").onclick = () => byId("question").close();
+document.addEventListener("visibilitychange", poll);
+setInterval(() => document.hidden || poll(), POLL_MILLISECONDS);
+poll();

@@ -1,13 +1,18 @@
-// Gives each sample game of the report its board. A frame has a character for each point.
+// Gives each sample game of the report its board. A frame lists the points that its move changed.
 
 for (const figure of document.querySelectorAll("figure[data-game]")) {
-  const { size, height, frames, moves } = JSON.parse(figure.dataset.game);
+  const { look, frames } = JSON.parse(figure.dataset.game);
+  const board = new Board(figure.querySelector("svg"), look);
   const slider = figure.querySelector("input");
   slider.oninput = () => {
     const move = Number(slider.value);
-    const stones = [...frames[move]].map((symbol) => "O.X".indexOf(symbol) - 1);
-    drawBoard(figure.querySelector("svg"), { size, height, stones, last: moves[move - 1] });
-    figure.querySelector("output").textContent = `move ${move} of ${moves.length}`;
+    const stones = board.points.map(() => 0);
+    for (const { changes } of frames.slice(0, move + 1)) {
+      for (const [point, piece] of changes) stones[point] = piece;
+    }
+    board.draw({ stones, last: frames[move].points });
+    const played = move ? `, ${frames[move].text}` : "";
+    figure.querySelector("output").textContent = `move ${move} of ${frames.length - 1}${played}`;
   };
   slider.oninput();
 }

@@ -2,123 +2,202 @@
 
 from typing import Any
 
-import numpy as np
-
+from dual_net import go_spec
 from dual_net.inference.model import Model
-from dual_net.support import checks
+from dual_net.support import checks, files
 from dual_net.support.errors import UserError
-from selfplay.game import RESIGN
-from selfplay.games.go import handicap as handicaps
-from selfplay.games.go.history import IllegalMove
-from selfplay.games.go.rules import BLACK, WHITE
-from selfplay.games.go.scoring.area import result_text
-from selfplay.games.go.scoring.ending import Ending
-from selfplay.games.go.sgf import writer
-from selfplay.gtp.engine import Engine
-from selfplay.settings import MATCH_READOUTS, EngineSettings, RuleSettings
+from rl_loop.web.go_table import GoTable
+from rl_loop.web.table import Ending, Option, Table
+from selfplay import drawing, game_choice
+from selfplay.game import FIRST, RESIGN, SECOND
+from selfplay.settings import MATCH_READOUTS
 
-HANDICAP_KOMI = 0.5
 HINT_READOUTS = 256
 MOST_READOUTS = 20_000
 CANDIDATES = 5
+STRENGTHS = {1: "Instinct", 32: "Quick", MATCH_READOUTS: "Strong", 6400: "Strongest"}
 
 
 class BrowserGame:
-    def __init__(self, model: Model, seed: int, komi: float | None = None) -> None:
-        """Without a `komi`, an even game has the model's, and a handicap game half a point."""
-        self._komi = komi if komi is None else RuleSettings(komi).komi
-        self._model, self._engine = model, Engine(model, EngineSettings(), seed)
-        self._handicaps = [0, *range(2, max(3, handicaps.most_stones(self._engine.size) + 1))]
+    def __init__(
+        self,
+        model: Model,
+        seed: int,
+        komi: float | None = None,
+        game: files.PathLike | None = None,
+    ) -> None:
+        """`game` is the Python file of a user's own game."""
+        self._model, self.game = model, game_choice.game_of(model.network, game)
+        kind_of_table = GoTable if self.game.name == go_spec.NAME else Table
+        self.table = kind_of_table(self.game, model, seed, komi)
+        self._look = drawing.look_of(self.game)
+        self.changes = 0  # Counts all that has happened, over all games, so it names a position.
         self.new()
 
-    def new(self, colour: int = BLACK, readouts: int = MATCH_READOUTS, handicap: int = 0) -> None:
+    # The actions. Their parameters are the keys of a request's body.
+
+    def new(
+        self,
+        colour: int = FIRST,
+        readouts: int = MATCH_READOUTS,
+        handicap: int = 0,
+        may_resign: bool = False,
+    ) -> None:
         readouts = checks.checked("readouts", readouts, int, (1, MOST_READOUTS))
-        if colour not in (BLACK, WHITE) or handicap not in self._handicaps:
-            raise UserError(f"The colour is 1 or -1, and the handicap one of {self._handicaps}.")
-        self._human, self._readouts = int(colour), readouts
-        usual_komi = HANDICAP_KOMI if handicap else RuleSettings.pick(self._model.rules).komi
-        self._engine.set_komi(usual_komi if self._komi is None else self._komi)
-        self._engine.clear()
-        self._handicap = self._engine.place_handicap(int(handicap)) if handicap else []
-        self._moves: list[tuple[int, int]] = []
+        if colour not in (FIRST, SECOND):
+            raise UserError("The colour must be 1 for the first player or -1 for the second.")
+        if may_resign not in (False, True):
+            raise UserError("may_resign must be true or false.")
+        self.table.start(handicap)
+        self._human, self._readouts, self._may_resign = int(colour), readouts, bool(may_resign)
         self._resigned: int | None = None
+        self.changes += 1
 
     def play(self, point: int) -> None:
-        point = checks.checked("point", point, int, (0, self._engine.size**2))
-        if self._is_over() or self._engine.board.to_play != self._human:
+        """`point` is the number of a move, which is its point if each point has one move."""
+        move = checks.checked("point", point, int, (0, self.game.spec.moves - 1))
+        if self._is_over():
+            raise UserError("The game is over.")
+        if self.table.to_play != self._human:
             raise UserError("It is not your turn.")
-        try:
-            self._move(self._human, point)
-        except IllegalMove as error:
-            raise UserError(f"Not allowed: {error}.") from None
+        if move not in self.game.legal_moves(self.table.state):
+            raise UserError(self.table.why_illegal(move))
+        self.table.play(move)
+        self.changes += 1
 
     def reply(self) -> None:
-        if not self._is_over() and self._engine.board.to_play != self._human:
-            move = self._engine.choose(-self._human, readouts=self._readouts)
-            if move == RESIGN:
-                self._resigned = -self._human
-            else:
-                self._move(-self._human, move)
+        """Makes one move for the engine, which may then be to move again."""
+        if self._is_over() or self.table.to_play == self._human:
+            return
+        move = self.table.choose(self._readouts, self._may_resign)
+        if move == RESIGN:
+            self._resigned = -self._human
+        else:
+            self.table.play(move)
+        self.changes += 1
 
     def undo(self) -> None:
         """Takes back the person's resignation, or else their last move and what followed."""
-        if self._can_undo() and self._resigned != self._human:
-            while self._engine.undo() and self._moves.pop()[0] != self._human:
+        if not self._can_undo():
+            return
+        if self._resigned != self._human:
+            while self.table.undo().player != self._human:
                 pass
         self._resigned = None
+        self.changes += 1
 
     def resign(self) -> None:
         if not self._is_over():
             self._resigned = self._human
+            self.changes += 1
 
-    def _move(self, colour: int, move: int) -> None:
-        self._engine.play(colour, move)
-        self._moves.append((colour, move))
-
-    def _can_undo(self) -> bool:
-        return self._resigned == self._human or any(c == self._human for c, _ in self._moves)
-
-    def _is_over(self) -> bool:
-        return self._resigned is not None or bool(self._engine.board.passes >= 2)
-
-    def _result(self) -> str | None:
-        if self._resigned:
-            return f"{writer.COLOUR_LETTERS[-self._resigned]}+R"
-        return result_text(Ending(self._engine.board).lead) if self._is_over() else None
+    # What the page is sent.
 
     def state(self) -> dict[str, Any]:
-        board, size = self._engine.board, self._engine.size
+        table, ending = self.table, self._ending()
         state = {
             "model": str(self._model.path),
-            "size": size,
-            "komi": self._engine.komi,
-            "handicaps": self._handicaps,
-            "stones": board.stones[: size**2].tolist(),
-            "last": int(board.last_move),
-            "to_play": int(board.to_play),
+            "game": self.game.name,
+            "look": self._look._asdict(),
+            "terms": table.terms(),
+            "options": [option._asdict() for option in self._options()],
+            "size": self.game.spec.width,
+            "moves_per_point": self.game.spec.moves_per_point,
+            "has_ownership": self.game.spec.has_ownership,
+            "stones": self.game.pieces(table.state).ravel().tolist(),
+            "last": table.moves[-1].move if table.moves else -1,
+            "last_points": table.moves[-1].points if table.moves else [],
+            "engine_moves": self._latest_engine_moves(),
+            "to_play": table.to_play,
             "human": self._human,
             "can_undo": self._can_undo(),
-            "result": self._result(),
-            "dead": [],
+            "file_name": table.file_name(is_finished=ending is not None),
+            "ownership": table.ownership(),
+            # These stay empty until the person is to move.
+            "legal_moves": [],
             "candidates": [],
-            "black_wins": None,
-            "ownership": self._engine.ownership().round(2).tolist(),
+            "black_wins": None,  # The first player's win rate.
+            # These stay empty until the game is over.
+            "result": None,
+            "verdict": None,
+            "count": [],
+            "legend": "",
+            "dead": [],
+            **table.own_keys(),
         }
-        if board.passes >= 2:
-            ending = Ending(board)
-            state["dead"] = np.flatnonzero(ending.dead).tolist()
-            state["ownership"] = ending.area.tolist()
-            state["black_wins"] = float(1 + np.sign(ending.lead)) / 2
-        elif not self._is_over() and board.to_play == self._human:
-            self._engine.search(self._human, HINT_READOUTS)
-            lines = self._engine.variations()[:CANDIDATES]
-            state["candidates"] = [{"point": v.moves[0], "wins": (1 + v.value) / 2} for v in lines]
-            state["black_wins"] = (1 + self._human * lines[0].value) / 2
-        return state
+        if ending:
+            return state | self._describe_ending(ending)
+        return state | self._describe_turn() if table.to_play == self._human else state
 
-    def sgf(self) -> str:
-        black, white = ("You", f"Kosumi {self._model.name}")[:: self._human]
-        about = {"PB": black, "PW": white} | ({"RE": result} if (result := self._result()) else {})
-        return writer.write(
-            self._engine.size, self._engine.komi, self._moves, about, self._handicap
-        )
+    def transcript(self) -> str:
+        engine = f"Kosumi {self._model.name}"
+        players = ("You", engine) if self._human == FIRST else (engine, "You")
+        return self.table.transcript(players, self._ending())
+
+    def _describe_turn(self) -> dict[str, Any]:
+        game, position = self.game, self.table.state
+        lines = self.table.search(HINT_READOUTS)[:CANDIDATES]
+        legal_moves = [
+            {
+                "move": move,
+                "text": game.write_move(position, move),
+                "points": drawing.points_of(game, position, move),
+            }
+            for move in game.legal_moves(position)
+        ]
+        return {
+            "legal_moves": legal_moves,
+            "candidates": [{"point": v.moves[0], "wins": float(1 + v.value) / 2} for v in lines],
+            "black_wins": float(1 + self._human * lines[0].value) / 2,
+        }
+
+    def _describe_ending(self, ending: Ending) -> dict[str, Any]:
+        described = {
+            "result": self.table.result_text(ending),
+            "verdict": self._verdict(ending),
+            "count": ending.count,
+            "legend": ending.legend,
+            "dead": ending.dead,
+            "black_wins": (1 + ending.winner) / 2,
+        }
+        return described | ({"ownership": ending.ownership} if ending.ownership else {})
+
+    def _verdict(self, ending: Ending) -> str:
+        if not ending.winner:
+            return "A draw."
+        winner = self.game.player_names[ending.winner]
+        if ending.resigned:
+            return f"{winner} wins by resignation."
+        margin = ending.winner * (ending.lead or 0)
+        if margin <= 0:
+            return f"{winner} wins."
+        return f"{winner} wins by {margin:g} {'point' if margin == 1 else 'points'}."
+
+    def _options(self) -> list[Option]:
+        strengths = {self._readouts: f"{self._readouts} readouts"} | STRENGTHS
+        resigning = [(0, "Never"), (1, "When lost")]
+        return [
+            Option("colour", "You play", list(self.game.player_names.items()), self._human),
+            Option("readouts", "Strength", sorted(strengths.items()), self._readouts),
+            *self.table.options(),
+            Option("may_resign", "Kosumi resigns", resigning, int(self._may_resign)),
+        ]
+
+    def _latest_engine_moves(self) -> list[str]:
+        """Those since the person's last move, as the game writes them."""
+        texts: list[str] = []
+        for played in self.table.moves:
+            texts = [] if played.player == self._human else [*texts, played.text]
+        return texts
+
+    def _can_undo(self) -> bool:
+        has_moved = any(played.player == self._human for played in self.table.moves)
+        return has_moved or self._resigned == self._human
+
+    def _is_over(self) -> bool:
+        return self._resigned is not None or self.table.is_over()
+
+    def _ending(self) -> Ending | None:
+        if self._resigned is not None:
+            return Ending(-self._resigned, resigned=True)
+        return self.table.ending() if self.table.is_over() else None

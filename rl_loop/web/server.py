@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-import threading
+import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -15,6 +15,7 @@ from dual_net.support import checks, files
 from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.settings import DEFAULT_PORT
+from rl_loop.web.shared_game import SharedGame, StalePosition
 
 # The game needs Numba and ONNX Runtime. `play` imports it, so that --help stays quick.
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ PAGES = {
     "/": ("play.html", "text/html"),
     "/style.css": ("style.css", "text/css"),
     "/board.js": ("board.js", "text/javascript"),
+    "/panel.js": ("panel.js", "text/javascript"),
+    "/moves.js": ("moves.js", "text/javascript"),
     "/play.js": ("play.js", "text/javascript"),
 }
 
@@ -36,6 +39,7 @@ PAGES = {
 def play(
     model: files.PathLike,
     *,
+    game: files.PathLike | None = None,
     port: int = DEFAULT_PORT,
     komi: float | None = None,
     seed: int | None = None,
@@ -49,16 +53,17 @@ def play(
 
     Args:
         model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        game: The Python file of the model's game, if that is your own.
         port: The port to serve on; 0 takes any that is free. Only this machine can connect.
-        komi: Points added to White's area. Default: the model's.
+        komi: In Go, the points added to White's area. Default: the model's.
         seed: Seed of the engine. Default: fresh.
     """
     from rl_loop.web.browser_game import BrowserGame
 
     checks.checked("port", port, int, (0, 65535))
-    game = BrowserGame(load_model(model), ProcessSettings(seed).draw_seed(), komi)
+    browser_game = BrowserGame(load_model(model), ProcessSettings(seed).draw_seed(), komi, game)
     try:
-        server = Server(game, port)
+        server = Server(browser_game, port)
     except OSError as error:
         raise UserError(
             f"Port {port} cannot be used ({error.strerror}). Choose another --port."
@@ -71,13 +76,18 @@ def play(
 class Server(ThreadingHTTPServer):
     def __init__(self, game: "BrowserGame", port: int) -> None:
         super().__init__((LOOPBACK, port), _Handler)
-        self.game, self.lock = game, threading.Lock()
+        self.shared = SharedGame(game)
         port = self.server_address[1]
         self.url = f"http://{LOOPBACK}:{port}/"
         self.hosts = [name + f":{port}" * (port != 80) for name in (LOOPBACK, "localhost")]
 
     def server_bind(self) -> None:
         TCPServer.server_bind(self)  # HTTPServer's own would look the machine's name up.
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A tab that is closed or reloaded hangs up without its answer, which is no fault."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -87,9 +97,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if self._refuse_stranger():
             return
-        if self.path == "/game.sgf":
-            with self.server.lock:
-                self._send(HTTPStatus.OK, "application/x-go-sgf", self.server.game.sgf())
+        shared = self.server.shared
+        if self.path in ("/download", f"/{shared.state['file_name']}"):
+            is_sgf = shared.state["file_name"].endswith(".sgf")
+            kind = "application/x-go-sgf" if is_sgf else "text/plain"
+            self._send(HTTPStatus.OK, kind, shared.transcript())
+        elif self.path == "/game.sgf":
+            error = f"{shared.state['game']} is not saved as SGF. Ask for /download."
+            self._send_json(HTTPStatus.NOT_FOUND, {"error": error})
         elif self.path in PAGES:
             name, kind = PAGES[self.path]
             self._send(HTTPStatus.OK, kind, static(name))
@@ -99,18 +114,20 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         if self._refuse_stranger():
             return
+        shared = self.server.shared
         try:
-            action, details = self._request()
-            with self.server.lock:
-                if action != "state":
-                    getattr(self.server.game, action)(**details)
-                state = self.server.game.state()
+            action, details, position = self._request()
+            state = shared.state if action == "state" else shared.act(action, details, position)
+        except StalePosition:
+            error = "The request answers a position that is no longer the game's."
+            self._send_json(HTTPStatus.CONFLICT, {"error": error, "state": shared.state})
         except UserError as error:
             self._send_json(HTTPStatus.BAD_REQUEST, {"error": str(error)})
         else:
             self._send_json(HTTPStatus.OK, state)
 
-    def _request(self) -> tuple[str, dict[str, Any]]:
+    def _request(self) -> tuple[str, dict[str, Any], object]:
+        """The action, its arguments, and the position that it answers, if it names one."""
         action = self.path.removeprefix("/")
         try:
             length = int(self.headers.get("Content-Length", ""))
@@ -118,10 +135,13 @@ class _Handler(BaseHTTPRequestHandler):
             if action not in ACTIONS or not is_json or not 0 <= length <= MAX_BODY_BYTES:
                 raise ValueError
             details = json.loads(self.rfile.read(length))
-            inspect.signature(getattr(self.server.game, action)).bind(**details)
+            if not isinstance(details, dict):
+                raise ValueError
+            position = details.pop("position", None)
+            inspect.signature(getattr(self.server.shared.game, action)).bind(**details)
         except (ValueError, TypeError, RecursionError):
             raise UserError("The request is no action with its details as JSON.") from None
-        return action, details
+        return action, details, position
 
     def _refuse_stranger(self) -> bool:
         """Another site's page names itself in Origin, or after rebinding its name, in Host."""
@@ -137,7 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(status, "application/json", json.dumps(body))
 
     def _send(self, status: HTTPStatus, kind: str, text: str) -> None:
-        body = text.encode()
+        body = text.encode(errors="replace")
         self.send_response(status)
         self.send_header("Content-Type", f"{kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))

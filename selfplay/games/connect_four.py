@@ -11,6 +11,9 @@ HEIGHT, WIDTH = BOARD_SHAPE = 6, 7
 PLANES = 6
 SYMMETRIES = ["mirror_left_right"]
 PLAYERS = ("Red", "Yellow")
+BOARD_STYLE = "holes"
+COLUMN_LABELS = "1234567"
+ROW_NUMBERS = None
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 

@@ -13,6 +13,8 @@ BOARD_SIZES = range(5, 14)
 PLANES = 6
 SYMMETRIES = ["half_turn"]
 PLAYERS = ("Black", "White")
+BOARD_STYLE = "hexagons"
+EDGE_OWNERS = (1, -1)  # Black has the top and the bottom, and White the sides.
 
 NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 NEAR_EDGE, FAR_EDGE = 1, 2  # Bits: the edges of its own colour that a stone is linked to.

@@ -16,6 +16,7 @@ SYMMETRIES = [
     *("quarter_turn_left", "half_turn", "quarter_turn_right"),
 ]
 PLAYERS = ("Black", "White")
+BOARD_COLOUR = "#3c9160"
 
 DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
 

@@ -110,6 +110,7 @@ class Engine:
         seconds: float = math.inf,
         readouts: int | None = None,
         restrictions: Sequence[Restriction] = (),
+        may_resign: bool = True,
     ) -> int:
         """A move or RESIGN. It is not played yet."""
         deadline, passing = time.monotonic() + seconds, self.size**2
@@ -119,7 +120,7 @@ class Engine:
         may_pass = not any(rule.forbids(colour, passing) for rule in restrictions)
         if may_pass and board.passes and not self._has_something_to_gain(board, ending):
             return passing
-        if self._is_hopeless(ending):
+        if may_resign and self._is_hopeless(ending):
             return RESIGN
         if may_pass and self._prefers_to_pass(board, ending, move):
             return passing

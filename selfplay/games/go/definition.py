@@ -29,6 +29,9 @@ from selfplay.settings import MAX_KOMI, RuleSettings
 __all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
 
 PLAYERS = ("Black", "White")
+BOARD_STYLE = "points"
+COLUMN_LABELS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+ROW_NUMBERS = "up"
 ENDS_BY_AGREEMENT = True
 TRANSCRIPT_ENDING = ".sgf"
 

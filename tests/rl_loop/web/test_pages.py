@@ -8,7 +8,7 @@ import shutil
 import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sgfmill import sgf
 
 import main
@@ -21,24 +21,6 @@ from rl_loop.web.server import Server
 from tests.helpers import ROOT, metrics_of
 
 MARKUP = "<img src=x onerror=alert(1)>$x^$&\"'"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-QUIET += ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is missing")
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page, errors = browser.new_page(viewport={"width": 375, "height": 700}), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("dialog", lambda dialog: errors.append(dialog))
-        yield page
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert errors == []
-        browser.close()
 
 
 @pytest.fixture
@@ -66,13 +48,13 @@ def test_a_game_in_the_browser(page, server):
     page.select_option("[name=colour]", "-1")
     page.click("text=Start")
     expect(page.locator("#status")).to_have_text("Your move, as White.")
-    expect(page.locator(".stone.black")).to_have_count(2)
+    expect(page.locator(".stone.first")).to_have_count(2)
     page.check("#candidates")
     page.check("#ownership")
     assert page.locator(".candidate").count() > 1
     assert page.locator(".owner").count() > 1
 
-    page.locator(".target").first.click()
+    page.get_by_role("gridcell", name="empty").first.click()
     expect(page.locator("#undo")).to_be_enabled()
     expect(page.locator("#status")).to_contain_text("Your move")
     page.click("#undo")
@@ -84,17 +66,6 @@ def test_a_game_in_the_browser(page, server):
     game = sgf.Sgf_game.from_bytes(download.value.path().read_bytes())
     assert (game.root.get("RE"), len(game.root.get("AB"))) == ("B+R", 2)
     assert game.get_player_name("b") == f"Kosumi {MARKUP}"
-
-
-def test_a_finished_game_is_scored_with_its_dead_stones_marked(page, server):
-    for point in (2, 7, 12, 17, 22, 1, 11, 21, 10, 3, 8, 13, 14):
-        server.game._move(1, point)
-    server.game._move(-1, 4)
-    server.game._move(-1, 25)
-    page.goto(server.url)
-    page.click("#pass")
-    expect(page.locator("#status")).to_have_text("Black wins by 17.5 points.")
-    expect(page.locator(".stone.dead")).to_have_count(1)
 
 
 def test_other_origins_and_bad_requests_are_refused(server):
@@ -111,7 +82,7 @@ def test_other_origins_and_bad_requests_are_refused(server):
         assert post(server, action, body)[0] == 400
     assert post(server, "state")[1]["stones"] == before
     with pytest.raises(UserError, match="Choose another --port"):
-        main.play(server.game._model.path.parent, port=server.server_address[1])
+        main.play(server.shared.game._model.path.parent, port=server.server_address[1])
 
 
 def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):

@@ -1,0 +1,87 @@
+// Fills the panel beside the board. All text goes in as text, since it may come from a user's file.
+
+const byId = (id) => document.getElementById(id);
+const percent = (share) => Math.round(100 * share);
+const isYourTurn = (state) => !state.result && state.to_play === state.human;
+const isEnginesTurn = (state) => !state.result && state.to_play !== state.human;
+
+function element(name, text = "", ...children) {
+  const made = document.createElement(name);
+  made.append(text, ...children);
+  return made;
+}
+
+// A screen reader repeats a live region whenever it is written to.
+function say(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+function statusOf(state) {
+  const moves = state.engine_moves.join(", then ");
+  let played = moves && `Kosumi played ${moves}. `;
+  if (moves === "pass") played = "Kosumi passed. ";
+  if (state.result) return played + state.verdict;
+  if (isEnginesTurn(state)) return `${played}Kosumi is thinking…`;
+  const [only, other] = state.legal_moves;
+  const isForcedOffBoard = !other && !only.points.length;
+  const forced = isForcedOffBoard ? ` All you can play is “${only.text}”.` : "";
+  return `${played}Your move, as ${ofPlayer(state.look.players, state.human)}.${forced}`;
+}
+
+// The best first, each as its legal move with `wins` in percent.
+function candidatesOf(state) {
+  return state.candidates.map(({ point, wins }) => ({
+    ...state.legal_moves.find(({ move }) => move === point),
+    wins: percent(wins),
+  }));
+}
+
+function showChances(state, candidates) {
+  if (state.black_wins !== null) {
+    byId("bar").firstChild.style.width = `${percent(state.black_wins)}%`;
+    say("chances", `${state.look.players[0]}'s win rate: ${percent(state.black_wins)}%`);
+  }
+  const listed = candidates.map(({ text, wins }) => `${text} (${wins}%)`).join(", ");
+  say("hints", listed && `Best first, with your win rate: ${listed}.`);
+}
+
+function showCount({ count, legend, look }) {
+  const row = (name, ...values) => element("tr", "", element("th", name), ...values.map((v) => element("td", v)));
+  const total = (column) => count.reduce((sum, part) => sum + part[column], 0);
+  const rows = count.length > 1 ? [...count, ["Total", total(1), total(2)]] : count;
+  const heads = ["Score", ...look.players].map((name) => element("th", name));
+  byId("count").hidden = !count.length;
+  byId("count").replaceChildren(
+    element("thead", "", element("tr", "", ...heads)),
+    element("tbody", "", ...rows.map((part) => row(...part))),
+  );
+  say("legend", legend);
+}
+
+// Buttons that stay the same are kept, and with them the keyboard's focus.
+function showMoveButtons(id, moves, onMove) {
+  const shown = JSON.stringify(moves);
+  if (byId(id).dataset.shown === shown) return;
+  byId(id).dataset.shown = shown;
+  const buttons = moves.map(({ move, text }) => {
+    const button = element("button", text === "pass" ? "Pass" : text);
+    button.value = move;
+    button.onclick = () => onMove(move);
+    return button;
+  });
+  byId(id).replaceChildren(...buttons);
+}
+
+// The form is left alone while the running game's options stay the same, for it may be half filled.
+function showOptions(options) {
+  const shown = JSON.stringify(options);
+  if (byId("options").dataset.shown === shown) return;
+  byId("options").dataset.shown = shown;
+  const fields = options.map(({ name, label, choices, value }) => {
+    const entries = choices.map(([choice, text]) => new Option(text, choice, choice === value, choice === value));
+    const select = element("select", "", ...entries);
+    select.name = name;
+    return element("label", label, select);
+  });
+  byId("options").replaceChildren(...fields);
+}

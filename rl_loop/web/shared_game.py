@@ -1,0 +1,42 @@
+"""The one game that all tabs share, and the check that a request answers its current position."""
+
+import secrets
+import threading
+from typing import TYPE_CHECKING, Any
+
+from selfplay import game_files
+
+if TYPE_CHECKING:
+    from rl_loop.web.browser_game import BrowserGame
+
+
+class StalePosition(Exception):
+    """A request names another position than the current one."""
+
+
+class SharedGame:
+    def __init__(self, game: "BrowserGame") -> None:
+        self.game, self._lock = game, threading.Lock()
+        self._server_id = secrets.token_hex(8)  # By this a page notices a restart.
+        # Replaced as a whole, so it is read without the lock: a reload never waits for a search.
+        self.state = self._describe()
+
+    def act(self, action: str, details: dict[str, Any], position: object) -> dict[str, Any]:
+        """Returns the new state. A request that names no position applies to the current one."""
+        with self._lock, game_files.naming_faults(self.game.game.file):
+            if position not in (None, self._position()):
+                raise StalePosition
+            getattr(self.game, action)(**details)
+            if self.state["position"] != self._position():
+                self.state = self._describe()
+            return self.state
+
+    def transcript(self) -> str:
+        with self._lock:
+            return self.game.transcript()
+
+    def _position(self) -> str:
+        return f"{self._server_id}-{self.game.changes}"
+
+    def _describe(self) -> dict[str, Any]:
+        return self.game.state() | {"server": self._server_id, "position": self._position()}

@@ -1,0 +1,182 @@
+"""A game in progress: its positions, the engine's choice of a move, and how it is counted."""
+
+import dataclasses
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.inference.evaluator import Evaluator
+from dual_net.inference.model import Model
+from selfplay import drawing, game_choice, transcripts
+from selfplay.game import FIRST, RESIGN, SECOND, Game, State
+from selfplay.search.batch import SearchBatch
+from selfplay.search.variations import Variation, variations
+from selfplay.settings import EngineSettings, RuleSettings
+from selfplay.transcripts import Transcript
+
+
+class PlayedMove(NamedTuple):
+    player: int
+    move: int
+    text: str
+    points: list[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Ending:
+    """How a game ended, and how that is explained."""
+
+    winner: int  # 0 for a draw.
+    lead: float | None = None  # The first player's, in a game that has a score.
+    resigned: bool = False
+    # The parts of the score: each one's name, and what the first and the second player get.
+    count: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)
+    legend: str = ""  # What the marks on the board mean.
+    ownership: list[int] | None = None
+    dead: list[int] = dataclasses.field(default_factory=list)
+
+
+class Option(NamedTuple):
+    """A field of the form for a new game."""
+
+    name: str
+    label: str
+    choices: list[tuple[int, str]]
+    value: int  # That of the running game.
+
+
+class Table:
+    """Serves any game through the game interface. `GoTable` adds what is Go's own."""
+
+    def __init__(self, game: Game, model: Model, seed: int, komi: float | None = None) -> None:
+        game_choice.refuse_unused(game, {} if komi is None else {"komi": komi})
+        self.game, self._evaluator, self._draw = game, Evaluator(model), random.Random(seed)
+        self._rules = game.rules_in(RuleSettings.pick(model.rules))
+        self._begin(game.start(self._rules))
+
+    def start(self, handicap: int = 0) -> None:
+        if handicap:
+            game_choice.refuse_other_than_go(self.game.name, "A handicap")
+        self._begin(self.game.start(self._rules))
+
+    def _begin(self, state: State) -> None:
+        self._states = [state]
+        self.moves: list[PlayedMove] = []
+
+    @property
+    def state(self) -> State:
+        return self._states[-1]
+
+    @property
+    def to_play(self) -> int:
+        return int(self.state.to_play)
+
+    def play(self, move: int) -> None:
+        """The move has to be legal."""
+        before, after = self.state, self.state.copy()
+        self.game.play(after, move)
+        text, points = (
+            self.game.write_move(before, move),
+            drawing.points_of(self.game, before, move),
+        )
+        self.moves.append(PlayedMove(self.to_play, move, text, points))
+        self._states.append(after)
+
+    def undo(self) -> PlayedMove:
+        self._states.pop()
+        return self.moves.pop()
+
+    def is_over(self) -> bool:
+        return self.game.is_over(self.state) or len(self.moves) >= self.game.move_limit
+
+    def why_illegal(self, move: int) -> str:
+        game = self.game
+        places_a_piece = game.spec.moves_per_point == 1 and move < game.spec.points
+        if places_a_piece and game.pieces(self.state).flat[move]:
+            return "That point is taken."
+        try:
+            game.read_move(self.state, game.write_move(self.state, move))
+        except ValueError as reason:
+            return f"That cannot be played: {reason}."
+        except LookupError:
+            pass  # A game has to be able to write only its legal moves.
+        return "That cannot be played: it is no legal move here."
+
+    # The engine.
+
+    def search(self, readouts: int) -> list[Variation]:
+        """The best move comes first.
+
+        Each search has a tree of its own, so that a weak engine gains nothing from the hints.
+        """
+        searches = SearchBatch(self.game, 1, readouts)
+        searches.set_state(0, self.state, self._draw.getrandbits(32))
+        searches.begin(0, readouts)
+        while not searches.finished()[0]:
+            searches.step(self._evaluator)
+        best = searches.chosen_move(0)
+        return sorted(variations(searches.tree(0)), key=lambda line: line.moves[0] != best)
+
+    def choose(self, readouts: int, may_resign: bool) -> int:
+        """The engine's move or RESIGN. It is not played yet."""
+        best = self.search(readouts)[0]
+        is_hopeless = best.value < EngineSettings().resign_threshold
+        return RESIGN if may_resign and is_hopeless else best.moves[0]
+
+    def ownership(self) -> list[float]:
+        """The network's guess at who will own each point, +1 for the first player."""
+        for_mover = self._evaluator.ownership(self.game.planes(self.state)[None])[0]
+        return [round(self.to_play * owner, 2) for owner in for_mover.tolist()]
+
+    # What people are told.
+
+    def terms(self) -> list[str]:
+        """The rules that were chosen for this game, as short phrases."""
+        return []
+
+    def options(self) -> list[Option]:
+        """The choices for a new game that only this kind of game has."""
+        return []
+
+    def own_keys(self) -> dict[str, object]:
+        """The keys of the page's state that only this kind of game has."""
+        return {}
+
+    def ending(self) -> Ending:
+        """Of a game that has been played to its end."""
+        lead, pieces = self.game.score(self.state), self.game.pieces(self.state)
+        first, second = int(np.sum(pieces > 0)), int(np.sum(pieces < 0))
+        count: list[tuple[str, float, float]] = []
+        if lead == first - second:
+            count.append(("Pieces on the board", first, second))
+        has_ownership = self.game.spec.has_ownership
+        ownership = self.game.ownership(self.state).tolist() if has_ownership else None
+        return Ending(self.game.result(self.state), lead, count=count, ownership=ownership)
+
+    def result_text(self, ending: Ending) -> str:
+        """As the game's transcripts write it."""
+        return transcripts.RESULTS[ending.winner]
+
+    def file_name(self, is_finished: bool) -> str:
+        return self.game.name + (self.game.transcript_ending if is_finished else transcripts.ENDING)
+
+    def transcript(self, players: tuple[str, str], ending: Ending | None) -> str:
+        if ending is None:
+            return self._unfinished_transcript(players)
+        moves = [played.move for played in self.moves]
+        finished = Transcript(moves, ending.winner, players, ending.lead, ending.resigned)
+        return self.game.write_transcript(self._rules, finished)
+
+    def _unfinished_transcript(self, players: tuple[str, str]) -> str:
+        """A game's own format is for finished games, and would have to claim a result."""
+        names = self.game.player_names
+        lines = [
+            f"game: {self.game.name}",
+            f"{names[FIRST]} (X): {players[0]}",
+            f"{names[SECOND]} (O): {players[1]}",
+            f"moves: {' '.join(played.text for played in self.moves)}",
+            "result: *, unfinished",
+            transcripts.draw(self.game.pieces(self.state)),
+        ]
+        return "\n".join(lines) + "\n"
