@@ -156,7 +156,7 @@ class Board {
       const square = { x: cx - side / 2, y: cy - side / 2, width: side, height: side };
       add("rect", { class: `owner ${sideOf(owner)}`, ...square });
     });
-    this.drawCandidates(candidates, circle, write);
+    this.drawCandidates(candidates, write);
     if (selected !== null) circle(selected, "selected", radius);
     for (const point of offers) {
       const isCovered = candidates.some(({ points }) => points.at(-1) === point);
@@ -167,7 +167,7 @@ class Board {
   }
 
   // Where two candidates end on one point, only the better one is drawn.
-  drawCandidates(candidates, circle, write) {
+  drawCandidates(candidates, write) {
     const taken = new Set();
     candidates.forEach(({ points, text }, rank) => {
       const end = points.at(-1);
@@ -176,7 +176,9 @@ class Board {
       const [from, to] = [this.centre(points[0]), this.centre(end)];
       const line = `M${from.cx} ${from.cy}L${to.cx} ${to.cy}`;
       if (points.length > 1) addShape(this.marks, "path", { class: "arrow", d: line });
-      circle(end, rank ? "candidate" : "candidate best", 0.36);
+      // A tag and not a disc, which would be taken for a piece or hide the one beneath it.
+      const tag = { x: to.cx - 0.3, y: to.cy - 0.19, width: 0.6, height: 0.38, rx: 0.1 };
+      addShape(this.marks, "rect", { class: rank ? "candidate" : "candidate best", ...tag });
       write(end, "label", text);
     });
   }

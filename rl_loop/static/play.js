@@ -116,8 +116,8 @@ function show() {
     last: state.last_points,
     dead: state.dead,
     ownership: showsOwnership ? state.ownership : [],
-    offers: offeredPoints(state, selected),
-    selected,
+    offers: choices.length ? [] : offeredPoints(state, selected),
+    selected: choices.length ? choices[0].points.at(-1) : selected,
     candidates: candidates.map(({ points, wins }) => ({ points, text: wins })),
   });
   say("model", [state.game, state.model, ...state.terms].join(" · "));
@@ -133,6 +133,8 @@ function show() {
   for (const button of byId("extra-moves").children) {
     button.classList.toggle("best", Number(button.value) === candidates[0]?.move);
   }
+  byId("candidates").disabled = Boolean(state.result);
+  byId("ownership").disabled = isCounted;
   byId("ownership").parentElement.hidden = !state.has_ownership;
   byId("download").download = state.file_name;
   byId("panel").hidden = false;
