@@ -17,6 +17,7 @@ from selfplay.gtp.engine import Engine
 from selfplay.settings import EngineSettings, RuleSettings
 
 HANDICAP_KOMI = 0.5
+EARLIEST_LOSING_PASS = 0.4  # In stones for each point of the board.
 LEGEND = (
     "A small square marks a point that counts for the player of its colour. A faded stone is "
     "dead: it could not escape capture, so its point counts for the opponent."
@@ -68,7 +69,16 @@ class GoTable(Table):
         return reasons[rules.judge(self.state, move)]
 
     def choose(self, readouts: int, may_resign: bool) -> int:
-        return self._engine.choose(self.to_play, readouts=readouts, may_resign=may_resign)
+        """Against many handicap stones the engine sees no hope, and would pass from the start.
+
+        That leaves a beginner without a game, so it plays on unless the person has passed.
+        """
+        engine, points = self._engine, self.game.spec.points
+        move = engine.choose(self.to_play, readouts=readouts, may_resign=may_resign)
+        passes_first = move == points and not self.state.passes
+        is_early = engine.stones < EARLIEST_LOSING_PASS * points
+        gives_up = passes_first and is_early and not JudgedPosition(self.state).is_ahead()
+        return engine.best_point() if gives_up else move
 
     def terms(self) -> list[str]:
         return [f"komi {self._engine.komi:g}", "area scoring"]

@@ -98,7 +98,7 @@ class Engine:
         self.set_handicap(points)
         while len(points) < stones:
             self.search(BLACK, min(self._settings.readouts, 32))
-            if (point := self._best_point()) == self.size**2:
+            if (point := self.best_point()) == self.size**2:
                 break
             points.append(point)
             self.set_handicap(points)
@@ -124,7 +124,7 @@ class Engine:
             return RESIGN
         if may_pass and self._prefers_to_pass(board, ending, move):
             return passing
-        return self._best_point() if move == passing else move
+        return self.best_point() if move == passing else move
 
     def choose_cleanup(self, colour: int, seconds: float = math.inf) -> int:
         """Like `choose`, but it never resigns, and passes only once the dead stones are taken."""
@@ -134,7 +134,7 @@ class Engine:
             move = self.choose(colour, deadline - time.monotonic())
             if move != RESIGN:
                 return move
-            return self._best_point() if ending.open_moves() else passing
+            return self.best_point() if ending.open_moves() else passing
         # The search sees no gain in a capture that is certain, and might fill its own area first.
         captures = ending.capturing_moves()
         useful = [*captures, *ending.open_moves()] if captures else range(passing)
@@ -156,7 +156,7 @@ class Engine:
         """
         if not ending.is_settled():
             return not (ending.is_lost() and self.variations()[0].value < LOST_VALUE)
-        outcome, move = np.sign(board.to_play * ending.lead), self._best_point()
+        outcome, move = np.sign(board.to_play * ending.lead), self.best_point()
         if outcome > 0 or move == self.size**2:
             return False
         after = board.copy()
@@ -240,7 +240,7 @@ class Engine:
                 restrict_newest_node(self.searches.tree(0), colour, restrictions)
             yield
 
-    def _best_point(self) -> int:
+    def best_point(self) -> int:
         """The last search's best move other than a pass, if it had any."""
         passing, untried = self.size**2, self.searches.tree(0).untried[ROOT, :-1]
         searched = (line.moves[0] for line in self.variations() if line.moves[0] != passing)

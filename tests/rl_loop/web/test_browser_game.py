@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from dual_net import UserError
+from dual_net.load import load_model
 from rl_loop.web.browser_game import BrowserGame
 from selfplay import drawing
 from selfplay.game import SECOND
@@ -29,6 +30,13 @@ def test_the_engine_resigns_only_if_it_is_asked_to(name, may_resign):
         game.table.search = lambda readouts: [Variation([0], 1, -1.0, 1.0)]
     game.reply()
     assert (game.state()["verdict"] == "Black wins by resignation.") == may_resign
+
+
+def test_the_engine_does_not_answer_a_large_handicap_by_passing():
+    game = BrowserGame(load_model("pretrained"), seed=1)
+    game.new(readouts=1, handicap=9)
+    game.reply()
+    assert game.table.moves[0].text != "pass"
 
 
 @pytest.mark.parametrize(
