@@ -23,7 +23,7 @@ def command(*words: object) -> dict:
         while True:
             peak = max(peak, resident_mb(process))
             try:
-                output, _ = process.communicate(timeout=1)
+                output, _ = process.communicate(timeout=0.25)
                 break
             except subprocess.TimeoutExpired:
                 continue
@@ -61,7 +61,7 @@ def describe_time(run: Path) -> None:
     for line in metrics.read(run / "metrics.jsonl"):
         seconds.update(line["seconds"])
     shares = {phase: f"{phase} {spent / seconds['total']:.1%}" for phase, spent in seconds.items()}
-    print("the trainer's time:", ", ".join(shares[phase] for phase in TRAINER_PHASES))
+    print("the learner's time:", ", ".join(shares[phase] for phase in TRAINER_PHASES))
     others = ("selfplay", "selfplay_network", "report")
     print("beside it, of one core:", ", ".join(shares[phase] for phase in others))
 

@@ -1,4 +1,7 @@
-"""Shows that `convert` and `train` take no more memory for more data, and times `convert`."""
+"""Shows that `convert` and `train` take no more memory for more data, and times `convert`.
+
+With --batches, it compares the memory that a large batch takes with Kosumi's estimate instead.
+"""
 
 import argparse
 import os
@@ -7,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import command
+from dual_net import memory
+from dual_net.steps.working_dir import WorkingDir
 
 GAMES = 500
 
@@ -20,13 +25,30 @@ def link_copies(source: Path, target: Path, copies: int) -> int:
     return sum(path.stat().st_size for path in target.iterdir())
 
 
+def compare_batches(root: Path) -> None:
+    command("bootstrap", root / "work", root / "model", "--blocks=8", "--channels=48")
+    command("selfplay", root / "model", root / "games", "--games=2", "--readouts=1")
+    for precision in ("float32", "bfloat16"):
+        peaks = []
+        for batch_size in (16, 4096):
+            flags = f"--batch_size={batch_size}", f"--precision={precision}", "--steps=3"
+            peaks.append(command("train", root / "work", root / "games", *flags)["peak_mb"])
+        work = WorkingDir.open(root / "work")
+        estimate = memory.for_batch(work.network, work.training, on_gpu=False).bytes // 10**6
+        print(f"4,096 positions in {precision}: {peaks[1] - peaks[0]} MB, estimated {estimate} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=2.1, help="of compressed records")
     parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--batches", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
+        if options.batches:
+            compare_batches(root)
+            return
         model, records, sgfs = root / "model", root / "records", root / "sgf"
         command("bootstrap", root / "work", model, "--blocks=1", "--channels=4")
         command("selfplay", model, records, "--games", GAMES, "--readouts=4", "--sgf_dir", sgfs)

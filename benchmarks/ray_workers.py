@@ -22,10 +22,8 @@ WARM_UP_SECONDS = 3.0  # From the first report on.
 
 def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tuple[float, ...]:
     """Evaluations a second, games, their positions, and the driver's seconds of work."""
-    size, order = (
-        model.network.board_size,
-        Assignment(Game(model.network.spec), PlaySettings(), 0, 0),
-    )
+    size = model.network.board_size
+    assignment = Assignment(Game(model.network.spec), PlaySettings(), 0, 0)
     writer = game_writer.GameWriter(game_writer.Destination(scratch), model.network.spec)
 
     def gather(span: float) -> int:
@@ -35,7 +33,7 @@ def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tup
 
     with (
         launch.actor_launcher(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
-        contextlib.closing(start_workers(order, range(sys.maxsize), 0)) as workers,
+        contextlib.closing(start_workers(assignment, range(sys.maxsize), 0)) as workers,
     ):
         workers.broadcast(model)
         while not gather(0.5):

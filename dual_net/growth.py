@@ -10,7 +10,8 @@ from dataclasses import replace
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.support.types import Array
 
-# Blocks and channels on 9x9, as far as the network's own size allows. That comes after the last.
+# The blocks and channels of each stage on 9x9. No stage is larger than the network's full size,
+# which is itself the last stage.
 STAGES = ((2, 16), (3, 32), (5, 32), (6, 48), (8, 64), (12, 96), (16, 128))
 STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one before.
 
@@ -30,7 +31,7 @@ def scheduled(samples: int, full: NetworkSettings, training: TrainSettings) -> N
 
 
 def size_of(shapes: Mapping[str, Sequence[int]], full: NetworkSettings) -> NetworkSettings:
-    """The stage whose variables have these shapes."""
+    """The size of the network whose variables have these shapes."""
     if full.network or "stem/kernel" not in shapes:
         return full
     blocks = sum(name.endswith("_a/kernel") for name in shapes)
@@ -42,16 +43,18 @@ def larger(one: NetworkSettings, other: NetworkSettings) -> NetworkSettings:
     return replace(one, blocks=blocks, channels=channels)
 
 
-def passes_on(old: Array | None, shape: Sequence[int], network: NetworkSettings) -> bool:
+def can_inherit(old: Array | None, shape: Sequence[int], network: NetworkSettings) -> bool:
     """Whether a variable of this shape can inherit `old`. A user's network needs the same shape."""
-    if old is None or network.network:
-        return old is not None and old.shape == tuple(shape)
+    if old is None:
+        return False
+    if network.network:
+        return old.shape == tuple(shape)
     return old.ndim == len(shape) and all(a <= b for a, b in zip(old.shape, shape, strict=True))
 
 
 def inherit(name: str, fresh: Array, old: Array | None, network: NetworkSettings) -> Array:
     """A variable's first value in the larger network, in which nothing new has an effect yet."""
-    if old is None or not passes_on(old, fresh.shape, network):
+    if old is None or not can_inherit(old, fresh.shape, network):
         ends_a_block = not network.network and name.endswith("_b_norm/gamma")
         return 0 * fresh if ends_a_block else fresh
     merged = fresh.copy()

@@ -14,7 +14,7 @@ from dual_net.support.errors import UserError
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
 
-# What a training step holds at its peak, as `benchmarks.memory` measures it.
+# What a training step holds at its peak, as `benchmarks.memory --batches` measures it.
 BYTES_PER_ACTIVATION = 8  # For each point, channel and convolution.
 COPIES_OF_A_BATCH = 8
 

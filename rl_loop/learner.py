@@ -1,4 +1,4 @@
-"""The loop itself: one long training, between whose steps games arrive and models leave."""
+"""The learner: one long training, between whose steps games arrive and models leave."""
 
 import contextlib
 import logging
@@ -35,7 +35,7 @@ from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
 
-# There is a worker for every core. They yield to the trainer, and take up what it leaves.
+# There is a worker for every core. They yield to the learner, and take up what it leaves.
 WORKER_NICENESS = 15
 WAIT_SECONDS = 0.1
 
@@ -199,7 +199,7 @@ class Learner:
         self._shown |= {name: figures for name, figures in costs.items() if figures}
         line = self._line(hook)
         line["bottleneck"], in_words = timing.bottleneck(line["seconds"])
-        self._shown["bottleneck"] = line["evaluations"] and in_words
+        self._shown["bottleneck"] = in_words if line["evaluations"] else None
         metrics.append(self._run.metrics, line | published | costs)
 
     def _line(self, hook: TrainingHook) -> dict[str, Any]:

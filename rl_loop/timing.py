@@ -23,7 +23,7 @@ class Stopwatch:
         self.totals[phase] += time.monotonic() - started
 
     def note_players(self, were_paused: bool) -> None:
-        """Books the time since the last call, which runs beside the trainer's phases."""
+        """Counts the time since the last call as a pause of the actors, if it was one."""
         before, self._looked_at = self._looked_at, time.monotonic()
         self.totals["paused"] += were_paused * (self._looked_at - before)
 
@@ -39,5 +39,5 @@ def bottleneck(seconds: Mapping[str, float]) -> tuple[str, str]:
     if max(waited, paused) < IDLE_SHARE:
         return "neither", "neither side"
     if waited > paused:
-        return "selfplay", f"self-play (the trainer waits {waited:.0%} of the time)"
+        return "selfplay", f"self-play (the learner waits {waited:.0%} of the time)"
     return "training", f"training (the players wait {paused:.0%} of the time)"

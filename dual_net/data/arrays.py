@@ -74,7 +74,7 @@ def _storable(name: str, column: Array) -> Array:
 
 
 def _is_raw(column: Array) -> bool:
-    """Whether no list feature holds the values exactly."""
+    """Whether to store it as bytes, because no float or int64 feature would hold it exactly."""
     return column.ndim > 1 or column.dtype.name in ("float64", "uint64")
 
 

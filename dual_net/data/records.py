@@ -21,7 +21,7 @@ ABSENT_INT8 = 127  # Stands in for NaN while a missing array of int8 is parsed; 
 
 @plain_errors()
 def write_examples(path: AnyPath, examples: Iterable[bytes]) -> None:
-    # The fastest level: the loop writes on the trainer's core.
+    # The fastest level: the loop writes on the learner's core.
     options = tf.io.TFRecordOptions("ZLIB", compression_level=1)
     with (
         files.replacing(path) as temporary,

@@ -1,4 +1,4 @@
-"""The window of recent positions that training draws from."""
+"""The replay buffer: the window of recent positions that training draws from."""
 
 import threading
 

@@ -70,7 +70,7 @@ def bootstrap(
 
 
 def _untrained_prefix(model_save_path: files.PathLike) -> AnyPath:
-    """An earlier bootstrap's files may be replaced, and no others."""
+    """Where the model goes. It may replace an earlier bootstrap's model, but no trained one."""
     prefix = export.model_prefix(model_save_path, overwrite=True, way_out="")
     has_weights = file_system.exists(paths.file_of(prefix, ".index"))
     way_out = "It may be a trained model, which bootstrap never overwrites. Choose another path."

@@ -65,7 +65,7 @@ def step_of(prefix: AnyPath) -> int:
 
 
 def listed(directory: AnyPath) -> list[AnyPath]:
-    """The prefixes, oldest first. File names decide, so a copied directory stands alone."""
+    """The prefixes, oldest first. They come from the files' names, and so also work in a copy."""
     indexes = file_system.children(directory, f"{PREFIX}*.index")
     prefixes = [index.with_suffix("") for index in indexes]
     return sorted((p for p in prefixes if re.fullmatch(rf"{PREFIX}\d+", p.name)), key=step_of)

@@ -77,7 +77,7 @@ def _list_inheritance(source: stored_weights.StoredWeights, network: NetworkSett
     weights = source.snapshot.weights
     shapes = {name: weight.shape for name, weight in weights.items()}
     wanted = InferenceGraph(growth.size_of(shapes, network)).weights
-    taken = [n for n, v in wanted.items() if growth.passes_on(weights.get(n), v.shape, network)]
+    taken = [n for n, v in wanted.items() if growth.can_inherit(weights.get(n), v.shape, network)]
     if not taken:
         raise UserError(f"No variable of {source.prefix} fits the network {network.network}.")
     layers = dict.fromkeys(name.rpartition("/")[0] or name for name in taken)

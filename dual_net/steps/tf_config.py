@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 600  # With a parameter server that has gone, or has frozen.
 
 @contextlib.contextmanager
 def ignored() -> Iterator[None]:
-    """For making a RunConfig that stays in this process, whatever TF_CONFIG says."""
+    """Hides TF_CONFIG, so that a RunConfig made meanwhile stays within this process."""
     description = os.environ.pop(VARIABLE, None)
     try:
         yield
@@ -92,7 +92,7 @@ class Task:
         return server
 
     def serve_weights(self, session_config: Any) -> NoReturn:
-        """Until a signal comes. `Server.join` would not let Python see it."""
+        """Serves until a signal comes. `Server.join` would hide that signal from Python."""
         _server = self.start_server(session_config)
         while True:
             signal.pause()

@@ -23,14 +23,14 @@ class Stop(Exception):
 
 
 class Grow(Exception):
-    """Leaves it to come back with a larger network."""
+    """Leaves `Estimator.train`, which is then called again with a larger network."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
 
 
 class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
-    """The training under way, as `fit` shows it to its caller before each step."""
+    """Also the state of the training under way, which `go_on` is shown before each step."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self._saved_at = self._step_started = time.monotonic()
 
     def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
-        """Names the next graph's network and, if it restores nothing, whom it inherits from."""
+        """Prepares for a new graph. One that restores no checkpoint starts from `ancestor`."""
         self.network, self._ancestor = network, ancestor
 
     def save(self) -> Snapshot:

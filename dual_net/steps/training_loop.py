@@ -58,9 +58,9 @@ def run_training(
     if writes and start is None:
         work.store()
     on_first_step = (store_settings or work.store) if writes else lambda: None
-    if on_gpu and work.training.precision == "auto":  # Which otherwise asks the processor.
+    if on_gpu and work.training.precision == "auto":  # Otherwise the processor would decide.
         work = replace(work, training=replace(work.training, precision="float32"))
-    if task:  # Its tasks could not change graphs together.
+    if task:  # A cluster's tasks cannot change graphs together, so its network does not grow.
         work = replace(work, training=replace(work.training, growth_samples=0))
     # The step is mixed in so that calls with one seed do not repeat each other's shuffles.
     seed += (start.step if start else 0) + (task.config.global_id_in_cluster << 20 if task else 0)

@@ -40,7 +40,9 @@ class ValidateResult:
 
 
 class Validator:
-    """Builds the graph once: each `Estimator.evaluate` takes a second and leaks memory."""
+    """Measures many sets of weights with one graph. `Estimator.evaluate` would build a new one
+    each time, which takes a second and leaks memory.
+    """
 
     def __init__(
         self, network: NetworkSettings, settings: TrainSettings, threads: int, on_gpu: bool = False

@@ -83,7 +83,7 @@ def over_time(histories: Sequence[RunHistory], title: str, key: str, *parts: str
 
 @mpl.rc_context(STYLE)
 def phases(histories: Sequence[RunHistory]) -> str:
-    axes = _axes((LARGE[0], 1.4 + 0.9 * len(histories)), "The trainer's time", xlabel="")
+    axes = _axes((LARGE[0], 1.4 + 0.9 * len(histories)), "The learner's time", xlabel="")
     height = 0.8 / len(histories)
     for index, history in enumerate(histories):
         seconds: Counter[str] = Counter()

@@ -104,7 +104,7 @@ class RunDir:
 
 
 def spread(paths: Sequence[Path], count: int, also: Iterable[Path] = ()) -> list[Path]:
-    """The newest of a run's models or folders, `also`, and up to `count` in all with others."""
+    """Picks the newest of a run's models or folders, those in `also`, and more up to `count`."""
     chosen = {paths.index(path) for path in (*also, *paths[-1:])}
     while len(chosen) < min(count, len(paths)):
         # A run changes fastest at its start, so distance is measured in square roots.

@@ -31,7 +31,7 @@ class MatchGame(NamedTuple):
 
 @dataclass
 class Tally:
-    """A match so far. Pairs count in the order of their openings, so quick wins come no sooner."""
+    """A match so far. Pairs count in their openings' order, so that quick wins are not first."""
 
     match: Match
     evaluations: int = 0

@@ -9,7 +9,8 @@ from selfplay.search.solver import is_lost
 from selfplay.search.tree import NONE, ROOT, Tree, add_child
 
 EXPLORATION = 0.8
-UNTRIED_PENALTY = 0.2  # An untried move's Q is its parent's less this, once all others are tried.
+# An untried move's Q is taken to be its parent's, less up to this much as others are tried.
+UNTRIED_PENALTY = 0.2
 DOUBT = 0.5  # How far off a Q from a single visit may be.
 LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be played.
 
@@ -41,7 +42,8 @@ def _most_promising(tree: Tree, node: int) -> int:
     move = largest(tree.untried[node])
     prior = tree.untried[node, move]
     guess = parent.utility_sum / parent.visits - UNTRIED_PENALTY * math.sqrt(tried_prior)
-    return add_child(tree, node, move) if prior > 0 and guess + urge * prior > best else best_index
+    untried_is_better = prior > 0 and guess + urge * prior > best
+    return add_child(tree, node, move) if untried_is_better else best_index
 
 
 @kernel

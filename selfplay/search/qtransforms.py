@@ -49,7 +49,7 @@ def complete(tree: Tree) -> Completion:
 
 @kernel
 def bonus(child: Node, completion: Completion) -> float:
-    """Sigma of the completed Q, less that of an unvisited move, whose bonus is thus zero."""
+    """The paper's sigma, which is added to a move's logit. An unvisited move's is 0."""
     return completion.scale * (q_value(child) - completion.mixed_value) if child.visits else 0.0
 
 

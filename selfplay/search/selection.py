@@ -9,9 +9,9 @@ FINISHED = -1
 
 @kernel
 def begin(tree: Tree, readouts: int, candidates: int) -> None:
-    """Starts a search among so many random candidates or, with 0, for the best move.
+    """Starts a Gumbel search among `candidates` random moves or, if that is 0, a PUCT search.
 
-    Visits left from earlier searches count towards it.
+    Visits that the tree has kept from the last move count as readouts already spent.
     """
     if tree.search.nodes + readouts + candidates >= len(tree.nodes):
         reset(tree)

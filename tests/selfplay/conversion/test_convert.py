@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import main
 from dual_net import UserError
 from dual_net.settings import NetworkSettings
-from selfplay.conversion import convert
+from selfplay.conversion import sgf_to_rows
 from selfplay.games.go.sgf import parser, reader, writer
 from selfplay.games.go.sgf.parser import BadGame
 from selfplay.games.go.sgf.reader import Move, Setup, SgfGame
@@ -156,7 +156,7 @@ def test_damage_gives_a_game_or_a_reason(read, edits):
     assert games
     for game in (game for game in games if not isinstance(game, BadGame)):
         try:
-            rows = convert._rows(game, NetworkSettings(board_size=5))
+            rows = sgf_to_rows.rows_of(game, NetworkSettings(board_size=5))
         except BadGame:
             continue
         assert (rows["pi"].sum(axis=1) == 1).all()

@@ -9,7 +9,7 @@ import pytest
 import main
 from dual_net import UserError
 from dual_net.settings import NetworkSettings
-from selfplay.conversion import convert
+from selfplay.conversion import sgf_to_rows
 from selfplay.games.go.sgf import reader, results
 from selfplay.games.go.sgf.assumptions import Assumption
 from selfplay.games.go.sgf.parser import BadGame
@@ -28,7 +28,7 @@ def game_of(text, encoding="utf-8"):
 
 
 def rows_of(text):
-    return convert._rows(game_of(text), NetworkSettings(board_size=5))
+    return sgf_to_rows.rows_of(game_of(text), NetworkSettings(board_size=5))
 
 
 @pytest.mark.parametrize(
