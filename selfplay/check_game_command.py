@@ -11,7 +11,7 @@ import numpy as np
 
 from dual_net.settings import ProcessSettings
 from dual_net.support import checks, files
-from selfplay import game_choice, game_contract
+from selfplay import drawing, game_choice, game_contract
 from selfplay.game import FIRST, SECOND, Game
 
 CHECK_SECONDS = 20.0
@@ -56,6 +56,7 @@ def check_game(
     checks.checked("games", games, int, (1, 10**9))
     seed = ProcessSettings(seed).draw_seed()
     game = game_choice.new_game(file, board_size)
+    drawing.look_of(game)  # It warns of a wrong hint.
     checked = game_contract.check(game, games, CHECK_SECONDS, seed)
 
     draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()

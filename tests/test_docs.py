@@ -26,7 +26,9 @@ def test_the_reference_is_current():
 def test_links_lead_somewhere_and_commands_parse(page):
     text = page.read_text()
     assert [
-        link for link in re.findall(r"\]\(([\w./-]+)", text) if not (page.parent / link).exists()
+        link
+        for link in re.findall(r"\]\((?!https:)([\w./-]+)", text)
+        if not (page.parent / link).exists()
     ] == []
     for line in re.findall(
         r"^ *(?:kosumi|\S*python main\.py) (\w.*)", text.replace("\\\n", ""), re.M

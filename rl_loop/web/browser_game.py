@@ -6,8 +6,8 @@ from dual_net import go_spec
 from dual_net.inference.model import Model
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
-from rl_loop.web.go_table import GoTable
-from rl_loop.web.table import Ending, Option, Table
+from rl_loop.web.game_in_progress import Ending, GameInProgress, Option
+from rl_loop.web.go_in_progress import GoInProgress
 from selfplay import drawing, game_choice
 from selfplay.game import FIRST, RESIGN, SECOND
 from selfplay.settings import MATCH_READOUTS
@@ -28,8 +28,8 @@ class BrowserGame:
     ) -> None:
         """`game` is the Python file of a user's own game."""
         self._model, self.game = model, game_choice.game_of(model.network, game)
-        kind_of_table = GoTable if self.game.name == go_spec.NAME else Table
-        self.table = kind_of_table(self.game, model, seed, komi)
+        kind = GoInProgress if self.game.name == go_spec.NAME else GameInProgress
+        self.current = kind(self.game, model, seed, komi)
         self._look = drawing.look_of(self.game)
         self.changes = 0  # Counts all that has happened, over all games, so it names a position.
         self.new()
@@ -48,7 +48,7 @@ class BrowserGame:
             raise UserError("The colour must be 1 for the first player or -1 for the second.")
         if may_resign not in (False, True):
             raise UserError("may_resign must be true or false.")
-        self.table.start(handicap)
+        self.current.start(handicap)
         self._human, self._readouts, self._may_resign = int(colour), readouts, bool(may_resign)
         self._resigned: int | None = None
         self.changes += 1
@@ -58,22 +58,22 @@ class BrowserGame:
         move = checks.checked("point", point, int, (0, self.game.spec.moves - 1))
         if self._is_over():
             raise UserError("The game is over.")
-        if self.table.to_play != self._human:
+        if self.current.to_play != self._human:
             raise UserError("It is not your turn.")
-        if move not in self.game.legal_moves(self.table.state):
-            raise UserError(self.table.why_illegal(move))
-        self.table.play(move)
+        if move not in self.game.legal_moves(self.current.state):
+            raise UserError(self.current.why_illegal(move))
+        self.current.play(move)
         self.changes += 1
 
     def reply(self) -> None:
         """Makes one move for the engine, which may then be to move again."""
-        if self._is_over() or self.table.to_play == self._human:
+        if self._is_over() or self.current.to_play == self._human:
             return
-        move = self.table.choose(self._readouts, self._may_resign)
+        move = self.current.choose(self._readouts, self._may_resign)
         if move == RESIGN:
             self._resigned = -self._human
         else:
-            self.table.play(move)
+            self.current.play(move)
         self.changes += 1
 
     def undo(self) -> None:
@@ -81,7 +81,7 @@ class BrowserGame:
         if not self._can_undo():
             return
         if self._resigned != self._human:
-            while self.table.undo().player != self._human:
+            while self.current.undo().player != self._human:
                 pass
         self._resigned = None
         self.changes += 1
@@ -94,25 +94,25 @@ class BrowserGame:
     # What the page is sent.
 
     def state(self) -> dict[str, Any]:
-        table, ending = self.table, self._ending()
+        current, ending = self.current, self._ending()
         state = {
             "model": str(self._model.path),
             "game": self.game.name,
             "look": self._look._asdict(),
-            "terms": table.terms(),
+            "terms": current.terms(),
             "options": [option._asdict() for option in self._options()],
             "size": self.game.spec.width,
             "moves_per_point": self.game.spec.moves_per_point,
             "has_ownership": self.game.spec.has_ownership,
-            "stones": self.game.pieces(table.state).ravel().tolist(),
-            "last": table.moves[-1].move if table.moves else -1,
-            "last_points": table.moves[-1].points if table.moves else [],
+            "stones": self.game.pieces(current.state).ravel().tolist(),
+            "last": current.moves[-1].move if current.moves else -1,
+            "last_points": current.moves[-1].points if current.moves else [],
             "engine_moves": self._latest_engine_moves(),
-            "to_play": table.to_play,
+            "to_play": current.to_play,
             "human": self._human,
             "can_undo": self._can_undo(),
-            "file_name": table.file_name(is_finished=ending is not None),
-            "ownership": table.ownership(),
+            "file_name": current.file_name(is_finished=ending is not None),
+            "ownership": current.ownership(),
             # These stay empty until the person is to move.
             "legal_moves": [],
             "candidates": [],
@@ -123,20 +123,20 @@ class BrowserGame:
             "count": [],
             "legend": "",
             "dead": [],
-            **table.own_keys(),
+            **current.own_keys(),
         }
         if ending:
             return state | self._describe_ending(ending)
-        return state | self._describe_turn() if table.to_play == self._human else state
+        return state | self._describe_turn() if current.to_play == self._human else state
 
     def transcript(self) -> str:
         engine = f"Kosumi {self._model.name}"
         players = ("You", engine) if self._human == FIRST else (engine, "You")
-        return self.table.transcript(players, self._ending())
+        return self.current.transcript(players, self._ending())
 
     def _describe_turn(self) -> dict[str, Any]:
-        game, position = self.game, self.table.state
-        lines = self.table.search(HINT_READOUTS)[:CANDIDATES]
+        game, position = self.game, self.current.state
+        lines = self.current.search(HINT_READOUTS)[:CANDIDATES]
         legal_moves = [
             {
                 "move": move,
@@ -153,7 +153,7 @@ class BrowserGame:
 
     def _describe_ending(self, ending: Ending) -> dict[str, Any]:
         described = {
-            "result": self.table.result_text(ending),
+            "result": self.current.result_text(ending),
             "verdict": self._verdict(ending),
             "count": ending.count,
             "legend": ending.legend,
@@ -179,25 +179,25 @@ class BrowserGame:
         return [
             Option("colour", "You play", list(self.game.player_names.items()), self._human),
             Option("readouts", "Strength", sorted(strengths.items()), self._readouts),
-            *self.table.options(),
+            *self.current.options(),
             Option("may_resign", "Kosumi resigns", resigning, int(self._may_resign)),
         ]
 
     def _latest_engine_moves(self) -> list[str]:
         """Those since the person's last move, as the game writes them."""
         texts: list[str] = []
-        for played in self.table.moves:
+        for played in self.current.moves:
             texts = [] if played.player == self._human else [*texts, played.text]
         return texts
 
     def _can_undo(self) -> bool:
-        has_moved = any(played.player == self._human for played in self.table.moves)
+        has_moved = any(played.player == self._human for played in self.current.moves)
         return has_moved or self._resigned == self._human
 
     def _is_over(self) -> bool:
-        return self._resigned is not None or self.table.is_over()
+        return self._resigned is not None or self.current.is_over()
 
     def _ending(self) -> Ending | None:
         if self._resigned is not None:
             return Ending(-self._resigned, resigned=True)
-        return self.table.ending() if self.table.is_over() else None
+        return self.current.ending() if self.current.is_over() else None

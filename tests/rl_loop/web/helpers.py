@@ -30,7 +30,7 @@ def browser_game(game, size=None, **options):
 def set_up(game, moves):
     """Plays moves, as the game writes them, for both sides."""
     for text in moves.split():
-        game.table.play(game.game.read_move(game.table.state, text))
+        game.current.play(game.game.read_move(game.current.state, text))
     return game
 
 

@@ -25,9 +25,9 @@ def test_a_handicap_is_compensated_in_the_result_and_not_in_the_komi():
 def test_the_engine_resigns_only_if_it_is_asked_to(name, may_resign):
     game = set_up(browser_game(name, 5, may_resign=may_resign), "c3")
     if name == "go":
-        game.table._engine._is_hopeless = lambda ending: True
+        game.current._engine._is_hopeless = lambda ending: True
     else:
-        game.table.search = lambda readouts: [Variation([0], 1, -1.0, 1.0)]
+        game.current.search = lambda readouts: [Variation([0], 1, -1.0, 1.0)]
     game.reply()
     assert (game.state()["verdict"] == "Black wins by resignation.") == may_resign
 
@@ -36,7 +36,7 @@ def test_the_engine_does_not_answer_a_large_handicap_by_passing():
     game = BrowserGame(load_model("pretrained"), seed=1)
     game.new(readouts=1, handicap=9)
     game.reply()
-    assert game.table.moves[0].text != "pass"
+    assert game.current.moves[0].text != "pass"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_an_illegal_move_is_explained(name, size, moves, point, message):
 def test_the_lowest_strength_does_not_inherit_the_tree_of_the_hints():
     game = browser_game("go", 5)
     game.play(game.state()["candidates"][0]["point"])
-    searches = game.table._engine.searches
+    searches = game.current._engine.searches
     assert searches.evaluations == 0
     game.reply()
     assert searches.evaluations <= 2

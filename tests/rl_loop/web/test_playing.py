@@ -64,14 +64,14 @@ def test_a_whole_game(page, name, size, choose):
         state = open_board(page, server)
         page.keyboard.press("Tab")
         while not state["result"]:
-            move, before = game.game.random_move(game.table.state, draw), len(game.table.moves)
+            move, before = game.game.random_move(game.current.state, draw), len(game.current.moves)
             legal = next(legal for legal in state["legal_moves"] if legal["move"] == move)
             for point in legal["points"]:
                 choose(page, point)
             if not legal["points"]:
                 page.get_by_role("button", name="Pass").click()
             state = settled(page)
-            assert game.table.moves[before].move == move
+            assert game.current.moves[before].move == move
         expect(page.locator("#status")).to_contain_text(state["verdict"])
         for side, pieces in (("first", 1), ("second", -1)):
             expect(page.locator(f".stone.{side}")).to_have_count(state["stones"].count(pieces))
@@ -80,7 +80,7 @@ def test_a_whole_game(page, name, size, choose):
             page.click("#download")
         assert download.value.suggested_filename == state["file_name"]
         (saved,) = game.game.read_transcripts(download.value.path())
-        assert list(saved.moves) == [played.move for played in game.table.moves]
+        assert list(saved.moves) == [played.move for played in game.current.moves]
 
 
 def test_kinds_of_move_extra_moves_and_two_moves_to_a_turn(page):
@@ -127,7 +127,7 @@ def test_a_click_on_an_old_position_is_not_played(page):
         click(page, 24)
         expect(page.locator("#problem")).to_contain_text("changed in another tab")
         expect(page.locator(".stone")).to_have_count(2)
-        assert len(game.table.moves) == 2
+        assert len(game.current.moves) == 2
         page.click("#undo")
         expect(other.locator(".stone")).to_have_count(0)
 
@@ -140,16 +140,16 @@ def test_a_restart_is_said_to_lose_the_game(page):
         page.evaluate("play(0)")
         expect(page.locator("#problem")).to_contain_text("the earlier game is lost")
         expect(page.get_by_role("gridcell")).to_have_count(42)
-        assert game.table.moves == []
+        assert game.current.moves == []
         click(page, 3)  # Anywhere in the column.
         settled(page)
-        assert game.table.moves[0].text == "4"
+        assert game.current.moves[0].text == "4"
 
 
 def test_during_a_search_the_controls_are_off_and_a_reload_shows_the_board(page, capfd):
     game, may_answer = browser_game("hex", 5), threading.Event()
-    choose = game.table.choose
-    game.table.choose = lambda *arguments: may_answer.wait(60) and choose(*arguments)
+    choose = game.current.choose
+    game.current.choose = lambda *arguments: may_answer.wait(60) and choose(*arguments)
     with serving(game) as server:
         open_board(page, server)
         click(page, 0)

@@ -5,7 +5,7 @@ import numpy as np
 from dual_net.inference.model import Model
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
-from rl_loop.web.table import Ending, Option, PlayedMove, Table
+from rl_loop.web.game_in_progress import Ending, GameInProgress, Option, PlayedMove
 from selfplay.game import Game
 from selfplay.games.go import handicap as handicaps
 from selfplay.games.go import rules
@@ -24,7 +24,7 @@ LEGEND = (
 )
 
 
-class GoTable(Table):
+class GoInProgress(GameInProgress):
     """Plays through the GTP engine, which knows when a game is ready to be counted."""
 
     def __init__(self, game: Game, model: Model, seed: int, komi: float | None = None) -> None:

@@ -47,8 +47,8 @@ class Option(NamedTuple):
     value: int  # That of the running game.
 
 
-class Table:
-    """Serves any game through the game interface. `GoTable` adds what is Go's own."""
+class GameInProgress:
+    """Serves any game through the game interface. `GoInProgress` adds what is Go's own."""
 
     def __init__(self, game: Game, model: Model, seed: int, komi: float | None = None) -> None:
         game_choice.refuse_unused(game, {} if komi is None else {"komi": komi})
