@@ -24,7 +24,7 @@ def kosumi(checkout: Path, *words: object) -> dict:
 
 def play(checkout: Path, model: object, games: int) -> tuple[float, list[bytes]]:
     """The evaluations a second of one worker, and its games as SGF and as examples."""
-    from dual_net.data import record_files, tfrecord
+    from dual_net.data import record_files, tfrecord_reader
 
     with tempfile.TemporaryDirectory() as scratch:
         records, sgfs = Path(scratch, "records"), Path(scratch, "sgf")
@@ -32,7 +32,7 @@ def play(checkout: Path, model: object, games: int) -> tuple[float, list[bytes]]
         done = kosumi(checkout, "selfplay", model, records, *flags)
         played = [path.read_bytes() for path in sgfs.iterdir()]
         for path in records.iterdir():
-            examples = (record_files.feature_values(r, path) for r in tfrecord.records(path))
+            examples = (record_files.feature_values(r, path) for r in tfrecord_reader.records(path))
             played += [repr(example).encode() for example in examples]
     return done["evaluations"] / done["seconds"], sorted(played)
 

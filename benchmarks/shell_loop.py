@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.common import command, score
 from rl_loop.run import metrics
-from selfplay.actors.generate import DEFAULT_GAMES
+from selfplay.actors.selfplay_command import DEFAULT_GAMES
 
 
 def main() -> None:

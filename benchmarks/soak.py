@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.common import MAIN, command, resident_mb, score
-from dual_net.data import record_files, tfrecord
+from dual_net.data import record_files, tfrecord_reader
 from dual_net.inference import model
 from dual_net.steps import checkpoints
 from rl_loop.run import metrics
@@ -61,7 +61,7 @@ def kills(root: Path, count: int = 50) -> None:
         game
         for path in record_files.find(run.path / "data")
         for game in {
-            record_files.feature_values(r, path)["game"][0] for r in tfrecord.records(path)
+            record_files.feature_values(r, path)["game"][0] for r in tfrecord_reader.records(path)
         }
     )
     assert set(files_by_game.values()) == {1}, "a game was stored twice"

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rl_loop.ratings.rate import rate
     from rl_loop.reports.page import report
     from rl_loop.start_loop import loop
-    from rl_loop.steps import bootstrap, export, train, validate
+    from rl_loop.step_commands import bootstrap, export, train, validate
     from rl_loop.web.server import play
     from selfplay import convert, evaluate, selfplay
     from selfplay.check_game_command import check_game
@@ -33,14 +33,14 @@ __all__ = [
 ]
 
 # The module of each command's function, in the order in which --help lists the commands.
-# The function's signature and docstring declare the command: see `rl_loop.cli.commands`.
+# Its signature and docstring declare the command: see `rl_loop.cli.flags_from_signatures`.
 COMMANDS = {
     "loop": "rl_loop.start_loop",
-    "bootstrap": "rl_loop.steps",
-    "selfplay": "selfplay.actors.generate",
-    "train": "rl_loop.steps",
-    "validate": "rl_loop.steps",
-    "export": "rl_loop.steps",
+    "bootstrap": "rl_loop.step_commands",
+    "selfplay": "selfplay.actors.selfplay_command",
+    "train": "rl_loop.step_commands",
+    "validate": "rl_loop.step_commands",
+    "export": "rl_loop.step_commands",
     "evaluate": "selfplay.matches.evaluate",
     "rate": "rl_loop.ratings.rate",
     "gtp": "selfplay.gtp.server",

@@ -73,5 +73,5 @@ def _describe(status: Mapping[str, Any]) -> dict[str, str]:
     if status["bottleneck"]:
         lines["bottleneck"] = status["bottleneck"]
     left = status["seconds_left"]
-    lines["time left"] = "open" if left is None else str(datetime.timedelta(seconds=int(left)))
+    lines["time left"] = "no limit" if left is None else str(datetime.timedelta(seconds=int(left)))
     return lines

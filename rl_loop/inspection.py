@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from dual_net import go_spec, load
-from dual_net.data import tfrecord
+from dual_net.data import tfrecord_reader
 from dual_net.inference import model
 from dual_net.spec import side_to_move
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, paths
+from dual_net.support import files, path_kinds
 from dual_net.support.file_system import AnyPath
 from dual_net.support.types import Array
 from rl_loop.run import metrics
@@ -27,23 +27,23 @@ def inspect(path: files.PathLike) -> dict[str, Any]:
     Args:
         path: What to describe.
     """
-    if path == paths.PRETRAINED:
+    if path == path_kinds.PRETRAINED:
         return _model(load.load_model(path))
     found = files.path_of(path)
-    kind = paths.kind_of(found)
-    if kind is paths.Kind.RUN:
+    kind = path_kinds.kind_of(found)
+    if kind is path_kinds.Kind.RUN:
         return _run(RunDir.open(found))
-    if kind is paths.Kind.WORKING_DIR:
+    if kind is path_kinds.Kind.WORKING_DIR:
         return _working_dir(found)
     return _model(load.load_model(found)) if _means_model(found, kind) else _records(found)
 
 
-def _means_model(path: AnyPath, kind: paths.Kind) -> bool:
+def _means_model(path: AnyPath, kind: path_kinds.Kind) -> bool:
     """Also for a path that only looks like a model's, so that the error speaks of models."""
-    if kind is paths.Kind.FOLDER_OF_MODELS:
-        return not any(map(tfrecord.is_record_name, files.walk(path)))
-    has_models_ending = paths.MODEL_FILE_ENDING.search(path.name) is not None
-    return kind is not paths.Kind.OTHER or has_models_ending
+    if kind is path_kinds.Kind.FOLDER_OF_MODELS:
+        return not any(map(tfrecord_reader.is_record_name, files.walk(path)))
+    has_models_ending = path_kinds.MODEL_FILE_ENDING.search(path.name) is not None
+    return kind is not path_kinds.Kind.OTHER or has_models_ending
 
 
 def _model(loaded: model.Model) -> dict[str, Any]:

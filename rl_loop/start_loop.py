@@ -18,7 +18,7 @@ from dual_net.settings import (
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import checks, files, gpus, interrupts, setting_groups, stored_settings
 from dual_net.support.errors import UserError
-from rl_loop import new_game
+from rl_loop import game_settings
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import GROUPS
@@ -75,7 +75,7 @@ def loop(
     if not run.exists():
         run.refuse_remains()
     stored = run.stored_settings()
-    values = new_game.by_name(asked)
+    values = game_settings.by_name(asked)
     if stored:
         values = setting_groups.layered(GROUPS, stored, values, run.path)
     recorded = metrics.last(run.metrics)
@@ -154,7 +154,7 @@ def _completed(
 
     if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
         with_file = values if asked_game is None else values | {"game": asked_game}
-        game, implied = new_game.choose(with_file, warm_start_from)
+        game, implied = game_settings.choose(with_file, warm_start_from)
         return game, *new_network.initial_settings(values | implied, warm_start_from)
     if not checkpoints.listed(run.work):
         raise UserError(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from dual_net.support import lazy
 
 if TYPE_CHECKING:
-    from selfplay.actors.generate import selfplay
+    from selfplay.actors.selfplay_command import selfplay
     from selfplay.conversion.convert import convert
     from selfplay.matches.evaluate import evaluate
     from selfplay.predictor import Predictor
@@ -18,6 +18,6 @@ __getattr__ = lazy.attributes(
         "Predictor": "selfplay.predictor",
         "convert": "selfplay.conversion.convert",
         "evaluate": "selfplay.matches.evaluate",
-        "selfplay": "selfplay.actors.generate",
+        "selfplay": "selfplay.actors.selfplay_command",
     },
 )

@@ -1,5 +1,6 @@
 """`check_game`: tests a game's file against the contract, and measures the game."""
 
+import logging
 import random
 import statistics
 import time
@@ -14,8 +15,10 @@ from dual_net.support import checks, files
 from selfplay import drawing, game_choice, game_contract
 from selfplay.game import FIRST, SECOND, Game
 
+log = logging.getLogger("kosumi")
+
+ENOUGH_GAMES = 10
 CHECK_SECONDS = 20.0
-MEASURED_GAMES = 200
 SEARCH_SECONDS = 0.5
 SEARCH_SLOTS, SEARCH_READOUTS = 32, 16
 
@@ -60,7 +63,7 @@ def check_game(
     checked = game_contract.check(game, games, CHECK_SECONDS, seed)
 
     draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
-    for _ in range(min(games, MEASURED_GAMES)):
+    for _ in range(checked):
         state, moves = game.start(), game_contract.random_game(game, draw)
         for move in moves:
             choices.append(len(game.legal_moves(state)))
@@ -68,6 +71,8 @@ def check_game(
         lengths.append(len(moves))
         results[game.result(state)] += 1
     names = game.player_names
+    if len(results) == 1 and checked >= ENOUGH_GAMES:
+        log.warning("Every random game had one result. Is `result` from the first player's side?")
     return CheckGameResult(
         game=game.spec.describe(),
         games_checked=checked,

@@ -30,12 +30,13 @@ from dual_net.settings import RULE_SETTINGS, unused_by
 from dual_net.spec import GameSpec
 from dual_net.support.setting_groups import Settings
 from dual_net.support.types import Array
-from selfplay.interface import loading, spec_reader, transcripts
-from selfplay.interface.loading import GameFile
-from selfplay.interface.transcripts import Transcript
+from selfplay import transcripts
+from selfplay.game_loading import game_files, spec_reader
+from selfplay.game_loading.game_files import GameFile
+from selfplay.transcripts import Transcript
 
 if TYPE_CHECKING:
-    from selfplay.interface.kernels import Kernels
+    from selfplay.game_loading.kernels import Kernels
 
 State: TypeAlias = Any  # A NumPy record: the fields that `start` gave, and `to_play`.
 Rules: TypeAlias = Mapping[str, float]  # What a user can choose of a game's rules, by name.
@@ -62,11 +63,11 @@ class Game:
     @functools.cached_property
     def definition(self) -> Any:
         """The game's file, as a module."""
-        return loading.load(self.file or self.name)
+        return game_files.load(self.file or self.name)
 
     @functools.cached_property
     def kernels(self) -> "Kernels":
-        from selfplay.interface import kernels
+        from selfplay.game_loading import kernels
 
         return kernels.kernels_for(self.definition, self.start().dtype)
 

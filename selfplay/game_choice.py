@@ -13,8 +13,8 @@ from dual_net.support.errors import UserError
 from dual_net.support.files import PathLike
 from selfplay import game_contract
 from selfplay.game import Game
-from selfplay.interface import loading, spec_reader
-from selfplay.interface.loading import BUILT_IN, GameFile
+from selfplay.game_loading import game_files, spec_reader
+from selfplay.game_loading.game_files import BUILT_IN, GameFile
 
 log = logging.getLogger("kosumi")
 
@@ -102,5 +102,5 @@ def _defined_game(asked: PathLike, board_size: int | None) -> Game:
     if not (_is_file(asked) or name in BUILT_IN):
         raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
     file = GameFile.read(asked) if _is_file(asked) else None
-    spec = spec_reader.spec_of(loading.load(file or name), name, board_size)
+    spec = spec_reader.spec_of(game_files.load(file or name), name, board_size)
     return Game(dataclasses.replace(spec, source_sha256=file.sha256 if file else ""), file)

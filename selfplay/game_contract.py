@@ -15,10 +15,10 @@ import numpy as np
 from dual_net.spec import GRID_SYMMETRIES
 from dual_net.support.errors import UserError
 from selfplay.game import Game, State
-from selfplay.interface import loading
+from selfplay.game_loading import game_files
 
 if TYPE_CHECKING:
-    from selfplay.interface.kernels import Kernels
+    from selfplay.game_loading.kernels import Kernels
 
 QUICK_GAMES, QUICK_SECONDS = 4, 1.0
 MEASURED_GAMES = 32
@@ -28,7 +28,7 @@ MOST_MOVES_SHOWN = 200
 class _Uncompiled(Game):
     @functools.cached_property
     def kernels(self) -> "Kernels":
-        from selfplay.interface import kernels
+        from selfplay.game_loading import kernels
 
         return kernels.kernels_for(self.definition, self.start().dtype, compiled=False)
 
@@ -45,7 +45,7 @@ def check(game: Game, games: int, seconds: float, seed: int) -> int:
     draw, deadline, checked = random.Random(seed), time.monotonic() + seconds, list[list[int]]()
     while not checked or (len(checked) < games and time.monotonic() < deadline):
         checked.append(_CheckedGame(plain).play(draw))
-    with loading.naming_faults(game.file):
+    with game_files.naming_faults(game.file):
         _compile_for_search(game)
         for moves in checked[:QUICK_GAMES]:
             _compare_compiled(plain, game, moves)
@@ -98,13 +98,15 @@ class _CheckedGame:
 
     def play(self, draw: random.Random) -> list[int]:
         try:
-            with loading.naming_faults(self._game.file):
+            with game_files.naming_faults(self._game.file):
                 return self._play(draw)
         except UserError as fault:
             shown = " ".join(self._written[:MOST_MOVES_SHOWN])
             more = " ..." if len(self._written) > MOST_MOVES_SHOWN else ""
             where = (
-                f"The moves that lead there: {shown}{more}" if shown else "That is at the start."
+                f"The moves that lead there: {shown}{more}"
+                if shown
+                else "That is in the first position."
             )
             raise UserError(f"{self._game.name} breaks a rule. {fault}\n{where}") from fault
 
@@ -115,8 +117,16 @@ class _CheckedGame:
         _require(not game.is_over(state), "`is_over` must be false at the start.")
         self._check_pieces(state)
         images = {s: self._first_image(state, s) for s in range(1, len(self._spec.symmetries))}
+        earlier = set[tuple[bytes, ...]]()
         while not game.is_over(state) and len(moves) < game.move_limit:
             legal = self._check_position(state)
+            position = tuple(np.asarray(state[name]).tobytes() for name in state.dtype.names)
+            _require(
+                position not in earlier or game.has_own_move_limit,
+                "Every game must end, but a position has come back, and so could for ever. "
+                "Define `move_limit`, or count the moves in the state and end the game by them.",
+            )
+            earlier.add(position)
             # One image at a time keeps a game with eight symmetries quick to check.
             if images:
                 symmetry = draw.choice(list(images))
@@ -211,11 +221,13 @@ class _CheckedGame:
             self._require_symmetric(ends_alike, symmetry, "the results")
 
     def _require_symmetric(self, holds: Any, symmetry: int, what: str) -> None:
-        name = self._spec.symmetries[symmetry].grid
+        name, way_out = self._spec.symmetries[symmetry].grid, "Take it out of SYMMETRIES."
+        if self._spec.moves_per_point > 1:
+            way_out += " Or, if it turns one kind of move into another, say so with a dict."
         _require(
             holds,
-            f"Each symmetry must commute with playing, but under {name} {what} differ. "
-            "Mend that, or take it out of SYMMETRIES.",
+            f"A symmetry must turn a game into one that plays alike, but under {name} {what} "
+            f"differ. {way_out}",
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import input_fn, record_files, records, tfrecord
+from dual_net.data import input_fn, record_files, records, tfrecord_reader
 from dual_net.data.records import LAYOUT
 from dual_net.data.schema import COLUMNS
 from dual_net.support import files
@@ -97,7 +97,7 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
     """
     paths, specs = [], []
     for path in record_files.find(tf_records):
-        with tfrecord.skipping_damage():
+        with tfrecord_reader.skipping_damage():
             specs.append(_specs(path, record_files.scan(path)[0], features))
             paths.append(path)
     if not paths:
@@ -122,7 +122,7 @@ def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.D
 
 
 def _lacks_some_ownership(path: AnyPath) -> bool:
-    examples = (record_files.features_of(record, path) for record in tfrecord.records(path))
+    examples = (record_files.features_of(record, path) for record in tfrecord_reader.records(path))
     return any("ownership" not in example for example in examples)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import record_files, tfrecord
-from dual_net.data.tfrecord import DamagedFile
+from dual_net.data import record_files, tfrecord_reader
+from dual_net.data.tfrecord_reader import DamagedFile
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.types import Array
@@ -57,7 +57,7 @@ def take_census(paths: Sequence[AnyPath]) -> Census:
 def _count(path: AnyPath) -> Census:
     found = Census(files=1)
     raw: Mapping[str, tuple[str, tuple[int, ...]]] = {}
-    for index, record in enumerate(tfrecord.records(path)):
+    for index, record in enumerate(tfrecord_reader.records(path)):
         if index <= SAMPLE_INDEX:
             example = record_files.feature_values(record, path)
             raw, positions = record_files.raw_layout(example), record_files.positions_in(example)
@@ -67,7 +67,7 @@ def _count(path: AnyPath) -> Census:
         _add_example(found, record_files.features_of(record, path), raw)
         if positions:
             found.positions[positions] += 1
-    found.compressions[tfrecord.compression_of(path) or "none"] += 1
+    found.compressions[tfrecord_reader.compression_of(path) or "none"] += 1
     return found
 
 

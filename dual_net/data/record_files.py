@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from google.protobuf.message import DecodeError
 
 from dual_net import go_spec
-from dual_net.data import records, schema, tfrecord
-from dual_net.data.tfrecord import DamagedFile
+from dual_net.data import records, schema, tfrecord_reader
+from dual_net.data.tfrecord_reader import DamagedFile
 from dual_net.spec import GameSpec
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
@@ -26,7 +26,7 @@ class RecordFile:
 
 
 def find(sources: files.Paths) -> list[AnyPath]:
-    paths = files.find(sources, tfrecord.is_record_name)
+    paths = files.find(sources, tfrecord_reader.is_record_name)
     if not paths:
         raise UserError(
             f"There are no record files (*.tfrecord.zz) in {files.describe(sources)}. "
@@ -101,12 +101,12 @@ def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[i
 
 def scan(path: AnyPath) -> tuple[dict[str, Any], int]:
     """The first example of a whole record file, and how many it has."""
-    stream = tfrecord.records(path)
+    stream = tfrecord_reader.records(path)
     first = next(stream, None)
     if first is None:
         raise DamagedFile(path, "it has no examples")
     count = 1 + sum(1 for _ in stream)
-    if tfrecord.compression_of(path) != "ZLIB":
+    if tfrecord_reader.compression_of(path) != "ZLIB":
         raise UserError(f"{path} is not compressed with ZLIB. Write it again with that option.")
     example = feature_values(first, path)
     version = next(iter(example.get("format_version", [])), 1)
@@ -145,5 +145,5 @@ def _check_fit(path: AnyPath, found: Positions | None, spec: GameSpec) -> None:
 def intact(paths: Iterable[AnyPath], spec: GameSpec) -> Iterator[RecordFile]:
     """The files that are whole. Each of the others is named in a warning."""
     for path in paths:
-        with tfrecord.skipping_damage():
+        with tfrecord_reader.skipping_damage():
             yield check(path, spec)

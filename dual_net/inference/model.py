@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
-from dual_net.support import checks, file_system, files, paths, stored_settings
+from dual_net.support import checks, file_system, files, path_kinds, stored_settings
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
-from dual_net.support.paths import file_of
+from dual_net.support.path_kinds import file_of
 
 log = logging.getLogger("kosumi")
 
 FORMAT_VERSION = 1
 MAX_HEADER_BYTES = 1 << 20
 MAX_GRAPH_BYTES = 2047 << 20  # The limit of a protocol buffer.
-PRETRAINED_PREFIX = Path(__file__).parent.parent / paths.PRETRAINED / "kosumi-9x9"
+PRETRAINED_PREFIX = Path(__file__).parent.parent / path_kinds.PRETRAINED / "kosumi-9x9"
 EXPORT_AGAIN = "Export it again from its working directory, or put it back from a copy."
 
 
@@ -69,24 +69,24 @@ class Model:
 
 def load_exported(name: files.PathLike) -> Model:
     """The model at a prefix or any of its files, `pretrained`, or the one that plays for a run."""
-    if name == paths.PRETRAINED:
+    if name == path_kinds.PRETRAINED:
         return read(PRETRAINED_PREFIX)
     path = files.path_of(name)
-    kind = paths.kind_of(path)
-    if kind is paths.Kind.MODEL:
-        return read(paths.prefix_of(path))
-    playing = newest_playing(paths.models_folder(path)) if file_system.is_dir(path) else None
+    kind = path_kinds.kind_of(path)
+    if kind is path_kinds.Kind.MODEL:
+        return read(path_kinds.prefix_of(path))
+    playing = newest_playing(path_kinds.models_folder(path)) if file_system.is_dir(path) else None
     if playing is None:
         raise UserError(_why_no_model(path, kind))
     return playing
 
 
-def _why_no_model(path: AnyPath, kind: paths.Kind) -> str:
-    prefix = paths.prefix_of(path)
-    if kind is paths.Kind.WORKING_DIR:
+def _why_no_model(path: AnyPath, kind: path_kinds.Kind) -> str:
+    prefix = path_kinds.prefix_of(path)
+    if kind is path_kinds.Kind.WORKING_DIR:
         export = shlex.join(["export", str(path), "MODEL_PATH"])
         return f"{path} is a working directory. Make a model of it with: {export}"
-    if kind is paths.Kind.CHECKPOINT:
+    if kind is path_kinds.Kind.CHECKPOINT:
         export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
         return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
     if all(file_system.is_file(file_of(prefix, ending)) for ending in (".onnx", ".index")):
@@ -98,7 +98,7 @@ def _why_no_model(path: AnyPath, kind: paths.Kind) -> str:
 
 
 def newest_playing(directory: AnyPath) -> Model | None:
-    for prefix in reversed(paths.prefixes_in(directory)):
+    for prefix in reversed(path_kinds.prefixes_in(directory)):
         try:
             model = read(prefix)
         except DamagedModel as damage:

@@ -14,7 +14,7 @@ from typing import Any
 from dual_net.data import record_files
 from dual_net.data.replay_buffer import window_size
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import checks, file_system, files, paths
+from dual_net.support import checks, file_system, files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -37,10 +37,10 @@ class Backlog:
         self._positions: dict[str, int] = {}  # Of every file seen, the oldest first.
         self._owed: dict[str, float] = {}  # The positions of a file that are not paid for.
         self._paying: list[str] = []  # The files that training draws from.
-        run = paths.run_around(work.path)
+        run = path_kinds.run_around(work.path)
         paid = self._read(step, in_run=run is not None)
         # The loop writes its games without a word here, and trains on them as they come.
-        played = paths.played_files(run / paths.SELFPLAY_DIR) if run else []
+        played = path_kinds.played_files(run / path_kinds.SELFPLAY_DIR) if run else []
         self._own = [self._add(file.path, file.rows) for file in played]
         self._pay(paid, [*self._paying, *self._own] if self._is_loops else self._paying)
         most = MOST_STEPS_BEHIND * work.training.batch_size / work.training.reuse

@@ -17,7 +17,7 @@ from dual_net.steps.new_network import initial_settings
 from dual_net.steps.training_loop import run_training
 from dual_net.steps.validate import check_plugins
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, gpus, paths, setting_groups
+from dual_net.support import file_system, files, gpus, path_kinds, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -54,7 +54,7 @@ def bootstrap(
         with files.sole_writer(work.path):
             _refuse_trained(work.path)
             for untrained in checkpoints.listed(work.path):
-                file_system.remove(paths.file_of(untrained, ".index"))
+                file_system.remove(path_kinds.file_of(untrained, ".index"))
             run_training(
                 work,
                 lambda: input_fn.batches_of(list, network.spec),
@@ -72,14 +72,14 @@ def bootstrap(
 def _untrained_prefix(model_save_path: files.PathLike) -> AnyPath:
     """Where the model goes. It may replace an earlier bootstrap's model, but no trained one."""
     prefix = export.model_prefix(model_save_path, overwrite=True, way_out="")
-    has_weights = file_system.exists(paths.file_of(prefix, ".index"))
+    has_weights = file_system.exists(path_kinds.file_of(prefix, ".index"))
     way_out = "It may be a trained model, which bootstrap never overwrites. Choose another path."
     is_untrained = has_weights and checkpoints.read(prefix, way_out).get("global_step") == 0
     return export.model_prefix(model_save_path, is_untrained, way_out)
 
 
 def _refuse_trained(directory: AnyPath) -> None:
-    for place in (directory, directory / paths.WORK_DIR):
+    for place in (directory, directory / path_kinds.WORK_DIR):
         if any(checkpoints.step_of(prefix) > 0 for prefix in checkpoints.listed(place)):
             raise UserError(
                 f"{directory} holds a trained network, which bootstrap never overwrites. "

@@ -11,16 +11,16 @@ import numpy as np
 
 from dual_net import estimator, growth
 from dual_net.settings import NetworkSettings
-from dual_net.support import file_system, files, paths
+from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.file_system import AnyPath
-from dual_net.support.paths import MODEL_FILE_ENDING, file_of
+from dual_net.support.path_kinds import MODEL_FILE_ENDING, file_of
 from dual_net.support.tf import plain_errors, tf, tf1
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
 
-PREFIX = paths.CHECKPOINT_PREFIX
+PREFIX = path_kinds.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
 MAX_STATE_BYTES = 1 << 20
 KEPT = 5

@@ -19,10 +19,10 @@ from dual_net.settings import EXPORT_FORMATS
 from dual_net.steps import checkpoints, stored_weights, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, paths
+from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
-from dual_net.support.paths import file_of
+from dual_net.support.path_kinds import file_of
 from dual_net.support.tf import plain_errors, session_config, tf, tf1
 from dual_net.support.types import Array
 
@@ -99,9 +99,9 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> A
     path = files.path_of(model_path)
     if file_system.is_dir(path) or os.fspath(model_path).endswith("/"):
         raise UserError(f"{path} is a directory. Give a prefix within it, such as {path}/000001.")
-    prefix = paths.prefix_of(path)
+    prefix = path_kinds.prefix_of(path)
     files.output_dir(prefix.parent)
-    if paths.kind_of(prefix) is paths.Kind.CHECKPOINT:
+    if path_kinds.kind_of(prefix) is path_kinds.Kind.CHECKPOINT:
         raise UserError(f"{prefix} is the name of a checkpoint. Choose another.")
     if files.GLOB_CHARACTERS & set(prefix.name):
         raise UserError(f"TensorFlow cannot read a model named {prefix.name}. Leave out [ ] * ?.")
@@ -158,7 +158,7 @@ def _serving_path(path: AnyPath, format: str, overwrite: bool) -> AnyPath:
         replaces_saved_model = writes_directory and file_system.exists(path / "saved_model.pb")
         if not replaces_saved_model:
             raise UserError(f"{path} is a directory with other contents. Choose another path.")
-    has_models_ending = paths.MODEL_FILE_ENDING.search(path.name)
+    has_models_ending = path_kinds.MODEL_FILE_ENDING.search(path.name)
     if has_models_ending and file_system.exists(path.with_suffix(".json")):
         raise UserError(f"{path} belongs to the model {path.with_suffix('')}. Choose another path.")
     if file_system.exists(path) and not overwrite:

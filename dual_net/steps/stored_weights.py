@@ -8,7 +8,7 @@ from dual_net.inference import model
 from dual_net.steps import checkpoints
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, paths
+from dual_net.support import files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -25,12 +25,12 @@ def read(
     name: files.PathLike, checkpoint_name: files.PathLike | int | None = None
 ) -> StoredWeights:
     path = files.path_of(name)
-    kind = paths.Kind.MODEL if name == paths.PRETRAINED else paths.kind_of(path)
-    if kind is paths.Kind.MINIGO_MODEL:
+    kind = path_kinds.Kind.MODEL if name == path_kinds.PRETRAINED else path_kinds.kind_of(path)
+    if kind is path_kinds.Kind.MINIGO_MODEL:
         raise UserError(f"{name} is a Minigo model, which can play but has no weights of ours.")
-    if kind is paths.Kind.CHECKPOINT:
+    if kind is path_kinds.Kind.CHECKPOINT:
         path, checkpoint_name = path.parent, path.name
-    if kind is paths.Kind.WORKING_DIR or checkpoint_name is not None:
+    if kind is path_kinds.Kind.WORKING_DIR or checkpoint_name is not None:
         return from_working_dir(WorkingDir.open(path), checkpoint_name)
     exported = model.load_exported(name)
     values = checkpoints.read(exported.path, model.EXPORT_AGAIN)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
-from dual_net.support import files, paths, setting_groups, stored_settings
+from dual_net.support import files, path_kinds, setting_groups, stored_settings
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -19,7 +19,7 @@ log = logging.getLogger("kosumi")
 STORED = (NetworkSettings, TrainSettings)
 WAY_OUT = (
     "Put it back from a copy. Without one, bootstrap a new directory with the flags that this "
-    f"one was given, and copy that directory's {paths.WORK_SETTINGS} here."
+    f"one was given, and copy that directory's {path_kinds.WORK_SETTINGS} here."
 )
 
 
@@ -34,9 +34,9 @@ class WorkingDir:
     def open(cls, working_dir: files.PathLike, values: Mapping[str, Any] | None = None) -> Self:
         """A bootstrapped directory, or that of a run, with `values` over its stored settings."""
         path = files.path_of(working_dir)
-        if paths.is_working_dir(path / paths.WORK_DIR):
-            path /= paths.WORK_DIR
-        if not paths.is_working_dir(path):
+        if path_kinds.is_working_dir(path / path_kinds.WORK_DIR):
+            path /= path_kinds.WORK_DIR
+        if not path_kinds.is_working_dir(path):
             raise UserError(
                 f"{path} is not a working directory. Make one with: bootstrap {path} MODEL_PATH"
             )
@@ -50,7 +50,7 @@ class WorkingDir:
         if of_run and TrainSettings.pick(of_run) != self.training:
             changed = used_by(self.network.spec, of_run | vars(self.training))
             stored_settings.write(_run_settings(self.path), changed)
-        stored_settings.write(self.path / paths.WORK_SETTINGS, self.params)
+        stored_settings.write(self.path / path_kinds.WORK_SETTINGS, self.params)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -59,11 +59,11 @@ class WorkingDir:
 
 
 def _run_settings(work: AnyPath) -> AnyPath:
-    return work.resolve().parent / paths.RUN_SETTINGS
+    return work.resolve().parent / path_kinds.RUN_SETTINGS
 
 
 def _stored(path: AnyPath, of_run: Mapping[str, Any]) -> dict[str, Any]:
-    own_file = path / paths.WORK_SETTINGS
+    own_file = path / path_kinds.WORK_SETTINGS
     run_values = setting_groups.checked_table(of_run, STORED, _run_settings(path))
     try:
         stored_settings.read(own_file, "The run's settings take its place." if of_run else WAY_OUT)

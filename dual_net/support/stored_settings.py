@@ -8,7 +8,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net.support import file_system, paths, setting_groups
+from dual_net.support import file_system, path_kinds, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -42,22 +42,23 @@ def read(path: AnyPath, way_out: str) -> dict[str, Any]:
 
 
 def run_way_out(run: AnyPath) -> str:
+    copy = run / path_kinds.WORK_DIR / path_kinds.WORK_SETTINGS
     return (
-        f"Put {paths.RUN_SETTINGS} back from a copy. Without one, copy "
-        f"{run / paths.WORK_DIR / paths.WORK_SETTINGS} in its place: that has the settings of "
+        f"Put {path_kinds.RUN_SETTINGS} back from a copy. Without one, copy "
+        f"{copy} in its place: that has the settings of "
         "the network and its training, and any others can be given as flags again."
     )
 
 
 def check_run_is_whole(run: AnyPath) -> None:
-    read(run / paths.RUN_SETTINGS, run_way_out(run))
+    read(run / path_kinds.RUN_SETTINGS, run_way_out(run))
 
 
 def of_run_around(directory: AnyPath) -> dict[str, Any]:
     """The settings of the run that `directory` belongs to, or nothing."""
-    run = paths.run_around(directory)
+    run = path_kinds.run_around(directory)
     try:
-        return read(run / paths.RUN_SETTINGS, run_way_out(run)) if run else {}
+        return read(run / path_kinds.RUN_SETTINGS, run_way_out(run)) if run else {}
     except DamagedSettings as damage:
         log.warning("%s", damage)
         return {}

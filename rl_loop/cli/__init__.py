@@ -18,7 +18,7 @@ from typing import Any
 from dual_net import VERSION, memory
 from dual_net.support import interrupts
 from dual_net.support.errors import Interrupted, RunError, UserError
-from rl_loop.cli import commands, help_text, parser, spellings, summaries
+from rl_loop.cli import flags_from_signatures, help_text, parser, spellings, summaries
 
 FAILURE, MISTAKE = 1, 2
 VERSION_LINE = f"kosumi {VERSION}"
@@ -77,13 +77,15 @@ def _run(program: str, words: Sequence[str]) -> None:
     try:
         command, arguments, flags = parser.parse(program, words)
     except spellings.HelpWanted:
-        print(help_text.of(commands.find(words[0]), program), flush=True)
+        print(help_text.of(flags_from_signatures.find(words[0]), program), flush=True)
         return
     except spellings.VersionWanted:
         print(VERSION_LINE)
         return
-    as_json = flags.pop(commands.JSON.name, False)
-    logging.getLogger("kosumi").setLevel(flags.pop(commands.VERBOSITY.name, logging.INFO))
+    as_json = flags.pop(flags_from_signatures.JSON.name, False)
+    logging.getLogger("kosumi").setLevel(
+        flags.pop(flags_from_signatures.VERBOSITY.name, logging.INFO)
+    )
     result = command.function(*arguments, **flags)
     if result is not None:
         fields = result if isinstance(result, dict) else dataclasses.asdict(result)

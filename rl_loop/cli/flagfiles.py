@@ -12,7 +12,7 @@ from dual_net.support import files, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from rl_loop.cli import spellings
-from rl_loop.cli.commands import FLAGFILE
+from rl_loop.cli.flags_from_signatures import FLAGFILE
 
 COMMENT_MARKS = ("#", "//")
 FLAG_LINE = re.compile(

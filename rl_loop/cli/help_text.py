@@ -8,8 +8,8 @@ import shutil
 import textwrap
 from collections.abc import Iterable
 
-from rl_loop.cli import commands
-from rl_loop.cli.commands import Command, Flag
+from rl_loop.cli import flags_from_signatures
+from rl_loop.cli.flags_from_signatures import Command, Flag
 
 PLACEHOLDERS = {bool: "[true|false]", int: "N", float: "X", str: "TEXT"}
 DOC_COLUMN = 24
@@ -17,7 +17,7 @@ NARROWEST = 50
 
 
 def overview(program: str) -> str:
-    every = commands.all_commands()
+    every = flags_from_signatures.all_commands()
     lines = [
         f"usage: {program} COMMAND ...",
         "",
@@ -43,7 +43,7 @@ def of(command: Command, program: str) -> str:
     ]
     for group in command.settings:
         subject = str(group.__doc__).split(".")[0]
-        paragraphs.append(_section(subject, _flag_rows(commands.setting_flags(group))))
+        paragraphs.append(_section(subject, _flag_rows(flags_from_signatures.setting_flags(group))))
     return "\n\n".join(paragraphs)
 
 

@@ -1,6 +1,8 @@
 """Turns a command line into a call: absl parses the flags, and Fire binds the arguments.
 
 Nothing runs here, so a mistake anywhere in the line is found before any work is done.
+
+A new flag needs no change here: `flags_from_signatures.py` says where it goes.
 """
 
 import logging
@@ -12,8 +14,8 @@ from absl import flags as absl_flags
 
 from dual_net.support import checks, setting_groups
 from dual_net.support.errors import UserError
-from rl_loop.cli import commands, flagfiles, spellings
-from rl_loop.cli.commands import Argument, Command, Flag
+from rl_loop.cli import flagfiles, flags_from_signatures, spellings
+from rl_loop.cli.flags_from_signatures import Argument, Command, Flag
 
 # absl's names and numbers. Its own --verbosity is a global flag that steers absl's logger alone.
 LOG_LEVELS = {
@@ -40,7 +42,7 @@ class Call(NamedTuple):
 
 
 def parse(program: str, words: Sequence[str]) -> Call:
-    command = commands.find(words[0])
+    command = flags_from_signatures.find(words[0])
     see_help = f"See `{program} {command.name} --help`."
     kinds = {flag.name: flag.kind for flag in command.flags}
     kinds |= {argument.name: str for argument in command.arguments}
@@ -60,7 +62,7 @@ class _FlagParser(absl_flags.ArgumentParser[Any]):
         flag = self._flag
         if flag.can_be_cleared and argument.lower() == setting_groups.CLEARED:
             return argument
-        if flag == commands.VERBOSITY:
+        if flag == flags_from_signatures.VERBOSITY:
             return _log_level(argument)
         try:
             return ABSL_PARSERS[flag.kind].parse(argument)

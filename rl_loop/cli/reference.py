@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from rl_loop.cli import commands
-from rl_loop.cli.commands import Command, Flag
+from rl_loop.cli import flags_from_signatures
+from rl_loop.cli.flags_from_signatures import Command, Flag
 
 INTRODUCTION = """\
 # Commands and settings
@@ -26,7 +26,11 @@ def _flag_rows(flags: Iterable[Flag]) -> list[tuple[str, str]]:
 
 def _shared_flags(every: list[Command]) -> Iterator[str]:
     yield "## Flags that the commands share\n"
-    silent = [f"`{command.name}`" for command in every if commands.JSON not in command.shared_flags]
+    silent = [
+        f"`{command.name}`"
+        for command in every
+        if flags_from_signatures.JSON not in command.shared_flags
+    ]
     yield f"{' and '.join(silent)} have no result, and so no `--json`.\n"
     shared = dict.fromkeys(flag for command in every for flag in command.shared_flags)
     yield from _table("flag", _flag_rows(shared))
@@ -42,7 +46,7 @@ def _command(command: Command) -> Iterator[str]:
 
 
 def page() -> str:
-    every = commands.all_commands()
+    every = flags_from_signatures.all_commands()
     lines = [INTRODUCTION, *(line for command in every for line in _command(command))]
     lines += _shared_flags(every)
     lines.append(
@@ -51,7 +55,8 @@ def page() -> str:
     for group in dict.fromkeys(group for command in every for group in command.settings):
         lines.append(f"### {group.__name__}\n\n{group.__doc__}\n")
         lines += _table(
-            "setting", [(flag.name, flag.doc) for flag in commands.setting_flags(group)]
+            "setting",
+            [(flag.name, flag.doc) for flag in flags_from_signatures.setting_flags(group)],
         )
     return "\n".join(lines)
 

@@ -10,7 +10,7 @@ import numpy as np
 from dual_net.inference import model
 from dual_net.inference.evaluator import Evaluator
 from dual_net.settings import NetworkSettings
-from dual_net.support import files, paths
+from dual_net.support import files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
 from rl_loop.ratings import bradley_terry
@@ -18,9 +18,9 @@ from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir, spread
 from selfplay import drawing, game_choice
 from selfplay.game import Game
-from selfplay.interface.transcripts import Transcript
 from selfplay.matches.statistics import Elo
 from selfplay.settings import RuleSettings
+from selfplay.transcripts import Transcript
 
 OPENINGS = 8
 SAMPLE_GAMES = 4
@@ -60,7 +60,7 @@ class RunHistory:
             try:
                 models.append(model.read(prefix))
             except model.DamagedModel as error:
-                was_just_thinned = not paths.file_of(prefix, ".json").exists()
+                was_just_thinned = not path_kinds.file_of(prefix, ".json").exists()
                 if not was_just_thinned:
                     damage.append(f"{error} The report leaves it out.")
         for loaded in models:

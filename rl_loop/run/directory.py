@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dual_net import go_spec
-from dual_net.support import files, paths, setting_groups, stored_settings
+from dual_net.support import files, path_kinds, setting_groups, stored_settings
 from dual_net.support.errors import UserError
 from rl_loop.settings import GROUPS
 from selfplay.actors import game_writer
@@ -29,14 +29,14 @@ class RunDir:
         return run
 
     def exists(self) -> bool:
-        return paths.is_run(self.path)
+        return path_kinds.is_run(self.path)
 
     def refuse_remains(self) -> None:
         """For a directory without settings: what is there may be another program's, or a run's."""
-        ours = self.work, self.models, self.metrics, self.path / paths.SELFPLAY_DIR
-        for path in (*ours, self.path / paths.WORK_SETTINGS):
+        ours = self.work, self.models, self.metrics, self.path / path_kinds.SELFPLAY_DIR
+        for path in (*ours, self.path / path_kinds.WORK_SETTINGS):
             if path.exists():
-                was_a_run = self.metrics.exists() and paths.is_working_dir(self.work)
+                was_a_run = self.metrics.exists() and path_kinds.is_working_dir(self.work)
                 way_out = stored_settings.run_way_out(self.path) if was_a_run else NEW_DIRECTORY
                 raise UserError(
                     f"{self.path} has {path.name} but no {self.settings.name}, so it is no run "
@@ -45,11 +45,11 @@ class RunDir:
 
     @property
     def settings(self) -> Path:
-        return self.path / paths.RUN_SETTINGS
+        return self.path / path_kinds.RUN_SETTINGS
 
     @property
     def metrics(self) -> Path:
-        return self.path / paths.RUN_METRICS
+        return self.path / path_kinds.RUN_METRICS
 
     @property
     def rating_games(self) -> Path:
@@ -61,11 +61,11 @@ class RunDir:
 
     @property
     def work(self) -> Path:
-        return self.path / paths.WORK_DIR
+        return self.path / path_kinds.WORK_DIR
 
     @property
     def models(self) -> Path:
-        return self.path / paths.MODELS_DIR
+        return self.path / path_kinds.MODELS_DIR
 
     @property
     def transcripts(self) -> Path:
@@ -75,14 +75,14 @@ class RunDir:
 
     @property
     def games(self) -> game_writer.Destination:
-        played, held_out = self.path / paths.SELFPLAY_DIR, self.path / paths.HOLDOUT_DIR
+        played, held_out = self.path / path_kinds.SELFPLAY_DIR, self.path / path_kinds.HOLDOUT_DIR
         return game_writer.Destination(played, held_out, self.transcripts, by_model=True)
 
     def stored_settings(self) -> dict[str, Any]:
         """Until a run has begun, its settings.toml may be a user's own, with a few lines."""
         if not self.exists():
             return {}
-        if paths.is_working_dir(self.work):
+        if path_kinds.is_working_dir(self.work):
             stored_settings.check_run_is_whole(self.path)
         return setting_groups.read(self.settings, GROUPS)
 
@@ -91,12 +91,14 @@ class RunDir:
 
     def generations(self) -> dict[int, Path]:
         """The prefix of each generation's model, oldest first."""
-        names = ((GENERATION_NAME.fullmatch(p.name), p) for p in paths.prefixes_in(self.models))
+        names = (
+            (GENERATION_NAME.fullmatch(p.name), p) for p in path_kinds.prefixes_in(self.models)
+        )
         return {int(match[1]): prefix for match, prefix in names if match}
 
-    def record_files(self, holdout: bool) -> list[paths.PlayedFile]:
-        folder = paths.HOLDOUT_DIR if holdout else paths.SELFPLAY_DIR
-        return paths.played_files(self.path / folder)
+    def record_files(self, holdout: bool) -> list[path_kinds.PlayedFile]:
+        folder = path_kinds.HOLDOUT_DIR if holdout else path_kinds.SELFPLAY_DIR
+        return path_kinds.played_files(self.path / folder)
 
     def clear_leftovers(self) -> None:
         for folder in (self.models, *self.path.glob("data/*/*/"), *self.transcripts.glob("*/")):

@@ -7,7 +7,7 @@ from typing import Any
 from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support.paths import PlayedFile
+from dual_net.support.path_kinds import PlayedFile
 from rl_loop.run.directory import RunDir
 from selfplay.actors.game_writer import GameWriter
 from selfplay.actors.messages import FinishedGame

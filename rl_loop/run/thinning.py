@@ -1,6 +1,6 @@
 """Removes old models, so that a long run's directory stays small."""
 
-from dual_net.support import paths
+from dual_net.support import path_kinds
 from dual_net.support.file_system import AnyPath
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
@@ -16,7 +16,7 @@ def thin(run: RunDir, playing: AnyPath) -> None:
     spared = rating_games.rated_names(run) | {playing.name}
     # The headers go first, so that no reader sees half a model.
     for path in sorted(run.models.iterdir(), key=lambda path: path.suffix != ".json"):
-        name = paths.MODEL_FILE_ENDING.sub("", path.name)
+        name = path_kinds.MODEL_FILE_ENDING.sub("", path.name)
         is_old = name.isdecimal() and int(name) <= newest - NEWEST_KEPT
         if is_old and int(name) % EVERY and name not in spared:
             path.unlink()

@@ -8,13 +8,12 @@ import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
-from selfplay import drawing, game_choice
+from selfplay import drawing, game_choice, transcripts
 from selfplay.game import FIRST, RESIGN, SECOND, Game, State
-from selfplay.interface import transcripts
-from selfplay.interface.transcripts import Transcript
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import Variation, variations
 from selfplay.settings import EngineSettings, RuleSettings
+from selfplay.transcripts import Transcript
 
 
 class PlayedMove(NamedTuple):

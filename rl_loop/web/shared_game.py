@@ -4,7 +4,7 @@ import secrets
 import threading
 from typing import TYPE_CHECKING, Any
 
-from selfplay.interface import loading
+from selfplay.game_loading import game_files
 
 if TYPE_CHECKING:
     from rl_loop.web.browser_game import BrowserGame
@@ -23,7 +23,7 @@ class SharedGame:
 
     def act(self, action: str, details: dict[str, Any], position: object) -> dict[str, Any]:
         """Returns the new state. A request that names no position applies to the current one."""
-        with self._lock, loading.naming_faults(self.game.game.file):
+        with self._lock, game_files.naming_faults(self.game.game.file):
             if position not in (None, self._position()):
                 raise StalePosition
             getattr(self.game, action)(**details)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dual_net.spec import GameSpec
-from dual_net.support import checks, files, paths
+from dual_net.support import checks, files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from selfplay.actors.messages import FinishedGame
@@ -74,7 +74,7 @@ class GameWriter:
 
         where, holdout = self._where, games[0].holdout
         folder = games[0].model if where.by_model else ""
-        name = paths.record_stem(len(games), sum(len(game.rows) for game in games))
+        name = path_kinds.record_stem(len(games), sum(len(game.rows) for game in games))
         ending = games[0].transcript_ending
         if where.transcripts and where.by_model:
             text = "".join(game.transcript for game in games)

@@ -16,10 +16,10 @@ from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
 from selfplay.game import Rules
-from selfplay.interface.transcripts import Transcript
 from selfplay.search import qtransforms, selection
 from selfplay.search.batch import SearchBatch
 from selfplay.search.tree import Tree, descend, tree_at
+from selfplay.transcripts import Transcript
 
 DECIDED_VALUE = 0.9
 DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.

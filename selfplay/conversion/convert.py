@@ -5,7 +5,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from dual_net.data import tfrecord
+from dual_net.data import tfrecord_reader
 from dual_net.load import load_model
 from dual_net.support import checks, files, interrupts
 from dual_net.support.errors import UserError
@@ -67,7 +67,7 @@ def convert(
     if not paths:
         notices.count_the_unnamed()
         raise UserError(f"There are no SGF files or archives in {files.describe(sources)}.")
-    if any(map(tfrecord.is_record_name, files.walk(where.records))):
+    if any(map(tfrecord_reader.is_record_name, files.walk(where.records))):
         log.warning("%s has records already. A game converted again is stored twice.", output_dir)
     writer = game_writer.GameWriter(where, network.spec)
     without_winner = 0

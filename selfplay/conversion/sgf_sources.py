@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from dual_net.data import tfrecord
+from dual_net.data import tfrecord_reader
 from dual_net.support import file_system, files
 from dual_net.support.file_system import AnyPath
 from selfplay.conversion import archives
@@ -58,7 +58,7 @@ def read(path: AnyPath, size: int) -> Iterator[Found | PassedOver]:
 
 def _may_hold_games(path: AnyPath) -> bool:
     """By its extension or, since that may be anything, by its start."""
-    if tfrecord.is_record_name(path) and path.suffix.lower() not in SGF_SUFFIXES:
+    if tfrecord_reader.is_record_name(path) and path.suffix.lower() not in SGF_SUFFIXES:
         return False
     if _has_promising_suffix(path.name):
         return True

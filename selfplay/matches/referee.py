@@ -11,11 +11,11 @@ from dual_net.support.errors import RunError
 from selfplay import seeds
 from selfplay.actors.machine_share import MachineShare
 from selfplay.game import FIRST, RESIGN, SECOND, State
-from selfplay.interface.transcripts import Transcript
 from selfplay.matches import players
 from selfplay.matches.match import Match, MatchGame
 from selfplay.matches.openings import openings
 from selfplay.matches.players import Player
+from selfplay.transcripts import Transcript
 
 HEARTBEAT_SECONDS = 1.0
 

@@ -12,7 +12,7 @@ from dual_net.inference.evaluator import Evaluation
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
-from selfplay.interface.kernels import ENCODED, ENDS_GAME, LEAF, NO_LEAF, SELECTED, Leaves
+from selfplay.game_loading.kernels import ENCODED, ENDS_GAME, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
 

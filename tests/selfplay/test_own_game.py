@@ -96,7 +96,8 @@ def test_an_edit_is_a_warning_unless_it_changes_the_spec(snort, tmp_path, caplog
             "    return False\n\n\ndef result",
             "A move must be legal",
         ),
-        ("    state.board[row, column] = state.to_play\n", "", "stopped after 360 moves"),
+        ("    state.board[row, column] = state.to_play\n", "", "a position has come back"),
+        ("    return -state.to_play", "    return state.winner", "Add that entry to the dict"),
         ("state.to_play = -state.to_play", "state.to_play = 0", "`to_play` must be 1 or -1"),
         ("(row - 1, column), ", "", "under (mirror_top_bottom|half_turn) the legal moves differ"),
         ("planes[:, :, 1] = state.board == -state.to_play", "planes[0, 0, 1] = 1", "planes differ"),
@@ -133,3 +134,11 @@ def test_the_built_in_games_keep_the_contract(game, size):
 def test_an_example_is_short_and_keeps_the_contract(path):
     assert len(path.read_text().splitlines()) < 100
     assert game_choice.new_game(path).spec.game_length > 10
+
+
+def test_a_game_that_never_ends_is_stopped_and_named(tmp_path):
+    endless = TUTORIAL.replace('{"board"', '{"moves": 0, "board"')
+    endless = endless.replace("state.board[row, column] = state.to_play", "state.moves += 1")
+    (tmp_path / "snort.py").write_text(endless.replace("SYMMETRIES =", "UNUSED ="))
+    with pytest.raises(UserError, match="A game of snort was stopped after 360 moves"):
+        main.check_game(tmp_path / "snort.py")

@@ -23,8 +23,8 @@ from selfplay.games.go.scoring.ending import Ending
 from selfplay.games.go.sgf import reader, writer
 from selfplay.games.go.tactics import fills_own_eye
 from selfplay.games.go.vertices import from_vertex, to_vertex
-from selfplay.interface.transcripts import Transcript
 from selfplay.settings import MAX_KOMI, RuleSettings
+from selfplay.transcripts import Transcript
 
 __all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
 

@@ -8,7 +8,7 @@ import pytest
 import dual_net
 import main
 from dual_net import UserError
-from dual_net.data import tfrecord
+from dual_net.data import tfrecord_reader
 from dual_net.support.tf import tf
 from tests.helpers import plain_examples, write_minigo_records
 
@@ -46,7 +46,7 @@ def test_the_checker_reads_what_tensorflow_wrote(tmp_path, compression):
     with tf.io.TFRecordWriter(str(tmp_path / "file"), compression) as writer:
         for record in written:
             writer.write(record)
-    assert list(tfrecord.records(tmp_path / "file")) == written
+    assert list(tfrecord_reader.records(tmp_path / "file")) == written
 
 
 def test_records_of_a_later_release_or_another_compression_are_refused(agz, tmp_path):

@@ -11,7 +11,7 @@ import main
 from dual_net import RunError, UserError
 from dual_net.steps.backlog import MOST_STEPS_BEHIND, Backlog
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import paths
+from dual_net.support import path_kinds
 from tests.helpers import metrics_of, write_minigo_records
 
 
@@ -84,7 +84,7 @@ def test_failed_and_short_calls_leave_the_rest_owed(train, records):
 def test_train_and_the_loop_share_a_runs_account_and_settings(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     last, work = metrics_of(run)[-1], WorkingDir.open(run)
-    positions = sum(file.rows for file in paths.played_files(run / "data/selfplay"))
+    positions = sum(file.rows for file in path_kinds.played_files(run / "data/selfplay"))
     owed = min(math.ceil((4 * positions - last["samples"]) / 64), MOST_STEPS_BEHIND)
     small = replace(work, training=replace(work.training, max_window=100))
     played = sorted(run.glob("data/selfplay/*/*.zz"))

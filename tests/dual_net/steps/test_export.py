@@ -20,7 +20,7 @@ from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.steps import export
-from dual_net.support.paths import file_of
+from dual_net.support.path_kinds import file_of
 from dual_net.support.tf import tf, tf1
 from tests.helpers import contents, run
 

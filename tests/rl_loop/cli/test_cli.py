@@ -11,13 +11,13 @@ from absl import flags as absl_flags
 import dual_net
 import main
 from dual_net.support.setting_groups import Settings, setting
-from rl_loop.cli import commands, parser
+from rl_loop.cli import flags_from_signatures, parser
 from rl_loop.ratings import rate
 from selfplay.actors import game_writer
 from selfplay.matches import evaluate
 from tests.helpers import ROOT, contents, run, write_minigo_records
 
-COMMANDS = commands.all_commands()
+COMMANDS = flags_from_signatures.all_commands()
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_each_command_is_a_function_and_its_example_parses(command):
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 def test_each_argument_and_flag_is_documented_and_each_entry_is_one(command):
     declared = [*command.arguments, *command.own_flags]
-    entries = commands._parameter_docs(inspect.getdoc(command.function))
+    entries = flags_from_signatures._parameter_docs(inspect.getdoc(command.function))
     assert entries.keys() == {parameter.name for parameter in declared}
     assert all(doc.endswith(".") for doc in [command.summary, *entries.values()])
 
@@ -204,7 +204,7 @@ def test_each_argument_and_flag_is_documented_and_each_entry_is_one(command):
     ],
 )
 def test_the_help_gives_the_real_defaults(name, flag, default):
-    docs = {flag.name: flag.doc for flag in commands.find(name).own_flags}
+    docs = {flag.name: flag.doc for flag in flags_from_signatures.find(name).own_flags}
     assert f"Default: {default}" in docs[flag]
 
 
@@ -214,7 +214,7 @@ def test_an_internal_setting_is_no_flag():
         shown: int = setting(1, "A flag.")
         stored: str = dataclasses.field(default="", metadata={"internal": True})
 
-    assert [flag.name for flag in commands.setting_flags(Group)] == ["shown"]
+    assert [flag.name for flag in flags_from_signatures.setting_flags(Group)] == ["shown"]
 
 
 def test_the_steps_make_a_generation_with_the_promised_keys(command_line, tmp_path):

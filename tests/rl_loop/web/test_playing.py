@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from rl_loop.reports import sections
 from rl_loop.reports.history import RunHistory, SampleGame
 from selfplay import drawing, game_contract
-from selfplay.interface.transcripts import Transcript
+from selfplay.transcripts import Transcript
 from tests.rl_loop.web.helpers import BREAKTHROUGH, GOMOKU, TOKENS, browser_game, serving, set_up
 
 GO_WORDS = re.compile("komi|handicap|sgf|area|dead|ko rule", re.IGNORECASE)

@@ -7,7 +7,7 @@ import dual_net
 from dual_net.settings import GROUPS
 from dual_net.support import file_system, files, setting_groups
 from dual_net.support.errors import UserError
-from rl_loop import new_game
+from rl_loop import game_settings
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
@@ -41,7 +41,9 @@ def bootstrap(
         working_dir = remaining.pop()
     if remaining:
         raise UserError("bootstrap takes two paths at most: WORKING_DIR and MODEL_SAVE_PATH.")
-    _, implied = new_game.choose(setting_groups.chosen(GROUPS, settings, flags), warm_start_from)
+    _, implied = game_settings.choose(
+        setting_groups.chosen(GROUPS, settings, flags), warm_start_from
+    )
     flags |= {name: implied[name] for name in setting_groups.names_of(GROUPS) if name in implied}
     return dual_net.bootstrap(
         working_dir, model_save_path, warm_start_from=warm_start_from, settings=settings, **flags
@@ -87,7 +89,7 @@ def train(
 
 def _with_games_name(settings: files.PathLike | None, flags: dict[str, Any]) -> dict[str, Any]:
     """These steps run none of a game's code, so its file only says which game is meant."""
-    asked = new_game.by_name(setting_groups.chosen(GROUPS, settings, flags))
+    asked = game_settings.by_name(setting_groups.chosen(GROUPS, settings, flags))
     return flags | {"game": asked.get("game")}
 
 

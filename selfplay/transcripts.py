@@ -31,7 +31,7 @@ def as_text(
 ) -> str:
     """`moves` are as the game writes them, and `pieces` is the final position."""
     outcome = int(transcript.outcome)
-    verdict = {1: f"{sides[0]} wins", -1: f"{sides[1]} wins", 0: "a draw"}[outcome]
+    verdict = {1: f"a win for {sides[0]}", -1: f"a win for {sides[1]}", 0: "a draw"}[outcome]
     lines = [f"game: {game}"]
     if transcript.game_id is not None:
         lines.append(f"id: {transcript.game_id}")

@@ -27,6 +27,12 @@ BUILT_IN = {
 MAX_FILE_BYTES = 1 << 20
 # Numba repeats this line for each function between the kernel and the fault.
 COMPILER_STAGE = re.compile(r"Failed in \w+ mode pipeline \(step: [^)]*\)\s*(.+)")
+# What to do about the errors that are common, and whose own words do not say.
+ADVICE = {
+    "in globals, is not supported": "Make that global a tuple or a NumPy array.",
+    "yield in a closure": "Write a loop in place of the generator expression.",
+    "'record' object has no attribute": "Add that entry to the dict that `start` returns.",
+}
 TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -85,7 +91,9 @@ def naming_faults(file: GameFile | None) -> Iterator[None]:
         if file is None or line is None:
             raise
         code = "".join(file.source.splitlines()[line - 1 : line]).strip()
-        raise UserError(f"{file.path}, line {line}: {_cause_of(error)}\n    {code}") from error
+        advice = "".join(f"\n{text}" for sign, text in ADVICE.items() if sign in str(error))
+        message = f"{file.path}, line {line}: {_cause_of(error)}\n    {code}{advice}"
+        raise UserError(message) from error
 
 
 def _is_numbas(error: Exception) -> bool:
