@@ -36,7 +36,8 @@ docs: env
 pins:
 	uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate -qo requirements.txt
 	uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate -q \
-		--extra dev -c requirements.txt | grep -vxFf requirements.txt > requirements-dev.txt
+		--extra dev -c requirements.txt | grep -vxFf requirements.txt \
+		| grep -vE '^(scipy|ml-collections)==' > requirements-dev.txt
 	uv pip compile pyproject.toml --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
 		--no-header --no-annotate -q --extra gpu -c requirements.txt \
 		| grep -E '^(nvidia|cuda|onnxruntime-gpu)' > requirements-gpu.txt
@@ -51,6 +52,7 @@ env: .venv/.runtime
 	$(BIN)/python -m pip install -q -r requirements.txt
 	touch $@
 
+# The pins are complete, but for what OpenSpiel needs beyond its rules: SciPy slows every start down.
 .venv/.dev: .venv/.runtime requirements-dev.txt
-	$(BIN)/python -m pip install -q -r requirements.txt -r requirements-dev.txt
+	$(BIN)/python -m pip install -q --no-deps -r requirements.txt -r requirements-dev.txt
 	touch $@

@@ -1,7 +1,6 @@
 """Small networks and runs, built once and shared by the test processes. Tests only read them."""
 
 import fcntl
-import gc
 import logging
 import os
 import shutil
@@ -11,14 +10,28 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
-import dual_net.support.tf  # noqa: F401 - before any test imports TensorFlow itself
+import dual_net.support.tf  # Before any test imports TensorFlow itself.
 import main
+from dual_net.support import machine
 from rl_loop import cli
 from tests.helpers import TINY
 
-gc.set_threshold(cli.ALLOCATIONS_BETWEEN_COLLECTIONS)
+machine.collect_garbage_seldom()
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def unoptimized(*arguments, usual=dual_net.support.tf.session_config):
+    """Optimising a graph takes half of a test that trains for a few steps.
+
+    The tests that run a command as a process of its own keep the usual sessions covered.
+    """
+    config = usual(*arguments)
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config
+
+
+dual_net.support.tf.session_config = unoptimized
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
-"""What this process may use: cores and fresh randomness."""
+"""What this process may use: cores, memory and fresh randomness."""
 
+import gc
 import math
 import os
 import secrets
@@ -18,6 +19,13 @@ def allowed_cores() -> int:
     except (OSError, ValueError):  # No container, or "max".
         return cores
     return min(cores, math.ceil(quota / period))
+
+
+def collect_garbage_seldom() -> None:
+    """For Kosumi's own processes. TensorFlow and Numba make millions of small objects as they
+    start, and looking for garbage after every 700 of them takes a third of that time.
+    """
+    gc.set_threshold(100_000)
 
 
 def fresh_seed() -> int:

@@ -5,7 +5,6 @@ No command and no flag is declared in this folder. `commands.py` reads them from
 
 import dataclasses
 import errno
-import gc
 import json
 import logging
 import os
@@ -16,15 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import VERSION, memory
-from dual_net.support import interrupts
+from dual_net.support import interrupts, machine
 from dual_net.support.errors import Interrupted, RunError, UserError
 from rl_loop.cli import flags_from_signatures, help_text, parser, spellings, summaries
 
 FAILURE, MISTAKE = 1, 2
 VERSION_LINE = f"kosumi {VERSION}"
-# TensorFlow makes millions of small objects as it builds a graph. With Python's usual 700, looking
-# for garbage among them takes a third of a command's start.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
 DISK_ADVICE = (
     "Make room on the disk, or make it writable, and run the same command again. "
@@ -52,7 +48,7 @@ def main(words: Sequence[str] | None = None) -> int:
     # The logger keeps to its own handler, since absl and TensorFlow may add one to the root.
     log = logging.getLogger("kosumi")
     log.handlers, log.propagate = [_StderrHandler()], False
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    machine.collect_garbage_seldom()
     signal.signal(signal.SIGTERM, _raise_interrupted)
     try:
         with interrupts.exiting_at_second_signal():

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeAlias
 
+from dual_net.support import machine
 from dual_net.support.errors import RunError, UserError
 
 Inbox: TypeAlias = "queue.Queue[Any]"
@@ -58,6 +59,7 @@ def _run(inbox: Inbox, outbox: Inbox) -> Exception | None:
 
 def serve(descriptor: int, niceness: int) -> None:
     os.nice(niceness)
+    machine.collect_garbage_seldom()
     connection = Connection(descriptor)
     inbox: Inbox = queue.Queue()
     outbox: Inbox = queue.Queue(MAX_UNSENT)

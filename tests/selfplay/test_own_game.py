@@ -86,7 +86,7 @@ def test_an_edit_is_a_warning_unless_it_changes_the_spec(snort, tmp_path, caplog
         (
             "0 <= r < height",
             "0 <= r",
-            rf"(?s)line {line_of('0 <= r')}: IndexError.*moves that|start",
+            rf"(?s)line {line_of('0 <= r')}: IndexError.*in the first position",
         ),
         ("PLANES = 2", "PLANES = 1", f"line {line_of('planes[:, :, 1]')}: IndexError"),
         ("PLANES = 2", "PLANES = 2.5", "PLANES must be a whole number"),

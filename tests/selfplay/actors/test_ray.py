@@ -178,8 +178,8 @@ def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is missing")
 def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
-    settings = QUICK_LOOP | {"generations": 3, "generation_steps": 120, "cores": 1}
-    settings["reuse"] = 0.5  # So low that the first model's games cannot last to the end.
+    settings = QUICK_LOOP | {"generations": 3, "generation_steps": 30, "cores": 1}
+    settings["reuse"] = 0.15  # So low that the first model's games cannot last to the end.
     script = f"""if True:
         import main
         main.loop({str(tmp_path / "run")!r}, ray="local", **{settings})
