@@ -10,7 +10,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,23 +66,22 @@ def kernels_for(
     definition: ModuleType, state_type: np.dtype[Any], compiled: bool = True
 ) -> Kernels:
     """Without `compiled` they stay Python, which is slow but checks every index."""
-    _make_compilable(definition)
     variant = _variant(definition, state_type)
+    rules = _compilable_copy(definition, variant)
 
     def game_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return kernel(function, variant) if compiled else function
 
-    is_legal, play, is_over = definition.is_legal, definition.play, definition.is_over
-    result, score = definition.result, getattr(definition, "score", _no_score)
-    drop_pointless_moves = getattr(definition, "drop_pointless_moves", _keep_every_move)
-    copy_state = getattr(definition, "copy_state", _copy_whole_state)
+    is_legal, play, is_over, result = rules.is_legal, rules.play, rules.is_over, rules.result
+    score, copy_state = rules.score, rules.copy_state
+    drop_pointless_moves = rules.drop_pointless_moves
 
     @game_kernel
     def find_legal_moves(state: State, legal: Array) -> None:
         for move in range(len(legal)):
             legal[move] = is_legal(state, move)
 
-    observe = _observer(definition, find_legal_moves, game_kernel)
+    observe = _observer(rules, find_legal_moves, game_kernel)
 
     @game_kernel
     def visit_leaves(states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:
@@ -161,9 +160,9 @@ def kernels_for(
     )
 
 
-def _observer(definition: ModuleType, find_legal_moves: Any, game_kernel: Any) -> Any:
+def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -> Any:
     """A kernel that fills `planes` [H*W, P], whose row i shows point `order[i]`, and `legal`."""
-    if encode_turned := getattr(definition, "encode_turned", None):
+    if encode_turned := getattr(rules, "encode_turned", None):
 
         def observe_in_one_pass(
             state: State, order: Array, planes: Array, legal: Array, _: Array
@@ -172,7 +171,7 @@ def _observer(definition: ModuleType, find_legal_moves: Any, game_kernel: Any) -
 
         return game_kernel(observe_in_one_pass)
 
-    encode, is_over = definition.encode, definition.is_over
+    encode, is_over = rules.encode, rules.is_over
 
     def observe(state: State, order: Array, planes: Array, legal: Array, own_planes: Array) -> None:
         own_planes[:] = 0
@@ -190,12 +189,27 @@ def _observer(definition: ModuleType, find_legal_moves: Any, game_kernel: Any) -
     return game_kernel(observe)
 
 
-@functools.cache
-def _make_compilable(definition: ModuleType) -> None:
-    """Lets kernels call the file's plain functions, which may also allocate arrays."""
-    for function in vars(definition).values():
-        if inspect.isfunction(function) and function.__module__ == definition.__name__:
-            register_jitable(_nrt=True)(function)
+def _compilable_copy(definition: ModuleType, variant: str) -> SimpleNamespace:
+    """The file's names, with its plain functions made callable from kernels.
+
+    Numba names compiled code by counters that start again in each process. Two sizes of one game,
+    cached by two processes, would then share their names, and one would run the other's code. So
+    each variant has its own copy of the functions, under names of its own.
+    """
+    defaults = {
+        "score": _no_score,
+        "drop_pointless_moves": _keep_every_move,
+        "copy_state": _copy_whole_state,
+    }
+    names: dict[str, Any] = defaults | vars(definition)
+    for name, function in list(names.items()):
+        if inspect.isfunction(function) and function.__module__ in (definition.__name__, __name__):
+            code, closure = function.__code__, function.__closure__
+            copy = FunctionType(code, names, name, function.__defaults__, closure)
+            copy.__qualname__ = f"{name}_{variant}"
+            # With Numba's runtime, a game's own functions may allocate arrays.
+            names[name] = register_jitable(_nrt=function not in defaults.values())(copy)
+    return SimpleNamespace(**names)
 
 
 def _variant(definition: ModuleType, state_type: np.dtype[Any]) -> str:
@@ -204,16 +218,13 @@ def _variant(definition: ModuleType, state_type: np.dtype[Any]) -> str:
     return hashlib.sha256(f"{state_type}{source}".encode()).hexdigest()[:16]
 
 
-@kernel
 def _no_score(state: State) -> float:
     return 0.0
 
 
-@kernel
 def _keep_every_move(state: State, in_selfplay: bool, allowed: Array) -> None:
     pass
 
 
-@kernel
 def _copy_whole_state(states: Array, index: int, target: Array) -> None:
     target[0] = states[index]
