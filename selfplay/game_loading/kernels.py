@@ -208,7 +208,8 @@ def _compilable_copy(definition: ModuleType, variant: str) -> SimpleNamespace:
             copy = FunctionType(code, names, name, function.__defaults__, closure)
             copy.__qualname__ = f"{name}_{variant}"
             # With Numba's runtime, a game's own functions may allocate arrays.
-            names[name] = register_jitable(_nrt=function not in defaults.values())(copy)
+            is_the_games = function.__module__ == definition.__name__
+            names[name] = register_jitable(_nrt=is_the_games)(copy)
     return SimpleNamespace(**names)
 
 

@@ -118,8 +118,18 @@ class EnginePlayer(Player):
 
     def observe(self, slot: int, move: int) -> None:
         if not self._has_played:
-            self._engine.ask(f"play {self._colour} {self._game.write_move(self._state, move)}")
+            self._tell(move)
         self._has_played = False
+
+    def _tell(self, move: int) -> None:
+        text = self._game.write_move(self._state, move)
+        try:
+            self._engine.ask(f"play {self._colour} {text}")
+        except Refusal:
+            # Some engines, such as GRhino, make a forced pass by themselves and refuse to be told.
+            is_forced_pass = text == "pass" and self._game.legal_moves(self._state) == [move]
+            if not is_forced_pass:
+                raise
 
     def request(self, slot: int) -> None:
         self._requested = True

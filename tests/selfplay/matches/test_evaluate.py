@@ -10,6 +10,7 @@ from sgfmill import sgf
 import main
 from dual_net import RunError, UserError
 from dual_net.go_spec import go_spec
+from selfplay import game_choice
 from selfplay.game import Game
 from selfplay.games.go.rules import new_board
 from selfplay.gtp.client import OutsideEngine
@@ -120,6 +121,23 @@ def test_an_engine_that_never_loads_is_reported(monkeypatch):
         pytest.raises(RunError, match=r"0\.2 s"),
     ):
         player.start(0, new_board(5, 0.5), seed=0)
+
+
+@pytest.mark.parametrize("is_forced", [True, False])
+def test_an_engine_may_refuse_to_hear_of_a_pass_only_if_it_was_forced(is_forced):
+    game = game_choice.new_game("othello", 6) if is_forced else Game(go_spec(5))
+    state = game.start()
+    if is_forced:
+        state.board[:], state.board[0, :2] = 0, (-1, 1)
+    refusing = (
+        "for line in open(0): print('?' if 'pass' in line else '=', end='\\n\\n', flush=True)"
+    )
+    engine = OutsideEngine([sys.executable, "-c", refusing], 60)
+    outcome = contextlib.nullcontext() if is_forced else pytest.raises(RunError, match="refused")
+    with contextlib.closing(EnginePlayer(game, {}, engine)) as player, outcome:
+        player.start(0, state, seed=0)
+        player.observe(0, game.spec.moves - 1)
+    assert len(game.legal_moves(state)) == (1 if is_forced else 26)
 
 
 def test_a_failed_engine_exits_with_1(tmp_path):
