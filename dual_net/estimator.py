@@ -44,7 +44,7 @@ def model_fn(
     planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.spec.input_shape])
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
-    in_bfloat16 = training and _trains_in_bfloat16(network, settings)
+    in_bfloat16 = training and trains_in_bfloat16(network, settings)
     with tf1.variable_scope(scope):
         outputs = _apply(network, tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes, training)
     weights = variables_in(scope)
@@ -83,7 +83,7 @@ def _stored_shapes(directory: str) -> dict[str, list[int]]:
     return {n.removeprefix(f"{AVERAGE}/"): s for n, s in stored if n.startswith(f"{AVERAGE}/")}
 
 
-def _trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bool:
+def trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bool:
     if settings.precision == "auto":
         return network.network is None and has_fast_bfloat16()
     return settings.precision == "bfloat16"

@@ -15,7 +15,7 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
 
 # What a training step holds at its peak, as `benchmarks.memory --batches` measures it.
-BYTES_PER_ACTIVATION = 8  # For each point, channel and convolution.
+FLOAT32_BYTES, BFLOAT16_BYTES = 10, 6  # For each point, channel and convolution.
 COPIES_OF_A_BATCH = 8
 
 
@@ -38,10 +38,11 @@ def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -
     for_each_position = COPIES_OF_A_BATCH * row_type(network.spec).itemsize
     is_built_in = network.network is None  # Nothing is known of a user's own network.
     if is_built_in and not on_gpu:
-        convolutions = 2 * network.blocks + 2
-        for_each_position += (
-            network.spec.points * network.channels * convolutions * BYTES_PER_ACTIVATION
-        )
+        from dual_net.estimator import trains_in_bfloat16  # The players do without TensorFlow.
+
+        activations = network.spec.points * network.channels * (2 * network.blocks + 2)
+        in_bfloat16 = trains_in_bfloat16(network, training)
+        for_each_position += activations * (BFLOAT16_BYTES if in_bfloat16 else FLOAT32_BYTES)
     what = f"a batch of {training.batch_size:,} positions"
     return Need(training.batch_size * for_each_position, what, "--batch_size")
 

@@ -211,9 +211,9 @@ def test_a_place_that_cannot_be_written_is_named(tiny):
 
 
 def test_too_little_memory_is_refused_and_stores_nothing(tiny, work, monkeypatch):
-    monkeypatch.setattr(memory, "limit", lambda: 1 << 29)
+    monkeypatch.setattr(memory, "limit", lambda: 1 << 28)
     before = contents(work)
-    with pytest.raises(UserError, match=r"there are 0\.5 GB.*Lower --batch_size"):
+    with pytest.raises(UserError, match=r"there are 0\.3 GB.*Lower --batch_size"):
         main.train(work, tiny.games, batch_size=65536)
     with pytest.raises(UserError, match="Lower --workers"):
         main.selfplay(tiny.first, work / "games", workers=50)
