@@ -10,28 +10,13 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
-import dual_net.support.tf  # Before any test imports TensorFlow itself.
 import main
-from dual_net.support import machine
+import tests.unoptimized  # noqa: F401 - before any test imports TensorFlow itself
 from rl_loop import cli
 from tests.helpers import TINY
 
-machine.collect_garbage_seldom()
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
-
-
-def unoptimized(*arguments, usual=dual_net.support.tf.session_config):
-    """Optimising a graph takes half of a test that trains for a few steps.
-
-    The tests that run a command as a process of its own keep the usual sessions covered.
-    """
-    config = usual(*arguments)
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    return config
-
-
-dual_net.support.tf.session_config = unoptimized
 
 
 @pytest.fixture(scope="session")

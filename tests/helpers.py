@@ -12,6 +12,7 @@ from selfplay.games.go import rules
 
 ROOT = Path(__file__).parent.parent
 MAIN = [sys.executable, str(ROOT / "main.py")]
+TRAINING_MAIN = [sys.executable, "-P", str(ROOT / "tests/unoptimized.py")]
 TINY = {"board_size": 5, "blocks": 2, "channels": 8, "batch_size": 32}
 QUICK_LOOP = TINY | {
     "blocks": 1,

@@ -106,6 +106,7 @@ def test_each_result_has_its_json_keys(stored, command_line):
         status, out, err = command_line(f"{line} --json")
         assert status == 0, err
         assert keys_of(json.loads(out)) >= set(keys), line
+    assert "model.ckpt-18" in main.inspect("work")["checkpoints"]
     newest = metrics_of(stored / "run")[-1]
     assert newest["step"] == 10
     # These wait for the first game that this invocation finishes.
@@ -138,9 +139,15 @@ def test_stored_weights_give_the_same_costs_on_stored_records(stored, source):
     assert {name: found[name] for name in wanted} == pytest.approx(wanted, rel=1e-4)
 
 
-def test_a_stored_working_directory_remembers_its_records_and_trains_on(stored):
+def test_a_stored_run_opens(stored):
+    """The test of the JSON keys continues it, as it does the working directory."""
+    assert main.inspect("run")["generation"] == 1
+    assert main.validate("run", "run/data/holdout").examples > 0
+    assert main.rate("run", games=0).games == 2
+
+
+def test_a_stored_working_directory_remembers_its_records(stored):
     assert main.train("work", "games").steps == 0
-    assert main.train("work", "games", steps=2).step == RELEASED["stored"]["step"] + 2
 
 
 def test_stored_arrays_come_back(stored):

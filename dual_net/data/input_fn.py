@@ -17,11 +17,14 @@ Dataset: TypeAlias = Any
 SHUFFLE_BYTES = 128 << 20
 OPEN_FILES = 16
 
+# No function here branches on a tensor, so AutoGraph would spend a second rewriting them in vain.
+as_written = tf.autograph.experimental.do_not_convert
+
 
 def read_batches(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int) -> Dataset:
     """Every example once, in order, as batches of columns."""
     serialized = tf.data.TFRecordDataset([str(path) for path in paths], "ZLIB")
-    return serialized.batch(batch_size).map(lambda batch: records.parse(batch, spec))
+    return serialized.batch(batch_size).map(as_written(lambda batch: records.parse(batch, spec)))
 
 
 def read_rows(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int = 1024) -> Iterator[Rows]:
@@ -36,11 +39,12 @@ def shuffled_batches(paths: Sequence[AnyPath], spec: GameSpec, batch_size: int) 
     """An endless stream, mixed across files and games in a buffer of bounded size."""
     names = tf.data.Dataset.from_tensor_slices([str(path) for path in paths])
     serialized = names.shuffle(len(paths)).interleave(
-        lambda name: tf.data.TFRecordDataset(name, "ZLIB"), cycle_length=OPEN_FILES
+        as_written(lambda name: tf.data.TFRecordDataset(name, "ZLIB")), cycle_length=OPEN_FILES
     )
     mixed = serialized.shuffle(SHUFFLE_BYTES // schema.row_type(spec).itemsize).repeat()
-    batches = mixed.batch(batch_size).map(lambda batch: records.parse(batch, spec))
-    return batches.map(_without_holdout).filter(lambda batch: tf.size(batch["weight"]) > 0)
+    batches = mixed.batch(batch_size).map(as_written(lambda batch: records.parse(batch, spec)))
+    has_rows = as_written(lambda batch: tf.size(batch["weight"]) > 0)
+    return batches.map(as_written(_without_holdout)).filter(has_rows)
 
 
 def _without_holdout(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -91,7 +95,9 @@ def for_training(batches: Dataset, spec: GameSpec) -> Dataset:
     settings.autotune.enabled = False  # It would add threads beyond the budget of cores.
     settings.threading.private_threadpool_size = 1
     return (
-        tf.data.Dataset.zip(batches, tf.data.Dataset.random()).map(prepare).with_options(settings)
+        tf.data.Dataset.zip(batches, tf.data.Dataset.random())
+        .map(as_written(prepare))
+        .with_options(settings)
     )
 
 
@@ -111,6 +117,6 @@ def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]],
             raise UserError(f"No record in {files.describe(tf_records)} can be used to {mode}.")
         if training:
             return for_training(shuffled_batches(usable, spec, batch_size), spec)
-        return read_batches(usable, spec, batch_size).map(split)
+        return read_batches(usable, spec, batch_size).map(as_written(split))
 
     return input_fn

@@ -26,12 +26,20 @@ from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
 from selfplay.game import Game
 from selfplay.settings import PlaySettings
-from tests.helpers import MAIN, QUICK_LOOP, contents, flags, plain_examples, run, wait_until
+from tests.helpers import (
+    QUICK_LOOP,
+    TRAINING_MAIN,
+    contents,
+    flags,
+    plain_examples,
+    run,
+    wait_until,
+)
 
 
 @contextlib.contextmanager
 def looping(run_dir):
-    command = [*MAIN, "loop", run_dir, "--seed=1", *flags(QUICK_LOOP)]
+    command = [*TRAINING_MAIN, "loop", run_dir, "--seed=1", *flags(QUICK_LOOP)]
     log = run_dir.with_suffix(".log")
     with log.open("w") as file, subprocess.Popen(command, stderr=file, stdout=file) as process:
         process.log = log
@@ -130,12 +138,14 @@ def test_a_live_run_refuses_writers_serves_readers_sleeps_and_stops(tiny, tmp_pa
     assert main.inspect(run_dir)["games"] >= metrics.last(run_dir / "metrics.jsonl")["games"]
 
 
-def test_a_worker_that_dies_ends_the_run(tmp_path):
-    with looping(tmp_path / "run") as process:
-        wait_for_a_generation(tmp_path / "run", process)
-        psutil.Process(process.pid).children()[0].kill()
-        assert process.wait(timeout=60) == 1
-    assert "killed by signal 9" in process.log.read_text()
+def test_a_worker_that_dies_ends_the_run(tmp_path, command_line, monkeypatch):
+    def kill_a_worker(workers, message):
+        workers._workers[0].process.kill()
+
+    monkeypatch.setattr(pool.Pool, "broadcast", kill_a_worker)
+    status, _, errors = command_line(" ".join(["loop run", *flags(QUICK_LOOP)]))
+    assert status == 1
+    assert "killed by signal 9" in errors
 
 
 def test_a_workers_error_comes_to_the_driver():

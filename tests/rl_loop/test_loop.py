@@ -19,7 +19,15 @@ from rl_loop.run import metrics, thinning
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
 from rl_loop.settings import LoopSettings
-from tests.helpers import MAIN, QUICK_LOOP, ROOT, contents, flags, metrics_of, plain_examples
+from tests.helpers import (
+    QUICK_LOOP,
+    ROOT,
+    TRAINING_MAIN,
+    contents,
+    flags,
+    metrics_of,
+    plain_examples,
+)
 
 
 def test_a_seeded_loop_learns_to_beat_random(learned):
@@ -89,14 +97,6 @@ def test_stored_settings_that_do_not_fit_are_refused(learned, tmp_path, old, new
     assert contents(copy) == before
 
 
-def test_a_run_of_format_1_opens_and_continues(tmp_path):
-    run = shutil.copytree(ROOT / "tests" / "fixtures" / "run_format_1", tmp_path / "run")
-    assert main.inspect(run)["generation"] == 1
-    assert main.validate(run, run / "data" / "holdout").examples > 0
-    assert main.rate(run, games=0).games == 2
-    assert main.loop(run, generations=1).step == 10
-
-
 def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     """With this komi White always wins, so every match is level."""
     gate = {"gate": True, "gate_games": 20, "gate_readouts": 1, "komi": 60}
@@ -113,7 +113,7 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
 def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
     ours, theirs = pty.openpty()
     settings = QUICK_LOOP | {"blocks": 2, "generations": 2, "warm_start_from": tiny.second}
-    command = [*MAIN, "loop", tmp_path, *flags(settings)]
+    command = [*TRAINING_MAIN, "loop", tmp_path, *flags(settings)]
     env = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(command, stderr=theirs, stdout=subprocess.DEVNULL, env=env) as process:
         os.close(theirs)
@@ -133,7 +133,7 @@ def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny,
 
 
 def test_minutes_end_a_run_with_its_newest_weights(tmp_path):
-    result = main.loop(tmp_path, minutes=0.15, **QUICK_LOOP | {"generation_steps": 10**6})
+    result = main.loop(tmp_path, minutes=0.1, **QUICK_LOOP | {"generation_steps": 10**6})
     assert load_model(tmp_path).step == result.step
     assert result.generation == (result.step > 0)
 

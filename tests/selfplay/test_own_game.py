@@ -130,10 +130,11 @@ def test_the_built_in_games_keep_the_contract(game, size):
     assert game_contract.check(game_choice.new_game(game, size), 5, seconds=60, seed=0) == 5
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_an_example_is_short_and_keeps_the_contract(path):
+@pytest.mark.parametrize(("name", "size"), [("gomoku.py", 7), ("breakthrough.py", 6)])
+def test_an_example_is_short_and_keeps_the_contract(name, size):
+    path = ROOT / "examples" / name
     assert len(path.read_text().splitlines()) < 100
-    assert game_choice.new_game(path).spec.game_length > 10
+    assert game_choice.new_game(path, size).spec.game_length > 10
 
 
 def test_a_game_that_never_ends_is_stopped_and_named(tmp_path):

@@ -10,7 +10,7 @@ import tensorflow as tf
 import main
 from dual_net import UserError
 from dual_net.support import files
-from tests.helpers import ISOLATED, MAIN, TINY, needs_isolation
+from tests.helpers import ISOLATED, TINY, TRAINING_MAIN, needs_isolation
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "worker": ["127.0.0.1:2222"], "ps": ["127.0.0.1:2223"]}
 
@@ -22,7 +22,15 @@ def tf_config(task, cluster=CLUSTER):
 @needs_isolation  # TensorFlow's servers listen on every interface that they find.
 def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_path):
     def task(name):
-        words = [*MAIN, "train", work, tiny.games, "--max_steps=120", "--cores=1", "--json"]
+        words = [
+            *TRAINING_MAIN,
+            "train",
+            work,
+            tiny.games,
+            "--max_steps=200",
+            "--cores=1",
+            "--json",
+        ]
         words = ["env", f"TF_CONFIG={tf_config(name)}", *words, "--model_save_path=model"]
         return f"{shlex.join(map(str, words))} > {name}.json"
 
@@ -37,7 +45,7 @@ def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     chief, worker = (json.loads((tmp_path / f"{n}.json").read_text()) for n in ("chief", "worker"))
-    assert chief["step"] in (120, 121)  # Both may take the last step at once.
+    assert chief["step"] in (200, 201)  # Both may take the last step at once.
     assert worker["costs"]["loss"] > 0
     assert (chief["model"], worker["model"]) == ("model", None)
     before, after = (main.validate(m, tiny.games) for m in (tiny.second, tmp_path / "model"))

@@ -54,8 +54,8 @@ def type_at(page, point):
         ("othello", 6, click),
         ("hex", 5, click),
         (GOMOKU, 7, click),
-        (BREAKTHROUGH, 5, click),
-        (BREAKTHROUGH, 5, type_at),
+        (BREAKTHROUGH, 6, click),
+        (BREAKTHROUGH, 6, type_at),
     ],
 )
 def test_a_whole_game(page, name, size, choose):
@@ -193,7 +193,7 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
         expect(page.locator("#legend")).to_contain_text("A faded stone is dead")
 
 
-@pytest.mark.parametrize(("name", "size"), [("hex", 5), ("connect_four", None), (BREAKTHROUGH, 5)])
+@pytest.mark.parametrize(("name", "size"), [("hex", 5), ("connect_four", None), (BREAKTHROUGH, 6)])
 def test_the_reports_replay(page, name, size):
     game = browser_game(name, size).game
     moves, state = game_contract.random_game(game, random.Random(0)), game.start()

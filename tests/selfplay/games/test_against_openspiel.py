@@ -13,7 +13,7 @@ THEIR_GAMES = {
     ("othello", 8): ("othello", 1000),
     ("hex", 9): ("hex(board_size=9)", 700),
     ("hex", 5): ("hex(board_size=5)", 1000),
-    (str(ROOT / "examples/breakthrough.py"), 8): ("breakthrough", 50),
+    (str(ROOT / "examples/breakthrough.py"), 6): ("breakthrough(rows=6,columns=6)", 200),
 }
 
 
@@ -23,7 +23,7 @@ def their_moves(name, state):
         return {str(action + 1): action for action in state.legal_actions()}
     texts = {state.action_to_string(action): action for action in state.legal_actions()}
     if name == "breakthrough":  # There the first player starts at the top.
-        flipped = str.maketrans("12345678", "87654321", "*")
+        flipped = str.maketrans("123456", "654321", "*")
         return {text.translate(flipped): action for text, action in texts.items()}
     return texts
 

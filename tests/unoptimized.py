@@ -1,0 +1,30 @@
+"""Importing this turns TensorFlow's graph optimiser off. As a program, it is then `main.py`.
+
+Optimising a graph takes half the time of a test that trains for a few steps. `make wheel` and the
+test of a full disk train with the usual sessions.
+"""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from dual_net.support import machine
+
+machine.collect_garbage_seldom()
+
+import dual_net.support.tf  # noqa: E402 - the line above makes this import quicker
+
+
+def session_config(*arguments, usual=dual_net.support.tf.session_config):
+    config = usual(*arguments)
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config
+
+
+dual_net.support.tf.session_config = session_config
+
+if __name__ == "__main__":
+    from rl_loop import cli
+
+    sys.exit(cli.main())
