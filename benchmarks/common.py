@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from rl_loop.run import metrics
-from rl_loop.timing import TRAINER_PHASES
+from rl_loop.timing import LEARNER_PHASES
 
 MAIN = [sys.executable, str(Path(__file__).parent.parent / "main.py")]
 
@@ -61,7 +61,7 @@ def describe_time(run: Path) -> None:
     for line in metrics.read(run / "metrics.jsonl"):
         seconds.update(line["seconds"])
     shares = {phase: f"{phase} {spent / seconds['total']:.1%}" for phase, spent in seconds.items()}
-    print("the learner's time:", ", ".join(shares[phase] for phase in TRAINER_PHASES))
+    print("the learner's time:", ", ".join(shares[phase] for phase in LEARNER_PHASES))
     others = ("selfplay", "selfplay_network", "report")
     print("beside it, of one core:", ", ".join(shares[phase] for phase in others))
 

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping
 
-TRAINER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validation", "gate")
+LEARNER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validation", "gate")
 IDLE_SHARE = 0.1  # A side that is idle for less of the time is not held up.
 
 
@@ -12,7 +12,7 @@ class Stopwatch:
     """Seconds by phase, in laps of one generation."""
 
     def __init__(self) -> None:
-        self.totals = dict.fromkeys((*TRAINER_PHASES, "paused"), 0.0)
+        self.totals = dict.fromkeys((*LEARNER_PHASES, "paused"), 0.0)
         self._at_last_lap: dict[str, float] = {}
         self._looked_at = time.monotonic()
 

@@ -83,7 +83,8 @@ def network_settings_for(game: Game) -> dict[str, Any]:
 
 
 def refuse_unused(game: Game, asked: Mapping[str, Any]) -> None:
-    for name in sorted(unused_by(game.spec).intersection(asked)):
+    if unused := unused_by(game.spec).intersection(asked):
+        name = min(unused)
         raise UserError(f"{game.name} has no use for the setting {name}. Leave out --{name}.")
 
 

@@ -25,7 +25,7 @@ TRANSIENT_ERRORS = (
     tf.errors.UnavailableError,
     tf.errors.DeadlineExceededError,
 )
-LOSSES = (SessionLost, *TRANSIENT_ERRORS)
+LOST_SESSION_ERRORS = (SessionLost, *TRANSIENT_ERRORS)
 
 
 def take_over(session: Any) -> None:

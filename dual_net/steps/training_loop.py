@@ -94,7 +94,7 @@ def run_training(
                 break
             except Grow as grown:
                 start = grown.snapshot
-            except recovery.LOSSES as error:
+            except recovery.LOST_SESSION_ERRORS as error:
                 saved = checkpoints.listed(work.path)
                 start = _resume(work) if writes else None
                 newest_step = checkpoints.step_of(saved[-1]) if saved else 0

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from dual_net.support.types import Array
 from rl_loop.reports.history import EloCurve, RunHistory
-from rl_loop.timing import TRAINER_PHASES
+from rl_loop.timing import LEARNER_PHASES
 
 STYLE: Any = {
     "axes.spines.top": False,
@@ -89,12 +89,12 @@ def phases(histories: Sequence[RunHistory]) -> str:
         seconds: Counter[str] = Counter()
         for line in history.lines:
             seconds.update(line["seconds"])
-        shares = [seconds[phase] / max(seconds["total"], 1e-9) for phase in TRAINER_PHASES]
+        shares = [seconds[phase] / max(seconds["total"], 1e-9) for phase in LEARNER_PHASES]
         rows = [row + (index + 0.5) * height - 0.4 for row in range(len(shares))]
         bars = axes.barh(rows, shares, height, color=_colour(histories, history))
         axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
     axes.set(
-        yticks=range(len(TRAINER_PHASES)), yticklabels=TRAINER_PHASES, xticks=[], xlim=(0, 1.1)
+        yticks=range(len(LEARNER_PHASES)), yticklabels=LEARNER_PHASES, xticks=[], xlim=(0, 1.1)
     )
     axes.spines["bottom"].set_visible(False)
     axes.invert_yaxis()
