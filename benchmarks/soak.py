@@ -18,7 +18,7 @@ import psutil
 from benchmarks.common import MAIN, command, resident_mb, score
 from dual_net.data import record_files, tfrecord_reader
 from dual_net.inference import model
-from dual_net.steps import checkpoints
+from dual_net.support import path_kinds
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 
@@ -51,7 +51,7 @@ def kills(root: Path, count: int = 50) -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
             assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
         assert published(run).items() >= kept.items(), "something published was lost or changed"
-        saved = max(map(checkpoints.step_of, checkpoints.listed(run.work)), default=0)
+        saved = max(map(path_kinds.step_of, path_kinds.checkpoints_in(run.work)), default=0)
         assert saved >= step, "the step went back"
         kept, step = published(run), saved
         torn += any(run.path.rglob(".tmp-*"))

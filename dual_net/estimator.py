@@ -167,7 +167,7 @@ def _train_op(
 
     rate = optimizer.learning_rate(step, samples, settings)
     _report({"learning_rate": rate})
-    descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings.weight_decay)
+    descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings)
     with tf.control_dependencies([descent, *state_updates]):
         following = optimizer.follow(averages, weights, step, settings.average_span)
     with tf.control_dependencies([following]):

@@ -10,24 +10,29 @@ from dataclasses import replace
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.support.types import Array
 
-# The blocks and channels of each stage on 9x9. No stage is larger than the network's full size,
-# which is itself the last stage.
-STAGES = ((2, 16), (3, 32), (5, 32), (6, 48), (8, 64), (12, 96), (16, 128))
-STAGE_GROWTH = 3  # Each stage ends at this many times the samples of the one before.
-
 
 @functools.cache
-def stages(full: NetworkSettings) -> list[NetworkSettings]:
-    depth = max(1, max(full.spec.height, full.spec.width) / 9)  # A larger board needs more reach.
-    sizes = ((min(round(b * depth), full.blocks), min(c, full.channels)) for b, c in STAGES)
-    return [replace(full, blocks=blocks, channels=channels) for blocks, channels in sizes] + [full]
+def stages(full: NetworkSettings, training: TrainSettings) -> list[NetworkSettings]:
+    """No stage is larger than the network's full size, which is itself the last stage."""
+    side = max(full.spec.height, full.spec.width)
+    depth = 1 if training.growth_stages else max(1, side / 9)  # A larger board needs more reach.
+    smaller = [
+        replace(
+            full,
+            blocks=min(round(blocks * depth), full.blocks),
+            channels=min(channels, full.channels),
+        )
+        for blocks, channels in training.stage_sizes
+    ]
+    return [*smaller, full]
 
 
 def scheduled(samples: int, full: NetworkSettings, training: TrainSettings) -> NetworkSettings:
     if full.network:
         return full
-    ends = (training.growth_samples * STAGE_GROWTH**stage for stage in range(len(STAGES)))
-    return stages(full)[sum(samples >= end for end in ends)]
+    sizes = stages(full, training)
+    ends = (training.growth_samples * training.growth_factor**n for n in range(len(sizes) - 1))
+    return sizes[sum(samples >= end for end in ends)]
 
 
 def size_of(shapes: Mapping[str, Sequence[int]], full: NetworkSettings) -> NetworkSettings:

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 
 from dual_net import estimator
+from dual_net.inference.canonical_onnx import make_canonical
 from dual_net.inference.onnx_runtime import open_session, ort
 from dual_net.settings import NetworkSettings
 from dual_net.support.errors import UserError
@@ -116,4 +117,5 @@ def _fold_constants(model: Any) -> bytes:
         folded = onnx.load(path)
     del folded.opset_import[:]
     folded.opset_import.append(onnx.helper.make_opsetid("", ONNX_OPSET))
+    make_canonical(folded.graph)
     return bytes(folded.SerializeToString())

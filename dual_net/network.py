@@ -16,10 +16,11 @@ def residual_network(
     """Maps planes [B, H, W, P] to outputs for the player to move.
 
     `policy_logits` is [B, moves] and `value_logit` is [B]. A game that has such targets also gets
-    `score`, [B], and `ownership_logits`, [B, H*W]. The trunk computes in the type of `planes`,
-    and the heads in float32.
+    the extra heads: `score`, [B], and `ownership_logits`, [B, H*W]. The trunk computes in the
+    type of `planes`, and the heads in float32.
     """
     spec, width = settings.spec, settings.channels
+    has_score = spec.has_score and settings.extra_heads
     scalars = _scalars(tf.cast(planes, tf.float32), spec)
 
     def convolve(x: Tensor, name: str, kernel_size: int = 3) -> Tensor:
@@ -48,7 +49,7 @@ def residual_network(
     policy = _output(points, spec.moves_per_point, "policy")
     policy = tf.reshape(policy, [-1, spec.points * spec.moves_per_point])
     outputs = {}
-    if spec.has_ownership:
+    if spec.has_ownership and settings.extra_heads:
         outputs["ownership_logits"] = tf.reshape(_output(points, 1, "ownership"), [-1, spec.points])
     # A mean would drown out the one point that decides a game.
     peaks = tf.reduce_max(tf.reshape(points, [-1, spec.points, width]), axis=1)
@@ -56,10 +57,10 @@ def residual_network(
     hidden += layers.Dense(4 * width, use_bias=False, name="peaks")(peaks)
     # What belongs to no point: the extra moves, then the value, then any score.
     extra = spec.extra_moves
-    summary = _output(tf.nn.relu(hidden), extra + 1 + spec.has_score, "board")
+    summary = _output(tf.nn.relu(hidden), extra + 1 + has_score, "board")
     outputs["policy_logits"] = tf.concat([policy, summary[:, :extra]], axis=1) if extra else policy
     outputs["value_logit"] = summary[:, extra]
-    if spec.has_score:
+    if has_score:
         outputs["score"] = SCORE_SCALE * summary[:, extra + 1]
     return outputs
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from dual_net import go_spec
 from dual_net.spec import GameSpec
-from dual_net.support import checks, machine
+from dual_net.support import checks, machine, schedules
 from dual_net.support.errors import UserError
 from dual_net.support.setting_groups import Settings, setting
 
@@ -21,6 +21,8 @@ LOSS_SETTINGS = (
 RULE_SETTINGS = ("komi",)
 GO_SETTINGS = ("features", "komi", "komi_share")
 BY_BOARD = "Its default follows the board size, and is given for 9x9."
+BLOCKS, CHANNELS = (1, 64), (4, 512)
+GROWTH_STAGES = "2x16,3x32,5x32,6x48,8x64,12x96,16x128"
 
 
 @dataclass(frozen=True)
@@ -30,18 +32,27 @@ class NetworkSettings(Settings):
     fixed = True
 
     board_size: int = setting(
-        9, "Points along one side of the board: 5 to 19 for Go. Other games have their own default."
+        9,
+        "Points along one side of the board: 5 to 19 for Go. Other games have their own default.",
+        everyday=True,
     )
     blocks: int = setting(
-        8, f"Residual blocks in the trunk, once it has grown. {BY_BOARD}", (1, 64)
+        8, f"Residual blocks in the trunk, once it has grown. {BY_BOARD}", BLOCKS, everyday=True
     )
-    channels: int = setting(48, "Channels in the trunk, once it has grown.", (4, 512))
+    channels: int = setting(
+        48, "Channels in the trunk, once it has grown.", CHANNELS, everyday=True
+    )
     features: str = setting(
         go_spec.KOSUMI_1, "Go's input planes; agz is Minigo's.", choices=list(go_spec.PLANES)
     )
     network: str | None = setting(None, "A network of your own, as MODULE:FUNCTION.")
     game: str = setting(
-        go_spec.NAME, "The game: go, connect_four, othello, hex, or the Python file of your own."
+        go_spec.NAME,
+        "The game: go, connect_four, othello, hex, or the Python file of your own.",
+        everyday=True,
+    )
+    extra_heads: bool = setting(
+        True, "Also predict the final score and each point's owner, in a game that has them."
     )
     game_spec: str | None = setting(None, "The spec of a game other than Go.", internal=True)
 
@@ -71,6 +82,7 @@ def unused_by(spec: GameSpec) -> set[str]:
     is_used = {
         **dict.fromkeys(GO_SETTINGS, spec.name == go_spec.NAME),
         "score_weight": spec.has_score,
+        "score_share": spec.has_score,
         "ownership_weight": spec.has_ownership,
     }
     return {name for name, used in is_used.items() if not used}
@@ -93,16 +105,39 @@ def _parsed(game_spec: str) -> GameSpec:
 class TrainSettings(Settings):
     """How the network learns."""
 
-    batch_size: int = setting(128, "Positions in one training step.", (1, 65536))
-    learning_rate: float = setting(4e-3, "The rate before it starts to fall.", (0, 10))
+    batch_size: int = setting(128, "Positions in one training step.", (1, 65536), everyday=True)
+    optimizer: str = setting(
+        "muon",
+        "muon has Muon for the convolutions and Adam for the rest. sgd has momentum, and needs a "
+        "higher learning_rate, such as 0.02.",
+        choices=["muon", "adam", "sgd"],
+    )
+    momentum: float = setting(0.9, "The momentum of Muon and SGD, and Adam's beta1.", (0, 0.9999))
+    learning_rate: float = setting(
+        4e-3, "The rate before it starts to fall.", (0, 10), everyday=True
+    )
+    warm_up_steps: int = setting(20, "Steps over which the rate rises at the start.", (1, inf))
     decay_samples: int = setting(
         600_000, f"Samples after which the rate starts to fall. {BY_BOARD}", (1, inf)
+    )
+    decay_power: float = setting(
+        0.7, "The rate then falls as this power of the samples. 0 keeps it constant.", (0, 10)
     )
     growth_samples: int = setting(
         600_000,
         "Samples after which the small first network starts to grow. 0 starts at full size, as "
         f"giving blocks or channels does unless this is given too. {BY_BOARD}",
         (0, inf),
+    )
+    growth_factor: float = setting(
+        3.0,
+        "Each stage of growth ends at this many times the samples of the one before.",
+        (1, 1000),
+    )
+    growth_stages: str | None = setting(
+        None,
+        "The sizes on the way, as BLOCKSxCHANNELS with commas between; blocks and channels cap "
+        f"them. Default: {GROWTH_STAGES}, and deeper on a board above 9x9.",
     )
     weight_decay: float = setting(0.03, "Decay of the kernels, relative to the rate.", (0, 10))
     l2_strength: float = setting(1e-6, "Weight of the kernels' squared norm in the loss.", (0, 1))
@@ -117,18 +152,38 @@ class TrainSettings(Settings):
         0.45, "Share of the outcome in the value target; the rest is the search's value.", (0, 1)
     )
     extra_loss: str | None = setting(None, "A loss of your own to add, as MODULE:FUNCTION.")
-    reuse: float = setting(4.0, "Training samples for each new position.", (0.01, 1000))
+    reuse: float = setting(
+        4.0, "Training samples for each new position.", (0.01, 1000), everyday=True
+    )
     min_window: int = setting(
         6000, f"Recent positions that training draws from, at first. {BY_BOARD}", (1, inf)
     )
     max_window: int = setting(
         1_000_000, f"The window's largest size, in positions. {BY_BOARD}", (1, 10**9)
     )
+    window_slope: float = setting(
+        0.25, "Positions that the window grows by for each one played, at first.", (0, 1)
+    )
+    window_power: float = setting(
+        0.75, "Later the window grows as this power of the positions played.", (0.01, 1)
+    )
+    keep_checkpoints: int = setting(5, "How many of the newest checkpoints are kept.", (1, 10_000))
     precision: str = setting(
         "auto",
         "Arithmetic of the trunk in training; auto takes bfloat16 on a processor that has it.",
         choices=["auto", "float32", "bfloat16"],
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for blocks, channels in self.stage_sizes:
+            checks.checked("The blocks in growth_stages", blocks, int, BLOCKS)
+            checks.checked("The channels in growth_stages", channels, int, CHANNELS)
+
+    @property
+    def stage_sizes(self) -> tuple[tuple[int, int], ...]:
+        text = GROWTH_STAGES if self.growth_stages is None else self.growth_stages
+        return schedules.pairs_in("growth_stages", text, "x", "2x16,3x32")
 
     def loss_settings(self) -> dict[str, Any]:
         """Those that decide what the loss is. A model carries them, to be validated alike."""
@@ -139,8 +194,12 @@ class TrainSettings(Settings):
 class ProcessSettings(Settings):
     """What one command may use."""
 
-    seed: int | None = setting(None, "Seed of all that is random. Default: fresh.", (0, 2**63 - 1))
-    cores: int | None = setting(None, "Cores to use. Default: all that are allowed.", (1, 4096))
+    seed: int | None = setting(
+        None, "Seed of all that is random. Default: fresh.", (0, 2**63 - 1), everyday=True
+    )
+    cores: int | None = setting(
+        None, "Cores to use. Default: all that are allowed.", (1, 4096), everyday=True
+    )
     device: str = setting(
         "auto", "Where networks run; auto takes a GPU if it can.", choices=["auto", "cpu", "gpu"]
     )

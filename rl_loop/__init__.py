@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from dual_net.support import lazy
 
 if TYPE_CHECKING:
+    from rl_loop.experiments.command import experiment
     from rl_loop.inspection import inspect
     from rl_loop.ratings.rate import rate
     from rl_loop.reports.page import report
@@ -20,6 +21,7 @@ __all__ = [
     "check_game",
     "convert",
     "evaluate",
+    "experiment",
     "export",
     "gtp",
     "inspect",
@@ -43,6 +45,7 @@ COMMANDS = {
     "export": "rl_loop.step_commands",
     "evaluate": "selfplay.matches.evaluate",
     "rate": "rl_loop.ratings.rate",
+    "experiment": "rl_loop.experiments.command",
     "gtp": "selfplay.gtp.server",
     "play": "rl_loop.web.server",
     "report": "rl_loop.reports.page",

@@ -15,6 +15,7 @@ log = logging.getLogger("kosumi")
 
 REFRESH_SECONDS = 0.5
 LINE_SECONDS = 15.0
+LONGEST_SECONDS = 1e12  # A timedelta holds little more.
 COSTS = ("policy", "value", "ownership", "score")
 
 
@@ -65,6 +66,8 @@ def _describe(status: Mapping[str, Any]) -> dict[str, str]:
         if costs:
             parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
             lines[label] = f"{costs['loss']:.2f} ({', '.join(parts)})"
+            if costs["generation"] != status["generation"]:
+                lines[label] += f" at generation {costs['generation']}"
     if status["window"] < status["first_positions"]:
         lines["training waits for"] = (
             f"{status['first_positions']:,} positions, a quarter of --min_window "
@@ -72,6 +75,8 @@ def _describe(status: Mapping[str, Any]) -> dict[str, str]:
         )
     if status["bottleneck"]:
         lines["bottleneck"] = status["bottleneck"]
-    left = status["seconds_left"]
-    lines["time left"] = "no limit" if left is None else str(datetime.timedelta(seconds=int(left)))
+    if (left := status["seconds_left"]) is not None:
+        lines["time left"] = str(datetime.timedelta(seconds=int(min(left, LONGEST_SECONDS))))
+    else:
+        lines["time left"] = "not known yet" if status["has_limit"] else "no limit"
     return lines

@@ -58,9 +58,8 @@ def _model(loaded: model.Model) -> dict[str, Any]:
 
 
 def _working_dir(path: AnyPath) -> dict[str, Any]:
-    from dual_net.steps import checkpoints
 
-    names = [prefix.name for prefix in checkpoints.listed(path)]
+    names = [prefix.name for prefix in path_kinds.checkpoints_in(path)]
     return {"kind": "working_dir", "checkpoints": names, "settings": WorkingDir.open(path).params}
 
 

@@ -2,11 +2,10 @@
 
 import contextlib
 import logging
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from dual_net.steps.training_hook import TrainingHook
 from dual_net.steps.training_loop import run_training
 from dual_net.support.errors import RunError
 from rl_loop import timing
+from rl_loop.budget import Budget, Spent
 from rl_loop.display import Display
 from rl_loop.pacing import Pace, first_positions
 from rl_loop.publishing import Gate, Publisher
@@ -40,12 +40,6 @@ WORKER_NICENESS = 15
 WAIT_SECONDS = 0.1
 
 
-class Limits(NamedTuple):
-    started: float
-    seconds: float
-    generations: float
-
-
 class Learner:
     def __init__(
         self,
@@ -53,28 +47,34 @@ class Learner:
         game: Game,
         values: Mapping[str, Any],
         store: GameStore,
-        limits: Limits,
+        budget: Budget,
+        clock: timing.Clock,
+        deterministic: bool,
         interrupted: Callable[[], bool],
     ) -> None:
-        self._game = game
-        self._run, self._limits, self._interrupted = run, limits, interrupted
+        self._run, self._game, self._interrupted = run, game, interrupted
+        self._budget, self._clock = budget, clock
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
         self._store, self._work = store, store.work
         process = ProcessSettings.pick(values)
-        self._seed, self._cores = process.draw_seed(), process.core_count()
+        self._seed = process.draw_seed()
+        # Threads and workers split sums and batches, which changes their last bits.
+        self._threads = 1 if deterministic else max(1, process.core_count() // 2)
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self._stream = seeds.derive(self._seed, self._store.games)
         gate, self._watch = None, timing.Stopwatch()
         if self._settings.gate:
             size = self._work.network.board_size
             shares = machine_share.for_matches(WorkerSettings.pick(values), process, size)
+            shares = [shares[0]._replace(gpu=None)] if deterministic else shares
             gate = Gate(game, self._settings, self._play.komi, shares, self._stream, interrupted)
         self._publisher = Publisher(run, self._work, gate, self._watch)
-        self._last_generation = max(self._publisher.generation, 0) + limits.generations
-        # These three wait for the checkpoint to be restored.
+        self._first_generation = max(self._publisher.generation, 0)
+        # These wait for the checkpoint to be restored.
         self._pace: Pace | None = None
         self._published_step = self._first_samples = 0
-        self._playing = True
+        self._spent_at_start = Spent(0, 0, 0, 0, 0)
+        self._playing, self._is_validated = True, True
         self._usage = messages.Usage()
         self._shown: dict[str, Any] = {"train": None, "holdout": None, "bottleneck": None}
 
@@ -90,7 +90,8 @@ class Learner:
         assignment = messages.Assignment(
             self._game, self._play, self._settings.holdout_pct, self._stream
         )
-        self._pool = start_workers(assignment, range(sys.maxsize), WORKER_NICENESS)
+        games = self._budget.games - self._store.games if self._budget.games else sys.maxsize
+        self._pool = start_workers(assignment, range(games), WORKER_NICENESS)
         with (
             contextlib.closing(self._pool),
             contextlib.closing(self._publisher),
@@ -105,7 +106,7 @@ class Learner:
                     lambda: input_fn.batches_of(self._batches, self._work.network.spec),
                     self._go_on,
                     seed=self._stream,
-                    threads=max(1, self._cores // 2),
+                    threads=self._threads,
                     on_gpu=on_gpu,
                     warm_start=warm_start,
                     store_settings=store_settings,
@@ -122,6 +123,7 @@ class Learner:
             "positions": self._store.positions,
             "step": hook.step,
             "model": str(self._publisher.playing.path),
+            "cpu_minutes": self._cpu_seconds() / 60,
         }
 
     def _batches(self) -> Iterator[Rows]:
@@ -139,14 +141,19 @@ class Learner:
             self._pace = Pace(self._work.training, store.positions, hook.samples, owed)
             self._published_step = min(self._publisher.newest_step(), hook.step)
             self._first_samples = hook.samples
+            self._spent_at_start = self._spent(hook)._replace(minutes=0)
         if not playing or hook.step >= self._settings.generation_end(self._published_step):
             self._publish(hook)
         timeout = 0.0
-        while not self._interrupted() and self._publisher.generation < self._last_generation:
-            if self._elapsed() >= self._limits.seconds:
-                if hook.step > self._published_step:
+        while not self._interrupted():
+            if reached := self._reached(hook):
+                has_trained = hook.step > self._published_step
+                if has_trained and "generations" not in reached:
                     self._publish(hook)
-                break
+                # The last model is to be validated. If it was not, one more step makes another.
+                if has_trained or self._is_validated or not self._pool:
+                    log.info("The run has reached its limit of --%s.", reached[0])
+                    break
             try:
                 self._take_games(timeout)
             except RunError:  # The workers are lost, but the training so far is sound.
@@ -161,6 +168,27 @@ class Learner:
                 return True
             timeout = WAIT_SECONDS
         return False
+
+    def _spent(self, hook: TrainingHook) -> Spent:
+        return Spent(
+            minutes=self._clock.seconds() / 60,
+            generations=self._publisher.generation - self._first_generation,
+            games=self._store.games,
+            steps=hook.step,
+            cpu_minutes=self._cpu_seconds() / 60,
+        )
+
+    def _cpu_seconds(self) -> float:
+        """Of the whole run. The report's are left out, since it does nothing for the model."""
+        others = self._usage.seconds + self._publisher.gate_cpu_seconds
+        return self._store.earlier_cpu_seconds + self._clock.cpu_seconds() + others
+
+    def _reached(self, hook: TrainingHook) -> list[str]:
+        """The limits that end the run now. That of the games waits until they are trained on."""
+        assert self._pace
+        store, reached = self._store, self._budget.reached(self._spent(hook))
+        is_behind = self._pace.may_train(store.positions, hook.samples, len(store.window))
+        return [name for name in reached if not (name == "games" and is_behind)]
 
     def _let_play(self, playing: bool) -> None:
         self._watch.note_players(were_paused=not self._playing)
@@ -192,11 +220,12 @@ class Learner:
             self._pool.broadcast(playing)
         if self._settings.thin_models:
             thinning.thin(self._run, playing.path)
-        costs = {
-            "train": hook.costs.take() or None,
-            "holdout": self._publisher.validate_if_due(snapshot, self._store.holdout.rows()),
-        }
-        self._shown |= {name: figures for name, figures in costs.items() if figures}
+        costs = {"train": hook.costs.take() or None, "holdout": None}
+        self._is_validated = self._publisher.is_validation_due or bool(self._reached(hook))
+        if self._is_validated:
+            costs["holdout"] = self._publisher.validate(snapshot, self._store.holdout.rows())
+        measured_at = {"generation": self._publisher.generation}
+        self._shown |= {name: figures | measured_at for name, figures in costs.items() if figures}
         line = self._line(hook)
         line["bottleneck"], in_words = timing.bottleneck(line["seconds"])
         self._shown["bottleneck"] = in_words if line["evaluations"] else None
@@ -204,7 +233,7 @@ class Learner:
 
     def _line(self, hook: TrainingHook) -> dict[str, Any]:
         seconds = self._watch.lap(
-            total=self._elapsed(),
+            total=self._clock.seconds(),
             train=hook.step_seconds,
             checkpoint=hook.checkpoint_seconds,
             selfplay=self._usage.seconds,
@@ -215,7 +244,8 @@ class Learner:
         return {
             "generation": self._publisher.generation,
             "time": time.time(),
-            "run_seconds": round(self._store.earlier_seconds + self._elapsed(), 3),
+            "run_seconds": round(self._store.earlier_seconds + self._clock.seconds(), 3),
+            "cpu_seconds": round(self._cpu_seconds(), 3),
             "seed": self._seed,
             "step": hook.step,
             "samples": hook.samples,
@@ -228,10 +258,8 @@ class Learner:
         }
 
     def _status(self, hook: TrainingHook) -> dict[str, Any]:
-        elapsed = self._elapsed()
-        left = self._limits.seconds - elapsed
-        if (to_go := self._last_generation - self._publisher.generation) < self._limits.generations:
-            left = min(left, to_go * elapsed / (self._limits.generations - to_go))
+        elapsed = self._clock.seconds()
+        minutes_left = self._budget.minutes_left(self._spent_at_start, self._spent(hook))
         return {
             "generation": self._publisher.generation,
             "step": hook.step,
@@ -242,8 +270,6 @@ class Learner:
             "games_per_second": self._store.writer.games / elapsed,
             "evaluations_per_second": self._usage.evaluations / elapsed,
             "samples_per_second": (hook.samples - self._first_samples) / elapsed,
-            "seconds_left": None if left == math.inf else max(left, 0),
+            "seconds_left": None if minutes_left is None else 60 * minutes_left,
+            "has_limit": bool(self._budget.limits()),
         }
-
-    def _elapsed(self) -> float:
-        return time.monotonic() - self._limits.started

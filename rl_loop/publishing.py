@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from dual_net.inference.model import Model
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.curves import Curves
 from dual_net.steps.export import Exporter
-from dual_net.steps.validate import Validator
+from dual_net.steps.validator import Validator
 from dual_net.steps.working_dir import WorkingDir
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import LoopSettings
@@ -66,10 +67,11 @@ class Publisher:
         self._run, self._work, self._gate = run, work, gate
         self._exporter = Exporter()
         self._validator_of = functools.lru_cache(maxsize=1)(Validator)
+        self._warm_validator: Validator | None = None
         self.generation = max(run.generations(), default=-1)
         self.playing = model.newest_playing(run.models)
         self._timed = watch.timing
-        self._validate_at = 0.0
+        self._validate_at = self.gate_cpu_seconds = 0.0
         self._curves = Curves(work.path / "eval_holdout")
 
     def close(self) -> None:
@@ -93,8 +95,10 @@ class Publisher:
         figures: dict[str, Any] = {"model": built.name, "onnx_sha256": built.checksum}
         figures["int8"] = built.int8_ranges is not None
         if self._gate and self.playing:
+            before = _cpu_seconds_of_children()
             with self._timed("gate"):
                 score = self._gate.score(built, self.playing)
+            self.gate_cpu_seconds += _cpu_seconds_of_children() - before
             if score is None:
                 return None
             built = dataclasses.replace(built, rejected=score < self._gate.settings.gate_score)
@@ -114,16 +118,30 @@ class Publisher:
             self.playing = built
         return figures | {"playing": self.playing and self.playing.name}
 
-    def validate_if_due(self, snapshot: Snapshot, rows: Rows) -> dict[str, float] | None:
-        started = time.monotonic()
-        if started < self._validate_at or not len(rows):
+    @property
+    def is_validation_due(self) -> bool:
+        return time.monotonic() >= self._validate_at
+
+    def validate(self, snapshot: Snapshot, rows: Rows) -> dict[str, float] | None:
+        if not len(rows):
             return None
         with self._timed("validation"):
-            batches = (
-                rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
-            )
             validator = self._validator_of(snapshot.network, self._work.training, threads=1)
+            batches = [
+                rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
+            ]
+            if validator is not self._warm_validator:
+                # Preparing a new graph takes a second, which must not put the next one off.
+                validator.measure(snapshot.weights, [rows[:1]])
+                self._warm_validator = validator
+            started = time.monotonic()
             figures = validator.measure(snapshot.weights, batches)
+            self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
             self._curves.add(figures, snapshot.step)
-        self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
         return figures
+
+
+def _cpu_seconds_of_children() -> float:
+    """Of the processes that have ended, as a match's workers have once it is over."""
+    times = os.times()
+    return times.children_user + times.children_system

@@ -50,7 +50,7 @@ class RateSettings(MatchSettings):
     """How the players of a rating meet."""
 
     readouts: int = setting(
-        32, "Readouts a move for a model; each number has its own games.", READOUTS
+        32, "Readouts a move for a model; each number has its own games.", READOUTS, everyday=True
     )
 
 

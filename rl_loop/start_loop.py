@@ -1,11 +1,10 @@
 """`loop`: checks what was asked for, settles the run's settings, and starts the generations."""
 
 import logging
-import math
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from dual_net import memory
 from dual_net.data.replay_buffer import window_size
@@ -16,17 +15,30 @@ from dual_net.settings import (
     used_by,
 )
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import checks, files, gpus, interrupts, setting_groups, stored_settings
+from dual_net.support import (
+    checks,
+    files,
+    gpus,
+    interrupts,
+    path_kinds,
+    setting_groups,
+    stored_settings,
+)
 from dual_net.support.errors import UserError
 from rl_loop import game_settings
+from rl_loop.budget import Budget
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import GROUPS
+from rl_loop.timing import Clock
 from selfplay import game_choice
 from selfplay.actors import launch, machine_share
 from selfplay.actors.ray_cluster import LOCAL
 from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
+
+if TYPE_CHECKING:
+    from dual_net.steps.checkpoints import Snapshot
 
 log = logging.getLogger("kosumi")
 
@@ -39,6 +51,7 @@ class LoopResult:
     step: int
     model: str  # The one now playing.
     seconds: float  # Of this call.
+    cpu_minutes: float  # Of the whole run.
 
 
 def loop(
@@ -46,6 +59,10 @@ def loop(
     *,
     minutes: float | None = None,
     generations: int | None = None,
+    games: int | None = None,
+    steps: int | None = None,
+    cpu_minutes: float | None = None,
+    deterministic: bool = False,
     warm_start_from: files.PathLike | None = None,
     ray: str | None = None,
     settings: files.PathLike | None = None,
@@ -60,16 +77,18 @@ def loop(
         run_dir: Where the run keeps everything.
         minutes: Stop after this long. Default: run until Ctrl-C.
         generations: Stop after this many more generations.
+        games: Stop once the run has played and trained on this many games in all.
+        steps: Stop once the run has taken this many training steps in all.
+        cpu_minutes: Stop once the run has used this much processor time in all, over all cores.
+        deterministic: Give the same models to the bit each time, on this machine's CPU. It needs
+            --seed, and --games or --steps.
         warm_start_from: Start from the weights of this model, of any board size.
         ray: Play through Ray: local starts it here, HOST:PORT joins a cluster.
         settings: A TOML file of settings. A flag beats it.
     """
-    started = time.monotonic()
+    clock = Clock()
     asked = setting_groups.chosen(GROUPS, settings, flags)
-    if minutes is not None:
-        checks.checked("minutes", minutes, float, (0.001, math.inf))
-    if generations is not None:
-        checks.checked("generations", generations, int, (1, math.inf))
+    budget = Budget(minutes, generations, games, steps, cpu_minutes)
     run = RunDir(files.local_run_dir(run_dir))
     files.output_dir(run.path)
     if not run.exists():
@@ -80,29 +99,23 @@ def loop(
         values = setting_groups.layered(GROUPS, stored, values, run.path)
     recorded = metrics.last(run.metrics)
     process = ProcessSettings.pick(values)
+    if checks.checked("deterministic", deterministic, bool):
+        check_repeatable(budget, process, ray)
+        process = replace(process, device="cpu")
     on_gpu = gpus.for_training(process.device)
     game, values, warm_start = _completed(run, values, asked.get("game"), warm_start_from)
     game_choice.refuse_unused(game, asked)
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
-    from dual_net.steps import checkpoints
-    from dual_net.steps.validate import check_plugins
-    from rl_loop.learner import Learner, Limits
+    from rl_loop.learner import Learner
     from rl_loop.run.game_store import GameStore
 
     rules = game.rules_in(PlaySettings.pick(values))
     work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
-    needs = [
-        memory.for_batch(network, work.training, on_gpu),
-        _window_need(work, recorded.get("positions", 0), asked),
-    ]
-    if ray in (None, LOCAL):
-        needs.append(machine_share.memory_for(worker_settings, process, network))
-    memory.require(*needs)
-    check_plugins(work.network, work.training)
-    limits = Limits(started, 60 * (minutes or math.inf), generations or math.inf)
+    _check_resources(work, values, asked, recorded.get("positions", 0), on_gpu, ray)
+    size = network.board_size
     with (
-        launch.actor_launcher(worker_settings, process, network.board_size, ray) as start_workers,
+        launch.actor_launcher(worker_settings, process, size, ray, deterministic) as start_workers,
         files.sole_writer(run.path),
         files.sole_writer(run.work),
     ):
@@ -111,14 +124,58 @@ def loop(
             _store_run_settings(run, game, stored, values)
             work.store()
 
-        if not checkpoints.listed(run.work):
+        if not path_kinds.checkpoints_in(run.work):
             store_settings()
         run.clear_leftovers()
         store = GameStore(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
-            learner = Learner(run, game, values, store, limits, interrupted)
+            learner = Learner(run, game, values, store, budget, clock, deterministic, interrupted)
             ended = learner.run(start_workers, on_gpu, warm_start, store_settings)
-    return LoopResult(**ended, seconds=time.monotonic() - started)
+    return LoopResult(**ended, seconds=clock.seconds())
+
+
+def check_repeatable(budget: Budget, process: ProcessSettings, ray: str | None) -> None:
+    budget.check_repeatable()
+    if process.seed is None:
+        raise UserError("--deterministic needs a --seed, which is what makes two runs alike.")
+    if ray is not None or process.device == "gpu":
+        raise UserError(
+            "--deterministic holds on one machine's CPU only. Leave out --ray and --device gpu."
+        )
+
+
+def check_new_run(
+    asked: Mapping[str, Any], warm_start_from: files.PathLike | None
+) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
+    """Refuses what `loop` would refuse in an empty directory, and returns as `_completed` does."""
+    values = game_settings.by_name(asked)
+    on_gpu = gpus.for_training(ProcessSettings.pick(values).device)
+    game, values, warm_start = _new_run(values, asked.get("game"), warm_start_from)
+    work = WorkingDir(Path(), NetworkSettings.pick(values), TrainSettings.pick(values))
+    _check_resources(work, values, asked, positions=0, on_gpu=on_gpu, ray=None)
+    return game, values, warm_start
+
+
+def _check_resources(
+    work: WorkingDir,
+    values: Mapping[str, Any],
+    asked: Mapping[str, Any],
+    positions: int,
+    on_gpu: bool,
+    ray: str | None,
+) -> None:
+    """That the memory suffices, and that a user's network and loss work."""
+    from dual_net.steps.validator import check_plugins
+
+    needs = [
+        memory.for_batch(work.network, work.training, on_gpu),
+        _window_need(work, positions, asked),
+    ]
+    if ray in (None, LOCAL):
+        workers, process = WorkerSettings.pick(values), ProcessSettings.pick(values)
+        needs.append(machine_share.memory_for(workers, process, work.network))
+    memory.require(*needs)
+    check_plugins(work.network, work.training)
 
 
 def _window_need(work: WorkingDir, positions: int, asked: Mapping[str, Any]) -> memory.Need:
@@ -143,20 +200,26 @@ def _store_run_settings(
     stored_settings.write(run.settings, used_by(game.spec, complete))
 
 
+def _new_run(
+    values: dict[str, Any], asked_game: str | None, warm_start_from: files.PathLike | None
+) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
+    from dual_net.steps import new_network
+
+    with_file = values if asked_game is None else values | {"game": asked_game}
+    game, implied = game_settings.choose(with_file, warm_start_from)
+    return game, *new_network.initial_settings(values | implied, warm_start_from)
+
+
 def _completed(
     run: RunDir,
     values: dict[str, Any],
     asked_game: str | None,
     warm_start_from: files.PathLike | None,
-) -> tuple[Game, dict[str, Any], Any]:
+) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
     """The run's game, `values` with its network and, for a new run, the weights it inherits."""
-    from dual_net.steps import checkpoints, new_network
-
-    if not checkpoints.listed(run.work) and max(run.generations(), default=0) == 0:
-        with_file = values if asked_game is None else values | {"game": asked_game}
-        game, implied = game_settings.choose(with_file, warm_start_from)
-        return game, *new_network.initial_settings(values | implied, warm_start_from)
-    if not checkpoints.listed(run.work):
+    if not path_kinds.checkpoints_in(run.work) and max(run.generations(), default=0) == 0:
+        return _new_run(values, asked_game, warm_start_from)
+    if not path_kinds.checkpoints_in(run.work):
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
             f"--warm_start_from {run.path}."

@@ -120,7 +120,8 @@ def validate(
     Args:
         working_dir: A working directory, or a MODEL.
         records: Record files, globs or directories.
-        checkpoint_name: A checkpoint's name or step. Default: the newest.
+        checkpoint_name: A checkpoint's name or step, or all for a table of them. Default: the
+            newest.
         validate_name: Names the curves in TensorBoard.
         settings: A TOML file of settings. A flag beats it.
     """
@@ -144,7 +145,7 @@ def export(
         kosumi export work models/000001
 
     Args:
-        working_dir: A working or run directory; for serving, also a MODEL.
+        working_dir: A working directory, a checkpoint or a run; for serving, also a MODEL.
         model_path: A model's prefix, a SavedModel's directory, or else the file.
         checkpoint_name: A checkpoint's name or step. Default: the newest.
         format: One of model, saved_model, frozen, onnx.

@@ -8,6 +8,20 @@ LEARNER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validatio
 IDLE_SHARE = 0.1  # A side that is idle for less of the time is not held up.
 
 
+class Clock:
+    """The time since a call began."""
+
+    def __init__(self) -> None:
+        self._started, self._cpu_started = time.monotonic(), time.process_time()
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def cpu_seconds(self) -> float:
+        """Of this process alone."""
+        return time.process_time() - self._cpu_started
+
+
 class Stopwatch:
     """Seconds by phase, in laps of one generation."""
 

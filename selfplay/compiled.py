@@ -13,6 +13,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 import dual_net.go_spec
+from dual_net.support import files
 from dual_net.support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,8 +30,8 @@ def _cache_dir() -> str:
         text = source.read_bytes()
         if DEFINES_KERNEL.search(text) or source == sources[-1]:
             digest.update(text)
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    directory = Path(os.environ.get("NUMBA_CACHE_DIR") or home, "kosumi", digest.hexdigest()[:16])
+    home = os.environ.get("NUMBA_CACHE_DIR") or files.cache_home()
+    directory = Path(home, "kosumi", digest.hexdigest()[:16])
     try:
         directory.mkdir(parents=True, exist_ok=True)
     except OSError:

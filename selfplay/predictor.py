@@ -14,7 +14,7 @@ from selfplay import game_choice
 from selfplay.game import State
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
-from selfplay.settings import READOUTS, RuleSettings
+from selfplay.settings import READOUTS, RuleSettings, SearchSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Predictor:
 
     def _search(self, state: State, readouts: int) -> tuple[Array, int, float]:
         """The shares of the visits, the move that is chosen, and its value."""
-        searches = SearchBatch(self._game, 1, readouts)
+        settings = SearchSettings().suited_to(self._evaluator.model.network)
+        searches = SearchBatch(self._game, 1, readouts, settings)
         searches.set_state(0, state, seed=0)
         searches.begin(0, readouts)
         while not searches.finished()[0]:

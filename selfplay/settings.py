@@ -1,12 +1,15 @@
 """The settings of self-play and of matches."""
 
+import itertools
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, Self
 
-from dual_net.settings import ProcessSettings
+from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
+from dual_net.support import schedules
 from dual_net.support.checks import checked
 from dual_net.support.errors import UserError
 from dual_net.support.setting_groups import Settings, setting
@@ -18,7 +21,9 @@ READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
 # Self-play's readouts, by the samples that the model has been trained on; as for 9x9 Go.
-READOUT_SCHEDULE = ((0, 8), (150_000, 16), (600_000, 24), (5_400_000, 32), (16_200_000, 64))
+READOUT_SCHEDULE = "0:8,150000:16,600000:24,5400000:32,16200000:64"
+GO_GAME_LENGTH = 81
+TEMPERATURE_DOC = "The search raises the policy to the power 1 over this, so more is flatter."
 
 
 def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> int:
@@ -35,6 +40,7 @@ class RuleSettings(Settings):
         7.5,
         "Points added to White's area. A model's own komi, that of its run, replaces the default.",
         (-MAX_KOMI, MAX_KOMI),
+        everyday=True,
     )
 
     def __post_init__(self) -> None:
@@ -70,34 +76,103 @@ class WorkerSettings(Settings):
 
 
 @dataclass(frozen=True)
-class PlaySettings(RuleSettings):
+class SearchSettings(Settings):
+    """How a model searches."""
+
+    c_puct: float = setting(0.8, "PUCT's weight of a move's prior against its value.", (0, 100))
+    fpu_reduction: float = setting(
+        0.2, "How far below its parent's value an untried move starts, at most.", (0, 2)
+    )
+    # A search for the best move gains by trusting the policy less.
+    policy_temperature: float = setting(1.8, TEMPERATURE_DOC, (0.1, 100))
+    score_share: float = setting(
+        0.25, "The score's share of the utility that the search seeks; the rest is winning.", (0, 1)
+    )
+    solver: bool = setting(
+        True, "Prove wins, draws and losses within the tree. A game that ends by passing has none."
+    )
+
+    def suited_to(self, network: NetworkSettings) -> Self:
+        """A network that predicts no score can only search for the win."""
+        return self if network.extra_heads else replace(self, score_share=0.0)
+
+
+@dataclass(frozen=True)
+class PlaySettings(SearchSettings, RuleSettings):
     """How self-play searches, and what it records."""
 
+    policy_temperature: float = setting(1.0, TEMPERATURE_DOC, (0.1, 100))
     readouts: int | None = setting(
-        None, "Readouts a move. Default: more, the longer the model has trained.", READOUTS
+        None, "Readouts a move. Default: as readout_schedule says.", READOUTS, everyday=True
     )
-    candidates: int = setting(8, "Random moves that a self-play search compares.", (1, 362))
+    readout_schedule: str | None = setting(
+        None,
+        "The readouts from each count of samples on, as SAMPLES:READOUTS with commas between. "
+        f"Default: {READOUT_SCHEDULE} on 9x9, with the samples in proportion to a game's length.",
+    )
+    search: str = setting(
+        "gumbel",
+        "The root of the search. gumbel trains the policy on its improved policy, and puct on "
+        "its visit counts, as AlphaZero does.",
+        choices=["gumbel", "puct"],
+    )
+    candidates: int = setting(8, "With gumbel: the random moves that it compares.", (1, 362))
+    c_visit: float = setting(
+        50.0, "With gumbel: a value's weight is (c_visit + most visits) * c_scale.", (0, 10_000)
+    )
+    c_scale: float = setting(0.1, "With gumbel: see c_visit.", (0, 100))
+    dirichlet_share: float = setting(0.25, "With puct: noise's share of the root's priors.", (0, 1))
+    dirichlet_alpha: float | None = setting(
+        None,
+        "With puct: the noise's parameter. Default: 10 over the number of moves.",
+        (0.001, 100),
+    )
+    sampled_moves: int = setting(
+        15, "With puct: a game's first moves, drawn in proportion to their visits.", (0, inf)
+    )
+    random_moves: int = setting(
+        0, "Each game opens with up to this many random moves, which are not recorded.", (0, 1000)
+    )
+    td_lambda: float = setting(
+        0.92, "The search's value target: 0 is its own value, and 1 the game's outcome.", (0, 1)
+    )
     komi_share: float = setting(
         0.25, "Share of games with a random komi, if the planes show the komi.", (0, 1)
+    )
+    decided_value: float = setting(
+        0.9, "A game is decided after three values in a row beyond this, for one side.", (0, 1)
     )
     decided_share: float = setting(
         0.25, "Share of moves searched and recorded once a game is decided.", (0, 1)
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        starts = [start for start, _ in self._schedule]
+        if starts[0] != 0 or any(a >= b for a, b in itertools.pairwise(starts)):
+            raise UserError("The samples in readout_schedule must start at 0, and rise.")
+        for _, readouts in self._schedule:
+            checked("The readouts in readout_schedule", readouts, int, READOUTS)
+
+    @property
+    def _schedule(self) -> tuple[tuple[int, int], ...]:
+        text = READOUT_SCHEDULE if self.readout_schedule is None else self.readout_schedule
+        return schedules.pairs_in("readout_schedule", text, ":", "0:8,150000:16")
+
     def readouts_after(self, samples: int, spec: GameSpec) -> int:
-        age = samples * 81 / spec.game_length
-        return self.readouts or max(count for start, count in READOUT_SCHEDULE if age >= start)
+        age = samples if self.readout_schedule else samples * GO_GAME_LENGTH / spec.game_length
+        return self.readouts or [count for start, count in self._schedule if age >= start][-1]
 
     @property
     def most_readouts(self) -> int:
-        return self.readouts or READOUT_SCHEDULE[-1][1]
+        return self.readouts or max(count for _, count in self._schedule)
 
 
 @dataclass(frozen=True)
 class MatchSettings(RuleSettings):
     """How players meet."""
 
-    readouts: int = setting(MATCH_READOUTS, "Readouts a move for a model.", READOUTS)
+    readouts: int = setting(MATCH_READOUTS, "Readouts a move for a model.", READOUTS, everyday=True)
     move_timeout: float = setting(
         120.0,
         "Seconds that an outside engine may take to answer, once it has loaded.",
@@ -106,10 +181,12 @@ class MatchSettings(RuleSettings):
 
 
 @dataclass(frozen=True)
-class EngineSettings(Settings):
+class EngineSettings(SearchSettings):
     """How the engine plays."""
 
-    readouts: int = setting(MATCH_READOUTS, "Readouts a move; fewer if time is short.", READOUTS)
+    readouts: int = setting(
+        MATCH_READOUTS, "Readouts a move; fewer if time is short.", READOUTS, everyday=True
+    )
     resign_threshold: float = setting(
         -0.95, "Resign below this value, from -1 (lost) to 1 (won). -1 never resigns.", (-1, -0.1)
     )

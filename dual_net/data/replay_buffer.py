@@ -8,15 +8,15 @@ from dual_net.data.schema import Rows, row_type
 from dual_net.settings import TrainSettings
 from dual_net.spec import GameSpec
 
-GROWTH_POWER = 0.75
-GROWTH_SLOPE = 0.25
 SLACK = 1.25  # Old rows are dropped in bulk, when the store is this much larger than the window.
 
 
 def window_size(positions: int, settings: TrainSettings) -> int:
     """How many of the newest `positions` are trained on (Wu 2019, appendix C)."""
-    growth = ((positions / settings.min_window) ** GROWTH_POWER - 1) / GROWTH_POWER
-    size = settings.min_window * (1 + GROWTH_SLOPE * growth)
+    growth = (
+        (positions / settings.min_window) ** settings.window_power - 1
+    ) / settings.window_power
+    size = settings.min_window * (1 + settings.window_slope * growth)
     return min(positions, int(size), settings.max_window)
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,23 +76,17 @@ def load_exported(name: files.PathLike) -> Model:
         return read(path_kinds.prefix_of(path))
     playing = newest_playing(path_kinds.models_folder(path)) if file_system.is_dir(path) else None
     if playing is None:
-        raise UserError(_why_no_model(path, kind))
+        raise UserError(_why_no_model(path))
     return playing
 
 
-def _why_no_model(path: AnyPath, kind: path_kinds.Kind) -> str:
+def _why_no_model(path: AnyPath) -> str:
     prefix = path_kinds.prefix_of(path)
-    if kind is path_kinds.Kind.WORKING_DIR:
-        export = shlex.join(["export", str(path), "MODEL_PATH"])
-        return f"{path} is a working directory. Make a model of it with: {export}"
-    if kind is path_kinds.Kind.CHECKPOINT:
-        export = shlex.join(["export", str(path.parent), "MODEL_PATH", "--checkpoint_name"])
-        return f"{path} is a checkpoint. Make a model of it with: {export} {prefix.name}"
     if all(file_system.is_file(file_of(prefix, ending)) for ending in (".onnx", ".index")):
         return f"The model {prefix} is damaged: its .json file is missing. {EXPORT_AGAIN}"
     return (
-        f"There is no model at {path}. Give a run directory, a Minigo .pb, or the prefix of a "
-        "model's .json and .onnx files, as bootstrap and export write them."
+        f"There is no model at {path}. Give a run, a working directory, a checkpoint, a Minigo "
+        ".pb, or the prefix of a model's .json and .onnx files, as bootstrap and export write them."
     )
 
 

@@ -15,7 +15,7 @@ from dual_net.settings import (
 from dual_net.steps import checkpoints, export, stored_weights
 from dual_net.steps.new_network import initial_settings
 from dual_net.steps.training_loop import run_training
-from dual_net.steps.validate import check_plugins
+from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, gpus, path_kinds, setting_groups
 from dual_net.support.errors import UserError
@@ -53,7 +53,7 @@ def bootstrap(
         work = WorkingDir(directory or Path(scratch), network, TrainSettings.pick(values))
         with files.sole_writer(work.path):
             _refuse_trained(work.path)
-            for untrained in checkpoints.listed(work.path):
+            for untrained in path_kinds.checkpoints_in(work.path):
                 file_system.remove(path_kinds.file_of(untrained, ".index"))
             run_training(
                 work,
@@ -80,7 +80,7 @@ def _untrained_prefix(model_save_path: files.PathLike) -> AnyPath:
 
 def _refuse_trained(directory: AnyPath) -> None:
     for place in (directory, directory / path_kinds.WORK_DIR):
-        if any(checkpoints.step_of(prefix) > 0 for prefix in checkpoints.listed(place)):
+        if any(path_kinds.step_of(prefix) > 0 for prefix in path_kinds.checkpoints_in(place)):
             raise UserError(
                 f"{directory} holds a trained network, which bootstrap never overwrites. "
                 "Go on with train or loop, or choose another directory."

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, growth
+from dual_net import estimator, growth, optimizer
 from dual_net.settings import NetworkSettings
 from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.file_system import AnyPath
-from dual_net.support.path_kinds import MODEL_FILE_ENDING, file_of
+from dual_net.support.path_kinds import checkpoints_in, file_of, step_of
 from dual_net.support.tf import plain_errors, tf, tf1
 from dual_net.support.types import Array
 
@@ -23,7 +23,6 @@ log = logging.getLogger("kosumi")
 PREFIX = path_kinds.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
 MAX_STATE_BYTES = 1 << 20
-KEPT = 5
 DATA = ".data-00000-of-00001"
 
 
@@ -36,6 +35,7 @@ class Snapshot:
     step: int
     samples: int
     recent_planes: Array | None
+    optimizer: str  # Whose state a checkpoint holds beside the weights.
 
     @classmethod
     def of(cls, values: Mapping[str, Any], network: NetworkSettings) -> "Snapshot":
@@ -43,7 +43,8 @@ class Snapshot:
         weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
         step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
         grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
-        return cls(grown, weights, step, samples, values.get(estimator.RECENT_PLANES))
+        recent_planes = values.get(estimator.RECENT_PLANES)
+        return cls(grown, weights, step, samples, recent_planes, optimizer.named_in(values))
 
 
 def plain(prefix: AnyPath) -> str:
@@ -60,34 +61,12 @@ def read(prefix: AnyPath, way_out: str = "") -> dict[str, Any]:
         raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
 
 
-def step_of(prefix: AnyPath) -> int:
-    return int(prefix.name.removeprefix(PREFIX))
-
-
-def listed(directory: AnyPath) -> list[AnyPath]:
-    """The prefixes, oldest first. They come from the files' names, and so also work in a copy."""
-    indexes = file_system.children(directory, f"{PREFIX}*.index")
-    prefixes = [index.with_suffix("") for index in indexes]
-    return sorted((p for p in prefixes if re.fullmatch(rf"{PREFIX}\d+", p.name)), key=step_of)
-
-
-def named(directory: AnyPath, name: files.PathLike | int) -> AnyPath:
-    """The checkpoint with this name or step."""
-    wanted = MODEL_FILE_ENDING.sub("", Path(str(name)).name).removeprefix(PREFIX)
-    prefixes = listed(directory)
-    for prefix in prefixes:
-        if wanted.isdecimal() and step_of(prefix) == int(wanted):
-            return prefix
-    names = ", ".join(prefix.name for prefix in prefixes) or "none"
-    raise UserError(f"{directory} has no checkpoint {name}. It has: {names}.")
-
-
 def newest(directory: AnyPath) -> tuple[AnyPath, dict[str, Any]]:
     """The newest checkpoint that can be read, with its variables."""
     current = _current_name(directory)
     if current and not file_system.exists(file_of(directory / current, ".index")):
         log.warning("%s is missing. Trying the checkpoint before.", directory / current)
-    for prefix in reversed(listed(directory)):
+    for prefix in reversed(checkpoints_in(directory)):
         try:
             values = read(prefix, "Trying the checkpoint before.")
         except UserError as damage:
@@ -139,10 +118,12 @@ def is_current(prefix: AnyPath) -> bool:
     return latest is not None and Path(latest).name == prefix.name
 
 
-def make_current(current: AnyPath) -> None:
-    """Points the Estimator at `current`, and drops all but a few checkpoints before it."""
+def make_current(current: AnyPath, keep: int) -> None:
+    """Points the Estimator at `current`, and keeps so many checkpoints up to it."""
     directory = current.parent
-    kept = [prefix for prefix in listed(directory) if step_of(prefix) <= step_of(current)][-KEPT:]
+    kept = [prefix for prefix in checkpoints_in(directory) if step_of(prefix) <= step_of(current)][
+        -keep:
+    ]
     lines = [f'model_checkpoint_path: "{current.name}"']
     lines += [f'all_model_checkpoint_paths: "{prefix.name}"' for prefix in kept]
     files.write(directory / STATE, "\n".join([*lines, ""]).encode())

@@ -131,6 +131,9 @@ def export_model(
         raise UserError(f"format must be one of {', '.join(EXPORT_FORMATS)}, not {format!r}.")
     if format == "model":
         path = model_prefix(model_path, overwrite, "Choose another path, or pass --overwrite.")
+        given = files.path_of(working_dir)
+        if path_kinds.kind_of(given) is path_kinds.Kind.CHECKPOINT:
+            working_dir, checkpoint_name = given.parent, given.name
         work = WorkingDir.open(working_dir)
         snapshot = stored_weights.from_working_dir(work, checkpoint_name).snapshot
         write_model(snapshot, work, path)

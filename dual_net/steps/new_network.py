@@ -39,7 +39,8 @@ def initial_settings(
 
     A warm start passes on its architecture and board size, where `values` does not set them.
     """
-    chosen = ({"growth_samples": 0} if values.keys() & SIZES else {}) | dict(values)
+    has_one_size = values.keys() & SIZES and not values.get("growth_stages")
+    chosen = ({"growth_samples": 0} if has_one_size else {}) | dict(values)
     if warm_start_from is None:
         return board_defaults(NetworkSettings.pick(values).spec) | chosen, None
     source = stored_weights.read(warm_start_from)
@@ -55,8 +56,7 @@ def initial_settings(
     chosen = defaults | full.as_dict() | chosen
     network = NetworkSettings.pick(chosen)
     unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
-    if network.features != old.features:
-        unfit.append("features")
+    unfit += [n for n in ("features", "extra_heads") if getattr(network, n) != getattr(old, n)]
     if unfit:
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
@@ -70,7 +70,7 @@ def initial_settings(
 def _is_a_stage(network: NetworkSettings) -> bool:
     blocks, channels = board_defaults(network.spec)["blocks"], NetworkSettings().channels
     full = replace(network, blocks=blocks, channels=channels, network=None)
-    return network in growth.stages(full)
+    return network in growth.stages(full, TrainSettings())
 
 
 def _list_inheritance(source: stored_weights.StoredWeights, network: NetworkSettings) -> None:

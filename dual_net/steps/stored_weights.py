@@ -46,7 +46,7 @@ def from_working_dir(
     if checkpoint_name is None:
         prefix, values = checkpoints.newest(work.path)
     else:
-        prefix = checkpoints.named(work.path, checkpoint_name)
+        prefix = path_kinds.checkpoint_named(work.path, checkpoint_name)
         values = checkpoints.read(prefix, "Choose another checkpoint.")
         if checkpoints.non_finite(values):
             raise UserError(f"{prefix} holds NaN or infinity. Choose an earlier checkpoint.")

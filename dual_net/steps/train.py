@@ -16,7 +16,7 @@ from dual_net.steps import export, stored_weights, tf_config
 from dual_net.steps.backlog import Backlog
 from dual_net.steps.training_hook import TrainingHook
 from dual_net.steps.training_loop import run_training
-from dual_net.steps.validate import check_plugins
+from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import checks, files, gpus, interrupts, setting_groups
 from dual_net.support.errors import UserError

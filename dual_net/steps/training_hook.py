@@ -63,7 +63,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         if self._writes and self.step != self._saved_step:
             prefix = self._work.path / f"{checkpoints.PREFIX}{self.step}"
             checkpoints.save(self._saver, self._session, prefix)
-            checkpoints.make_current(prefix)
+            checkpoints.make_current(prefix, self._work.training.keep_checkpoints)
         self._saved_step, self._saved_at = self.step, time.monotonic()
         self.checkpoint_seconds += self._saved_at - started
         return Snapshot.of(values, self._work.network)

@@ -13,7 +13,8 @@ from dual_net.steps import checkpoints, recovery, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.training_hook import Grow, Stop, TrainingHook
 from dual_net.steps.working_dir import STORED, WorkingDir
-from dual_net.support import file_system, files, setting_groups
+from dual_net.support import file_system, files, path_kinds, setting_groups
+from dual_net.support.errors import UserError
 from dual_net.support.tf import plain_errors, session_config, tf
 
 
@@ -24,9 +25,15 @@ def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any
     """
     work = WorkingDir.open(working_dir, setting_groups.chosen(STORED, None, flags))
     prefix, values = checkpoints.newest(work.path)
+    newest = Snapshot.of(values, work.network)
+    if newest.optimizer != work.training.optimizer:
+        raise UserError(
+            f"{prefix} holds the state of {newest.optimizer}, not of {work.training.optimizer}. "
+            f"Change the optimiser first, with: train --optimizer {work.training.optimizer}"
+        )
     if not checkpoints.is_current(prefix):  # The Estimator would start from random weights.
-        checkpoints.make_current(prefix)
-    return _estimator(work, Snapshot.of(values, work.network).network, config)
+        checkpoints.make_current(prefix, work.training.keep_checkpoints)
+    return _estimator(work, newest.network, config)
 
 
 def _estimator(work: WorkingDir, network: NetworkSettings, config: Any) -> Any:
@@ -75,29 +82,30 @@ def run_training(
     with (
         plain_errors(),
         contextlib.closing(hook.curves),
-        _seeded_keras(seed),
         contextlib.suppress(Stop),
     ):
         while True:
             ancestor = start or warm_start
             network = growth.scheduled(start.samples if start else 0, work.network, work.training)
             network = growth.larger(network, ancestor.network) if ancestor else network
-            restores = start is not None and start.network == network
+            graph = network, work.training.optimizer
+            restores = start is not None and (start.network, start.optimizer) == graph
             if writes and not restores:  # Without this file, the Estimator starts afresh.
                 file_system.remove(work.path / checkpoints.STATE)
             hook.expect(network, None if restores else ancestor)
             try:
                 training = _estimator(work, network, config)
-                training.train(
-                    lambda: input_fn.for_training(batches(), work.network.spec), hooks=hooks
-                )
+                with _seeded_keras(seed):  # For each graph, since others are built in between.
+                    training.train(
+                        lambda: input_fn.for_training(batches(), work.network.spec), hooks=hooks
+                    )
                 break
             except Grow as grown:
                 start = grown.snapshot
             except recovery.LOST_SESSION_ERRORS as error:
-                saved = checkpoints.listed(work.path)
+                saved = path_kinds.checkpoints_in(work.path)
                 start = _resume(work) if writes else None
-                newest_step = checkpoints.step_of(saved[-1]) if saved else 0
+                newest_step = path_kinds.step_of(saved[-1]) if saved else 0
                 recoveries.note(error, hook.step, start.step if start else newest_step)
                 if task and not task.await_parameter_servers(
                     interrupted, tf_config.PATIENCE_SECONDS
@@ -108,10 +116,10 @@ def run_training(
 
 def _resume(work: WorkingDir) -> Snapshot | None:
     """Points the Estimator at the newest whole checkpoint, if there is one."""
-    if not checkpoints.listed(work.path):
+    if not path_kinds.checkpoints_in(work.path):
         return None
     newest, values = checkpoints.newest(work.path)
-    checkpoints.make_current(newest)
+    checkpoints.make_current(newest, work.training.keep_checkpoints)
     return Snapshot.of(values, work.network)
 
 

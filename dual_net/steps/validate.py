@@ -1,23 +1,28 @@
-"""Measures the averaged weights on records, through the `model_fn`'s EVAL graph."""
+"""`validate`: the costs and the accuracy of one set of weights, or of every checkpoint."""
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dual_net import estimator, inference_graph
-from dual_net.data import input_fn, record_files, schema
+from dual_net.data import input_fn, record_files
 from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.steps import stored_weights
+from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.curves import Curves
-from dual_net.support import files, gpus, plugins, setting_groups
+from dual_net.steps.stored_weights import StoredWeights
+from dual_net.steps.validator import RECENT_ROWS, Validator
+from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import files, gpus, path_kinds, plugins, setting_groups
 from dual_net.support.errors import UserError
-from dual_net.support.tf import new_session, tf, tf1
-from dual_net.support.types import Array
+from dual_net.support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
+
+ALL_CHECKPOINTS = "all"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,49 +42,11 @@ class ValidateResult:
     ownership_cost: float | None = None
     score_cost: float | None = None
     extra_cost: float | None = None
-
-
-class Validator:
-    """Measures many sets of weights with one graph. `Estimator.evaluate` would build a new one
-    each time, which takes a second and leaks memory.
-    """
-
-    def __init__(
-        self, network: NetworkSettings, settings: TrainSettings, threads: int, on_gpu: bool = False
-    ) -> None:
-        with tf.Graph().as_default() as graph:
-            self._inputs = {
-                name: tf1.placeholder(column.dtype, [None, *column.shape[1:]])
-                for name, column in schema.columns(schema.blank_rows(0, network.spec)).items()
-            }
-            params = network.as_dict() | settings.as_dict()
-            features, labels = input_fn.split(self._inputs)
-            spec = estimator.model_fn(features, labels, tf.estimator.ModeKeys.EVAL, params)
-            self._means = {name: mean for name, (mean, _) in spec.eval_metric_ops.items()}
-            self._loss = self._means.pop(estimator.TOTAL_LOSS)
-            self._add_batch = [update for _, update in spec.eval_metric_ops.values()]
-            counts = {v.op.name: v for v in tf1.local_variables()}
-            self._counts = {name: counts[f"metrics/{name}/count"] for name in self._means}
-            self._reset = tf1.local_variables_initializer()
-            self._weights = estimator.variables_in(estimator.AVERAGE)
-        self._session = new_session(graph, threads, on_gpu)
-
-    def measure(
-        self, weights: Mapping[str, Array], batches: Iterable[schema.Rows]
-    ) -> dict[str, float]:
-        inference_graph.assign(self._session, self._weights, weights)
-        self._session.run(self._reset)
-        for batch in batches:
-            self._session.run(self._add_batch, {t: batch[name] for name, t in self._inputs.items()})
-        loss, means, counts = self._session.run([self._loss, self._means, self._counts])
-        figures = {name: float(mean) for name, mean in means.items() if counts[name] > 0}
-        return {"loss": float(loss), **figures}
-
-
-def check_plugins(network: NetworkSettings, settings: TrainSettings) -> None:
-    """Has a user's network and loss show their faults before anything is written."""
-    if network.network or settings.extra_loss:
-        Validator(network, settings, threads=1)
+    # The same figures on the newest games alone, if the records are many files of self-play.
+    recent: dict[str, float] | None = None
+    # For all checkpoints: a row for each, and the one with the least loss, whose figures are above.
+    checkpoints: list[dict[str, Any]] | None = None
+    best: str | None = None
 
 
 def _if_at_hand(extra_loss: str | None) -> str | None:
@@ -107,24 +74,77 @@ def validate(
     process = ProcessSettings.pick(values)
     on_gpu = gpus.for_training(process.device)
     paths = record_files.find(tf_records)
-    source = stored_weights.read(working_dir, checkpoint_name)
-    snapshot, network = source.snapshot, source.snapshot.network
+    takes_all = checkpoint_name == ALL_CHECKPOINTS
+    if takes_all:
+        source = stored_weights.from_working_dir(WorkingDir.open(working_dir), None)
+    else:
+        source = stored_weights.read(working_dir, checkpoint_name)
+    training, spec = _loss_settings(source, values), source.snapshot.network.spec
+    usable = {file.path: file.examples for file in record_files.intact(paths, spec)}
+    if not usable:
+        raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
+    skipped, recent = [str(path) for path in paths if path not in usable], _recent(usable)
+    validator_of = functools.lru_cache(maxsize=1)(Validator)  # A network may have grown.
+
+    def measure(snapshot: Snapshot, records: Sequence[AnyPath]) -> dict[str, float]:
+        validator = validator_of(snapshot.network, training, process.core_count(), on_gpu)
+        batches = input_fn.read_rows(records, spec, training.batch_size)
+        return validator.measure(snapshot.weights, batches)
+
+    rows: dict[str, dict[str, Any]] = {}
+    with contextlib.closing(Curves(source.prefix.parent / _curves_folder(name))) as curves:
+        for weights in _every_checkpoint(source) if takes_all else [source]:
+            snapshot = weights.snapshot
+            figures = measure(snapshot, list(usable))
+            if source.work:
+                curves.add(figures, snapshot.step)
+            row = rows[weights.prefix.name] = {"step": snapshot.step, **figures}
+            if recent:
+                row["recent"] = {"examples": sum(map(usable.__getitem__, recent))}
+                row["recent"] |= measure(snapshot, recent)
+    best = min(rows, key=lambda name: rows[name]["loss"])
+    result = ValidateResult(examples=sum(usable.values()), skipped_files=skipped, **rows[best])
+    if not takes_all:
+        return result
+    table = [{"checkpoint": name, **row, "best": name == best} for name, row in rows.items()]
+    return dataclasses.replace(result, checkpoints=table, best=best)
+
+
+def _curves_folder(name: str | None) -> str:
+    return f"eval_{name}" if name else "eval"
+
+
+def _loss_settings(source: StoredWeights, values: Mapping[str, Any]) -> TrainSettings:
     stored = dict(source.settings)
     if not source.work and "extra_loss" not in values:
         stored["extra_loss"] = _if_at_hand(stored.get("extra_loss"))
-    training = TrainSettings.pick(
+    return TrainSettings.pick(
         setting_groups.layered([NetworkSettings], stored, values, source.prefix)
     )
-    usable = {file.path: file.examples for file in record_files.intact(paths, network.spec)}
-    if not usable:
-        raise UserError(f"No record file in {files.describe(tf_records)} can be read.")
 
-    validator = Validator(network, training, process.core_count(), on_gpu)
-    batches = input_fn.read_rows(list(usable), network.spec, training.batch_size)
-    figures = validator.measure(snapshot.weights, batches)
-    if source.work:
-        directory = source.work.path / (f"eval_{name}" if name else "eval")
-        with contextlib.closing(Curves(directory)) as curves:
-            curves.add(figures, snapshot.step)
-    skipped = [str(path) for path in paths if path not in usable]
-    return ValidateResult(snapshot.step, sum(usable.values()), skipped, **figures)
+
+def _every_checkpoint(newest: StoredWeights) -> Iterator[StoredWeights]:
+    """Oldest first, without those that are damaged or that a live run has dropped meanwhile."""
+    assert newest.work
+    for prefix in path_kinds.checkpoints_in(newest.work.path):
+        if path_kinds.step_of(prefix) < path_kinds.step_of(newest.prefix):
+            try:
+                yield stored_weights.from_working_dir(newest.work, prefix.name)
+            except UserError:
+                log.warning("%s is damaged or gone. Skipped.", prefix)
+    yield newest
+
+
+def _recent(examples_by_path: Mapping[AnyPath, int]) -> list[AnyPath]:
+    """The newest files of self-play, or nothing where they cannot be told from the others.
+
+    A run's holdout goes back to random play, on which a trained network has a high loss.
+    """
+    played = sorted(path_kinds.played_among(examples_by_path), key=lambda file: file.written)
+    if len(played) < len(examples_by_path):
+        return []
+    recent, rows = [], 0
+    while played and rows < RECENT_ROWS:
+        recent.append(played.pop().path)
+        rows += examples_by_path[recent[-1]]
+    return recent if played else []

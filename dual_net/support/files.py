@@ -156,6 +156,11 @@ def read_text(path: AnyPath, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def cache_home() -> Path:
+    """Where programs keep what they can make again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+
+
 def unique_name() -> str:
     """Unique across processes and hosts, and in order of time."""
     return f"{time.time_ns() // 1000:017d}-{secrets.token_hex(4)}"

@@ -3,10 +3,13 @@
 import gc
 import math
 import os
+import platform
+import re
 import secrets
 from pathlib import Path
 
 CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+PROCESSOR_INFO = Path("/proc/cpuinfo")
 SEED_BITS = 48  # These survive readers that take every JSON number as a double.
 
 
@@ -19,6 +22,13 @@ def allowed_cores() -> int:
     except (OSError, ValueError):  # No container, or "max".
         return cores
     return min(cores, math.ceil(quota / period))
+
+
+def processor_name() -> str:
+    """Python's `platform` names only the architecture on Linux."""
+    info = PROCESSOR_INFO.read_text() if PROCESSOR_INFO.exists() else ""
+    found = re.search(r"^model name\s*: (.+)", info, re.MULTILINE)
+    return found[1] if found else platform.processor()
 
 
 def collect_garbage_seldom() -> None:

@@ -2,9 +2,12 @@
 
 import enum
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from dual_net.support import file_system, files
+from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath, SamePath
 
 MODEL_FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
@@ -14,6 +17,7 @@ PRETRAINED = "pretrained"  # The name of the model that comes with Kosumi.
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"
 CHECKPOINT_PREFIX = "model.ckpt-"
+CHECKPOINT_NAME = re.compile(rf"{CHECKPOINT_PREFIX}\d+")
 
 # In a run directory.
 RUN_SETTINGS = "settings.toml"
@@ -82,6 +86,28 @@ def _has_graph(prefix: AnyPath) -> bool:
     return any(file_system.exists(file_of(prefix, ending)) for ending in (".onnx", ".meta"))
 
 
+def step_of(checkpoint: AnyPath) -> int:
+    return int(checkpoint.name.removeprefix(CHECKPOINT_PREFIX))
+
+
+def checkpoints_in(directory: AnyPath) -> list[AnyPath]:
+    """The prefixes, oldest first. They come from the files' names, and so also work in a copy."""
+    indexes = file_system.children(directory, f"{CHECKPOINT_PREFIX}*.index")
+    prefixes = [index.with_suffix("") for index in indexes]
+    return sorted((p for p in prefixes if CHECKPOINT_NAME.fullmatch(p.name)), key=step_of)
+
+
+def checkpoint_named(directory: AnyPath, name: files.PathLike | int) -> AnyPath:
+    """The checkpoint with this name or step."""
+    wanted = MODEL_FILE_ENDING.sub("", Path(str(name)).name).removeprefix(CHECKPOINT_PREFIX)
+    prefixes = checkpoints_in(directory)
+    for prefix in prefixes:
+        if wanted.isdecimal() and step_of(prefix) == int(wanted):
+            return prefix
+    names = ", ".join(prefix.name for prefix in prefixes) or "none"
+    raise UserError(f"{directory} has no checkpoint {name}. It has: {names}.")
+
+
 def is_working_dir(path: AnyPath) -> bool:
     """A directory that has lost its settings still counts, so that the loss can be reported."""
     has_checkpoint = bool(file_system.children(path, f"{CHECKPOINT_PREFIX}*.index"))
@@ -115,5 +141,9 @@ def record_stem(games: int, rows: int) -> str:
 
 def played_files(directory: AnyPath) -> list[PlayedFile]:
     """Oldest first. No file is opened, so this is quick in a long run."""
-    matches = ((path, RECORD_NAME.fullmatch(path.name)) for path in files.walk(directory))
+    return played_among(files.walk(directory))
+
+
+def played_among(paths: Iterable[AnyPath]) -> list[PlayedFile]:
+    matches = ((path, RECORD_NAME.fullmatch(path.name)) for path in paths)
     return [PlayedFile(path, int(m[1]) / 1e6, int(m[2]), int(m[3])) for path, m in matches if m]

@@ -37,12 +37,15 @@ def setting(
     within: tuple[float, float] | None = None,
     choices: Sequence[str] | None = None,
     internal: bool = False,
+    everyday: bool = False,
 ) -> Any:
     """A dataclass field with its documentation and its allowed values (both ends included).
 
     An `internal` one is stored like the others, but is filled in by Kosumi and has no flag.
+    `--help` lists the `everyday` ones first.
     """
-    metadata = {"doc": doc, "within": within, "choices": choices, "internal": internal}
+    metadata: dict[str, Any] = {"doc": doc, "within": within, "choices": choices}
+    metadata |= {"internal": internal, "everyday": everyday}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -106,9 +109,13 @@ def read_table(path: AnyPath) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise NotToml(f"{path} is not valid TOML: {error}.") from None
     check_version(table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, path)
+    return with_underscores(table, path)
+
+
+def with_underscores(table: Mapping[str, Any], where: object) -> dict[str, Any]:
     values = {key.replace("-", "_"): value for key, value in table.items()}
     if len(values) < len(table):
-        raise UserError(f"{path} gives a setting twice, with - and with _. Remove one.")
+        raise UserError(f"{where} gives a setting twice, with - and with _. Remove one.")
     return values
 
 

@@ -48,6 +48,7 @@ class Flag:
     kind: type  # bool, int, float or str.
     doc: str
     can_be_cleared: bool = False  # Whether it takes the value `none`.
+    is_everyday: bool = False
 
 
 JSON = Flag("json", bool, "Print the result as one JSON object.")
@@ -111,6 +112,7 @@ def setting_flags(group: type[setting_groups.Settings]) -> list[Flag]:
             setting_groups.kind_of(field),
             _describe_setting(field),
             can_be_cleared=setting_groups.is_optional(field),
+            is_everyday=field.metadata["everyday"],
         )
         for field in dataclasses.fields(group)
         if not field.metadata.get("internal")

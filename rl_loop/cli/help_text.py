@@ -1,7 +1,7 @@
 """What `--help` prints.
 
 Fire's help would show `**flags` in place of the settings, and absl's lists flags by module and
-alphabet. This lists them by subject, in the order of their declaration.
+alphabet. This lists the everyday settings first, and then the others by subject.
 """
 
 import shutil
@@ -14,6 +14,7 @@ from rl_loop.cli.flags_from_signatures import Command, Flag
 PLACEHOLDERS = {bool: "[true|false]", int: "N", float: "X", str: "TEXT"}
 DOC_COLUMN = 24
 NARROWEST = 50
+EVERYDAY = "Everyday settings"
 
 
 def overview(program: str) -> str:
@@ -41,9 +42,12 @@ def of(command: Command, program: str) -> str:
         _section(f"Arguments, in order or by name (--{command.arguments[0].name}=...)", arguments),
         _section("Flags", [*flags, ("-h, --help", "Show this help.")]),
     ]
+    sections: dict[str, list[Flag]] = {EVERYDAY: []}
     for group in command.settings:
         subject = str(group.__doc__).split(".")[0]
-        paragraphs.append(_section(subject, _flag_rows(flags_from_signatures.setting_flags(group))))
+        for flag in flags_from_signatures.setting_flags(group):
+            sections.setdefault(EVERYDAY if flag.is_everyday else subject, []).append(flag)
+    paragraphs += [_section(name, _flag_rows(found)) for name, found in sections.items() if found]
     return "\n\n".join(paragraphs)
 
 

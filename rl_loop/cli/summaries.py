@@ -5,7 +5,13 @@ from typing import Any
 
 
 def of(command: str, result: Mapping[str, Any]) -> str:
-    lines = {"evaluate": _match, "rate": _ratings}.get(command, _fields)(result)
+    lines = {
+        "evaluate": _match,
+        "experiment": _experiment,
+        "rate": _ratings,
+        "report": _report,
+        "validate": _validation,
+    }.get(command, _fields)(result)
     # Names and samples come from files, and must not be able to steer the terminal.
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
 
@@ -43,6 +49,44 @@ def _match(result: Mapping[str, Any]) -> Iterator[str]:
     if verdict := result["sprt"]:
         meaning = {"H0": "ELO0 accepted", "H1": "ELO1 accepted"}.get(verdict, verdict)
         yield f"SPRT: {meaning} (log-likelihood ratio {result['sprt_llr']:.2f})"
+
+
+def _validation(result: Mapping[str, Any]) -> Iterator[str]:
+    rows, recent = result["checkpoints"], result["recent"]
+    if rows is None:
+        yield from _fields({name: value for name, value in result.items() if name != "recent"})
+        if recent:
+            yield (
+                f"On the newest {recent['examples']:,} examples alone, the loss is "
+                f"{recent['loss']:.5g}. Older games come from weaker play, so judge overfitting "
+                "by this figure."
+            )
+        return
+    headings = {"loss": "loss", "policy_cost": "policy", "value_cost": "value"}
+    headings |= {"policy_accuracy_top_1": "top-1", "recent_loss": "recent loss"}
+    width = max(len(row["checkpoint"]) for row in rows)
+    rows = [row | {"recent_loss": row["recent"]["loss"]} if recent else row for row in rows]
+    shown = [name for name in headings if all(name in row for row in rows)]
+    yield f"{'checkpoint':{width}}" + "".join(f"{headings[name]:>13}" for name in shown)
+    for row in rows:
+        figures = "".join(f"{row[name]:13.4f}" for name in shown)
+        yield f"{row['checkpoint']:{width}}{figures}{'  best' if row['best'] else ''}"
+    yield f"{result['best']} has the least loss on these {result['examples']:,} examples."
+    yield from _fields({"skipped_files": result["skipped_files"]})
+
+
+def _report(result: Mapping[str, Any]) -> Iterator[str]:
+    for answers in result["answers"]:
+        yield f"{answers['run']}:"
+        yield from (f"  {answer['question']} {answer['answer']}" for answer in answers["answers"])
+    yield f"report: {result['report']}"
+
+
+def _experiment(result: Mapping[str, Any]) -> Iterator[str]:
+    yield from (f"{arm['arm']}: {arm['summary']}" for arm in result["arms"])
+    yield from result["notes"]
+    if result["report"]:
+        yield f"report: {result['report']}"
 
 
 def _ratings(result: Mapping[str, Any]) -> Iterator[str]:

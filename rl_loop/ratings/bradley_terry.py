@@ -1,6 +1,6 @@
 """Fits one rating to each player, from games between pairs of them, and picks the next pairs."""
 
-import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,19 +72,21 @@ def linked(points: Array) -> Array:
     return reach
 
 
-def best_pairs(current: Fit, players: list[int], count: int, games: int) -> list[tuple[int, int]]:
+def best_pairs(
+    current: Fit, candidates: Sequence[tuple[int, int]], count: int, games: int
+) -> list[tuple[int, int]]:
     """The matches of `games` games that teach most: evenly matched, and uncertain in their gap."""
-    gaps = np.maximum(np.abs(np.subtract.outer(current.mean, current.mean)), EVEN_GAP)
+    a, b = np.transpose(candidates)
+    gaps = np.maximum(np.abs(current.mean[a] - current.mean[b]), EVEN_GAP)
     information = games / (2 + 2 * np.cosh(gaps))  # games * p * (1 - p)
-    pairs = []
+    covariance, pairs = current.covariance, []
     for _ in range(count):
-        gains = {
-            p: information[p] * current.variance(*p) for p in itertools.combinations(players, 2)
-        }
-        a, b = pair = max(gains, key=gains.__getitem__)
-        pairs.append(pair)
+        gains = information * np.maximum(
+            0, covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
+        )
+        best = int(gains.argmax())
+        pairs.append(candidates[best])
         # What this match will have told, so that the next one asks something else.
-        shift = current.covariance[a] - current.covariance[b]
-        learned = np.outer(shift, shift) * information[pair] / (1 + gains[pair])
-        current = Fit(current.mean, current.covariance - learned)
+        shift = covariance[a[best]] - covariance[b[best]]
+        covariance = covariance - np.outer(shift, shift) * information[best] / (1 + gains[best])
     return pairs

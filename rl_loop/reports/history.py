@@ -1,5 +1,7 @@
 """What a report knows of a run: its metrics, ratings, opening policies and sample games."""
 
+import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +26,7 @@ from selfplay.transcripts import Transcript
 
 OPENINGS = 8
 SAMPLE_GAMES = 4
+SWEEP_SHARE = 0.03
 
 
 class Frame(NamedTuple):
@@ -84,6 +87,24 @@ class RunHistory:
         known = [(line["run_seconds"] / 60, value) for line, value in pairs if value is not None]
         return [minutes for minutes, _ in known], [value for _, value in known]
 
+    def seconds(self, lines: Sequence[dict[str, Any]] | None = None) -> Counter[str]:
+        """The time by phase, summed over these lines or else over all."""
+        total: Counter[str] = Counter()
+        for line in self.lines if lines is None else lines:
+            total.update(line["seconds"])
+        return total
+
+    def growth(self) -> list[tuple[float, str]]:
+        """The minute at which each larger network was first exported, and its size."""
+        sizes = [
+            (line["run_seconds"] / 60, line["blocks"], line["channels"]) for line in self.lines
+        ]
+        return [
+            (minute, f"{blocks}\N{MULTIPLICATION SIGN}{channels}")
+            for (_, *before), (minute, blocks, channels) in itertools.pairwise(sizes)
+            if before != [blocks, channels]
+        ]
+
     def openings(self) -> dict[str, Array]:
         """By model: the policy for the first move, [H, W], averaged over the symmetries."""
         spec, found = self.game.spec, {}
@@ -128,13 +149,24 @@ class EloCurve(NamedTuple):
     history: RunHistory
     minutes: list[float]
     elos: list[Elo]
-    zero: str  # The name of the player who is 0.
+    zero: str  # The name of the player who is 0,
+    zero_record: tuple[float, float]  # with its points and its games.
+    gains: list[Elo]  # Of the last model over each one.
+
+    @property
+    def rests_on_a_sweep(self) -> bool:
+        """A player that has lost nearly every game could be any amount weaker."""
+        points, games = self.zero_record
+        return points <= SWEEP_SHARE * games
 
 
 def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
     """By readouts. Runs whose models have met share a zero; any other has its own."""
     stored = {
-        r.seed: r for h in histories for r in rating_games.stored(h.run) if r.komi == h.rules.komi
+        r.seed: r
+        for h in histories
+        for r in rating_games.stored(h.run.path)
+        if r.komi == h.rules.komi
     }
     curves: dict[int, list[EloCurve]] = {}
     for readouts in sorted({result.readouts for result in stored.values()}, reverse=True):
@@ -154,7 +186,9 @@ def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
                 rated = [(line, index) for line, index in rated if linked[zero, index]]
                 minutes = [line["run_seconds"] / 60 for line, _ in rated]
                 elos = [fit.elo(index, zero) for _, index in rated]
+                record = points[zero].sum(), (points + points.T)[zero].sum()
+                gains = [fit.elo(rated[-1][1], index) for _, index in rated]
                 curves.setdefault(readouts, []).append(
-                    EloCurve(history, minutes, elos, zeros[zero])
+                    EloCurve(history, minutes, elos, zeros[zero], record, gains)
                 )
     return curves

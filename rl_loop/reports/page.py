@@ -10,6 +10,7 @@ from rl_loop.run.directory import RunDir
 
 # The page needs Matplotlib and Numba. The functions import them, so that --help stays quick.
 if TYPE_CHECKING:
+    from rl_loop.reports.answers import RunAnswers
     from rl_loop.reports.history import RunHistory
 
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 class ReportResult:
     report: str
     troubles: list[str]
+    answers: list["RunAnswers"]
 
 
 def report(
@@ -49,9 +51,14 @@ def report(
 
 
 def write_report(histories: Sequence["RunHistory"], path: file_system.AnyPath) -> ReportResult:
+    from rl_loop.reports.answers import answers_for
+    from rl_loop.reports.history import elo_curves
     from rl_loop.reports.sections import page_lines
     from rl_loop.reports.troubles import troubles
 
     found = [f"{history.name}: {trouble}" for history in histories for trouble in troubles(history)]
-    files.write(path, "\n".join(page_lines(histories, found)).encode(errors="replace"))
-    return ReportResult(str(path), found)
+    curves = elo_curves(histories)
+    every_curve = [curve for at_readouts in curves.values() for curve in at_readouts]
+    answers = [answers_for(h, [c for c in every_curve if c.history is h]) for h in histories]
+    files.write(path, "\n".join(page_lines(histories, curves, answers)).encode(errors="replace"))
+    return ReportResult(str(path), found, answers)

@@ -1,7 +1,5 @@
 """The report's plots, as SVG."""
 
-import io
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,95 +8,72 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dual_net.support.types import Array
+from rl_loop.charts import LARGE, SMALL, STYLE, Band, colour, draw_bands, new_axes, svg_of
 from rl_loop.reports.history import EloCurve, RunHistory
 from rl_loop.timing import LEARNER_PHASES
 
-STYLE: Any = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
-    "font.size": 9,
-    "legend.frameon": False,
-    "svg.fonttype": "none",  # The browser draws the text, in any script.
-    "text.parse_math": False,
-}
-SMALL, LARGE = (3.0, 2.3), (5.6, 3.0)
 MOST_POINTS = 1000
 
 
-def _axes(size: tuple[float, float], title: str, xlabel: str = "minutes") -> Any:
-    axes = Figure(figsize=size, layout="constrained").subplots()
-    axes.set(title=title, xlabel=xlabel)
-    return axes
-
-
-def _svg(figure: Any) -> str:
-    text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    )
-    return text.getvalue()
-
-
 def _colour(histories: Sequence[RunHistory], history: RunHistory) -> str:
-    return f"C{[other.run for other in histories].index(history.run) % 10}"
+    return colour([other.run for other in histories].index(history.run))
+
+
+def _mark_growth(axes: Any, histories: Sequence[RunHistory], with_sizes: bool = False) -> None:
+    for history in histories:
+        ink = _colour(histories, history)
+        for minute, size in history.growth():
+            axes.axvline(minute, color=ink, ls=":", lw=0.8)
+            if with_sizes:
+                at_top = axes.get_xaxis_transform()
+                axes.text(minute, 1, f" {size}", color=ink, size=7, va="top", transform=at_top)
 
 
 @mpl.rc_context(STYLE)
 def strength(histories: Sequence[RunHistory], readouts: int, curves: Sequence[EloCurve]) -> str:
-    axes = _axes(LARGE, f"Elo at {readouts} readouts, with 95% intervals")
-    for curve in curves:
-        estimate, low, high = zip(*curve.elos, strict=True)
-        colour = _colour(histories, curve.history)
-        axes.plot(
-            curve.minutes,
-            estimate,
-            "o-",
-            color=colour,
-            ms=4,
-            label=f"{curve.history.name} (0 is {curve.zero})",
-        )
-        axes.fill_between(curve.minutes, low, high, color=colour, alpha=0.15, lw=0)
-    axes.legend(loc="lower right")
-    axes.grid(alpha=0.25)
-    return _svg(axes.figure)
+    axes = new_axes(LARGE, f"Elo at {readouts} readouts, with 95% intervals")
+    bands = [
+        Band(curve.history.name, _colour(histories, curve.history), curve.minutes, curve.elos)
+        for curve in curves
+    ]
+    draw_bands(axes, bands)
+    _mark_growth(axes, histories, with_sizes=True)
+    return svg_of(axes.figure)
 
 
 @mpl.rc_context(STYLE)
 def over_time(histories: Sequence[RunHistory], title: str, key: str, *parts: str | None) -> str:
     """The first part is drawn as a line, and any second as dots."""
-    axes = _axes(SMALL, title)
+    axes = new_axes(SMALL, title)
     for history in histories:
         for part, marks in zip(parts, ("-", "."), strict=False):
             minutes, values = history.series(key, part)
             stride = len(minutes) // MOST_POINTS + 1
             axes.plot(minutes[::stride], values[::stride], marks, color=_colour(histories, history))
+    _mark_growth(axes, histories)
     if key.endswith("rate"):
         axes.set_ylim(0, 1)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.25)
-    return _svg(axes.figure)
+    return svg_of(axes.figure)
 
 
 @mpl.rc_context(STYLE)
 def phases(histories: Sequence[RunHistory]) -> str:
-    axes = _axes((LARGE[0], 1.4 + 0.9 * len(histories)), "The learner's time", xlabel="")
+    axes = new_axes((LARGE[0], 1.4 + 0.9 * len(histories)), "The learner's time", xlabel="")
     height = 0.8 / len(histories)
     for index, history in enumerate(histories):
-        seconds: Counter[str] = Counter()
-        for line in history.lines:
-            seconds.update(line["seconds"])
+        seconds = history.seconds()
         shares = [seconds[phase] / max(seconds["total"], 1e-9) for phase in LEARNER_PHASES]
+        shares.append(max(0, 1 - sum(shares)))
         rows = [row + (index + 0.5) * height - 0.4 for row in range(len(shares))]
         bars = axes.barh(rows, shares, height, color=_colour(histories, history))
         axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
-    axes.set(
-        yticks=range(len(LEARNER_PHASES)), yticklabels=LEARNER_PHASES, xticks=[], xlim=(0, 1.1)
-    )
+    labels = [*LEARNER_PHASES, "start-up, other"]
+    axes.set(yticks=range(len(labels)), yticklabels=labels, xticks=[], xlim=(0, 1.1))
     axes.spines["bottom"].set_visible(False)
     axes.invert_yaxis()
-    return _svg(axes.figure)
+    return svg_of(axes.figure)
 
 
 @mpl.rc_context(STYLE)
@@ -115,4 +90,4 @@ def openings(policies: Mapping[str, Array], columns: int) -> str:
         )
         axes.set(title=name.lstrip("0-"), xlabel=f"most {policy.max():.0%}", xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="0.8")
-    return _svg(figure)
+    return svg_of(figure)

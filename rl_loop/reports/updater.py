@@ -91,7 +91,7 @@ def _rate_newest(run: RunDir, game: Game) -> None:
     lines = [line for line in metrics.read(run.metrics) if line["model"] in prefixes]
     if not lines or lines[-1]["run_seconds"] < FIRST_SECONDS / 2:
         return
-    rated = rating_games.rated_names(run, RATING_READOUTS)
+    rated = rating_games.rated_names(run.path, RATING_READOUTS)
     before = next((line for line in reversed(lines) if line["model"] in rated), lines[0])
     while lines[-1]["step"] > LEAST_GROWTH * before["step"]:
         later = [line for line in lines if line["step"] > before["step"]]
@@ -105,9 +105,11 @@ def _play(run: RunDir, game: Game, newer: model.Model, older: model.Model) -> No
     from selfplay.matches.referee import referee
 
     a, b = (PlayerSpec(str(m.path), m, RATING_READOUTS) for m in (newer, older))
-    rules = MatchSettings(RuleSettings.pick(run.stored_settings()).komi, RATING_READOUTS)
+    rules = MatchSettings(
+        komi=RuleSettings.pick(run.stored_settings()).komi, readouts=RATING_READOUTS
+    )
     seed, games = derive_seed(newer.checksum), range(RATING_GAMES)
     tally = Tally(Match((a, b), game, rules, seed, games))
     messages = referee(tally.match, games, MachineShare(RATING_GAMES))
     tally.scores = [played.score for played in messages if isinstance(played, MatchGame)]
-    rating_games.store(rating_games.result_of(tally), [run])
+    rating_games.store(rating_games.result_of(tally), [run.path])

@@ -52,10 +52,6 @@ class RunDir:
         return self.path / path_kinds.RUN_METRICS
 
     @property
-    def rating_games(self) -> Path:
-        return self.path / "ratings.jsonl"
-
-    @property
     def report(self) -> Path:
         return self.path / "report.html"
 

@@ -6,14 +6,21 @@ from typing import Any
 
 from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
+from dual_net.steps.validator import RECENT_ROWS
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support.path_kinds import PlayedFile
+from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from selfplay.actors.game_writer import GameWriter
 from selfplay.actors.messages import FinishedGame
 
-HOLDOUT_ROWS = 2048
 RECENT_GAMES = 500
+
+
+def _cpu_seconds_of(run: RunDir) -> float:
+    """For the metrics of the first release, which have the time by phase but not this total."""
+    phases = (line.get("seconds", {}) for line in metrics.read(run.metrics))
+    return float(sum(s.get("total", 0) - s.get("wait", 0) + s.get("selfplay", 0) for s in phases))
 
 
 class GameStore:
@@ -21,6 +28,7 @@ class GameStore:
         """Takes up the run's records. `recorded` is its last line of metrics."""
         self.work = work
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
+        self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
         self.writer = GameWriter(run.games, work.network.spec)
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.
@@ -35,7 +43,7 @@ class GameStore:
             + recorded.get("positions", 0),
         )
         self.window = self._window_of(played, window_size(self.positions, work.training))
-        self.holdout = self._window_of(held_out, HOLDOUT_ROWS)
+        self.holdout = self._window_of(held_out, RECENT_ROWS)
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
     def _window_of(self, stored: Sequence[PlayedFile], size: int) -> ReplayBuffer:
@@ -54,7 +62,7 @@ class GameStore:
         self.games += 1
         self._recent.append((game.outcome, game.moves))
         if game.holdout:
-            self.holdout.add(game.rows, HOLDOUT_ROWS)
+            self.holdout.add(game.rows, RECENT_ROWS)
         else:
             self.positions += len(game.rows)
             self.window.add(game.rows, window_size(self.positions, self.work.training))

@@ -1,4 +1,4 @@
-"""The games that `rate` has played, kept in each run's `ratings.jsonl` a line to a match."""
+"""The games that `rate` has played, kept a line to a match in a `ratings.jsonl`."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +10,12 @@ import numpy as np
 from dual_net.support import checks
 from dual_net.support.types import Array
 from rl_loop.run import metrics
-from rl_loop.run.directory import RunDir
 from selfplay.matches.match import Tally
 from selfplay.matches.player_spec import PlayerSpec
 
 log = logging.getLogger("kosumi")
 
+FILE_NAME = "ratings.jsonl"
 IDENTITY_DIGITS = 20
 
 
@@ -47,27 +47,27 @@ def result_of(tally: Tally) -> Result:
     )
 
 
-def store(result: Result, runs: Sequence[RunDir]) -> None:
-    for run in runs:
-        metrics.append(run.rating_games, result._asdict())
+def store(result: Result, directories: Iterable[Path]) -> None:
+    for directory in directories:
+        metrics.append(directory / FILE_NAME, result._asdict())
 
 
-def stored(run: RunDir) -> Iterator[Result]:
-    for entry in metrics.read(run.rating_games):
+def stored(directory: Path) -> Iterator[Result]:
+    for entry in metrics.read(directory / FILE_NAME):
         try:
             result = Result(*(entry[name] for name in Result._fields))
             checks.checked("points", result.points, float, (0, result.games))
             if [len(result.players), len(result.names)] != [2, 2]:
                 raise ValueError
         except (KeyError, ValueError, TypeError):
-            log.warning("A match in %s is damaged. Skipped.", run.rating_games)
+            log.warning("A match in %s is damaged. Skipped.", directory / FILE_NAME)
             continue
         yield result
 
 
-def rated_names(run: RunDir, readouts: int | None = None) -> set[str]:
+def rated_names(directory: Path, readouts: int | None = None) -> set[str]:
     """The models that have played, at these readouts or at any."""
-    results = (result for result in stored(run) if readouts in (None, result.readouts))
+    results = (result for result in stored(directory) if readouts in (None, result.readouts))
     return {Path(name).name for result in results for name in result.names}
 
 

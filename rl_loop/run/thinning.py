@@ -13,7 +13,7 @@ def thin(run: RunDir, playing: AnyPath) -> None:
     """Spares the newest models, every tenth, the one that plays, and all that were rated."""
     if (newest := max(run.generations())) <= NEWEST_KEPT:
         return
-    spared = rating_games.rated_names(run) | {playing.name}
+    spared = rating_games.rated_names(run.path) | {playing.name}
     # The headers go first, so that no reader sees half a model.
     for path in sorted(run.models.iterdir(), key=lambda path: path.suffix != ".json"):
         name = path_kinds.MODEL_FILE_ENDING.sub("", path.name)

@@ -110,7 +110,8 @@ class GameInProgress:
 
         Each search has a tree of its own, so that a weak engine gains nothing from the hints.
         """
-        searches = SearchBatch(self.game, 1, readouts)
+        settings = EngineSettings().suited_to(self._evaluator.model.network)
+        searches = SearchBatch(self.game, 1, readouts, settings)
         searches.set_state(0, self.state, self._draw.getrandbits(32))
         searches.begin(0, readouts)
         while not searches.finished()[0]:

@@ -52,7 +52,7 @@ def play(
         kosumi play runs/9x9
 
     Args:
-        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        model: A model, a run, a working directory, a checkpoint, a Minigo .pb or pretrained.
         game: The Python file of the model's game, if that is your own.
         port: The port to serve on; 0 takes any that is free. Only this machine can connect.
         komi: In Go, the points added to White's area. Default: the model's.

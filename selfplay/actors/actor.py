@@ -17,6 +17,7 @@ class Actor:
     def __init__(
         self, assignment: Assignment, share: MachineShare, model: Model, numbers: Iterable[int]
     ) -> None:
+        self._worked_until = time.process_time()
         self._gpu, self._numbers = share.gpu, iter(numbers)
         evaluator = Evaluator(model, gpu=share.gpu)
         self._batches = [
@@ -24,7 +25,6 @@ class Actor:
             for _ in range(share.threads)
         ]
         self._map = ThreadPoolExecutor(share.threads).map if share.threads > 1 else map
-        self._worked_until = time.process_time()
 
     @property
     def is_idle(self) -> bool:

@@ -1,7 +1,7 @@
 """Self-play's workers as the driver sees them, on this machine or through Ray.
 
-The driver sends a `Model` to play with, or `PAUSE` and `RESUME`. It gets each `Game` as it ends,
-and the workers' `Effort`.
+The driver sends a `Model` to play with, or `PAUSE` and `RESUME`. It gets each `FinishedGame` as it
+ends, and the workers' `Usage`.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeAlias
 from dual_net.inference.model import Model
 from dual_net.settings import ProcessSettings
 from selfplay.actors import machine_share, ray_cluster
+from selfplay.actors.lockstep import LockstepWorkers
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import PAUSE, Assignment, FinishedGame, Usage
 from selfplay.actors.pool import Pool
@@ -36,19 +37,22 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-# Takes the order, its games' numbers and a niceness. Play begins with the first model broadcast.
+# Takes the assignment, its games' numbers and a niceness. Play begins with the first model.
 StartWorkers: TypeAlias = Callable[[Assignment, range, int], Workers]
 
 
 @contextlib.contextmanager
 def actor_launcher(
-    worker_settings: WorkerSettings, process: ProcessSettings, board_size: int, ray: str | None
+    worker_settings: WorkerSettings,
+    process: ProcessSettings,
+    board_size: int,
+    ray: str | None,
+    in_lockstep: bool = False,
 ) -> Iterator[StartWorkers]:
     """Finds where workers can run, so that a missing GPU or cluster shows before any work."""
     if ray is None:
-        yield functools.partial(
-            start_local, machine_share.for_selfplay(worker_settings, process, board_size)
-        )
+        shares = machine_share.for_selfplay(worker_settings, process, board_size)
+        yield functools.partial(LockstepWorkers if in_lockstep else start_local, shares)
         return
     if ray_cluster.is_connected():  # The caller's own connection is used as it is.
         from selfplay.actors.ray_pool import RayPool

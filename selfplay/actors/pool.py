@@ -89,6 +89,10 @@ class Pool:
         for worker in self._workers:
             _send(worker, message)
 
+    def send(self, worker: int, message: Any) -> None:
+        """To one worker. Their numbers hold only as long as no job has ended."""
+        _send(self._workers[worker], message)
+
     def receive(self, timeout: float) -> Iterator[Any]:
         """The results that have come, after waiting up to `timeout` for the first."""
         ready = wait([worker.connection for worker in self._workers], timeout)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dual_net.settings import ProcessSettings
-from dual_net.support import gpus
+from dual_net.support import files, gpus
 from dual_net.support.errors import RunError, UserError
 from selfplay.actors.pool import PACKAGES, SINGLE_THREADED
 
@@ -36,7 +36,7 @@ def quiet_environment(home: Path) -> dict[str, str]:
     """The variables for a Ray on this machine alone. `home` is a scratch directory."""
     # Without this file, Ray asks the clouds' metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    cache = str(files.cache_home())
     path = os.pathsep.join(filter(None, [PACKAGES, os.environ.get("PYTHONPATH")]))
     ours = {"HOME": str(home), "XDG_CACHE_HOME": cache, "PYTHONPATH": path, BEYOND_LOOPBACK: "0"}
     return NO_REPORTS | SINGLE_THREADED | ours

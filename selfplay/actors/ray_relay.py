@@ -80,10 +80,10 @@ class Relay:
                 else:
                     yield message
         except WorkerLost:
-            raise _cluster_lost(self._address) from None
+            raise cluster_lost(self._address) from None
 
 
-def _cluster_lost(address: str) -> RunError:
+def cluster_lost(address: str) -> RunError:
     return RunError(
         f"The Ray cluster at {address} was lost: its head, or its node on this machine, no longer "
         "answers. Finished work is saved. Check the cluster, and run the command again."
@@ -106,7 +106,7 @@ def _relay(
             yield from _drain(records)
             yield message
     except ray.exceptions.RayError as error:
-        raise RunError(f"{_cluster_lost(cluster.address)} Ray says: {error}") from None
+        raise RunError(f"{cluster_lost(cluster.address)} Ray says: {error}") from None
     finally:
         yield from _drain(records)
 

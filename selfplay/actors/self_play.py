@@ -15,25 +15,29 @@ from selfplay.actors import training_targets
 from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
-from selfplay.game import Rules
-from selfplay.search import qtransforms, selection
+from selfplay.game import Rules, State
+from selfplay.search import alphazero, puct, qtransforms, selection
 from selfplay.search.batch import SearchBatch
 from selfplay.search.tree import Tree, descend, tree_at
 from selfplay.transcripts import Transcript
 
-DECIDED_VALUE = 0.9
-DECIDED_MOVES = 3  # So many values in a row beyond DECIDED_VALUE, for one side, decide a game.
+DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.
 NO_MOVE = -1
 
 FREE, STARTING, PLAYING = range(3)
 SLOT = record_type(
-    ("stage", np.int32), ("moves", np.int32), ("holdout", np.bool_), ("id", np.int64)
+    ("stage", np.int32),
+    ("moves", np.int32),
+    ("holdout", np.bool_),
+    ("id", np.int64),
 )
 
 
 class Plan(NamedTuple):
     readouts: int
-    candidates: int
+    candidates: int  # 0 for AlphaZero's search.
+    sampled_moves: int
+    decided_value: float
     decided_share: float
 
 
@@ -49,8 +53,8 @@ class SelfPlay:
     ) -> None:
         self._assignment, self._game, self._next_number = assignment, assignment.game, next_number
         self.use(evaluator)
-        readouts = assignment.settings.most_readouts
-        self.searches = SearchBatch(self._game, slots, readouts, temperature=1)
+        settings = assignment.settings.suited_to(evaluator.model.network)
+        self.searches = SearchBatch(self._game, slots, settings.most_readouts, settings)
         slots = self.searches.slots
         self._slots, self._notes = (
             np.zeros(slots, SLOT),
@@ -66,7 +70,13 @@ class SelfPlay:
     def use(self, evaluator: Evaluator) -> None:
         self._evaluator, settings, model = evaluator, self._assignment.settings, evaluator.model
         readouts = settings.readouts_after(model.samples, model.network.spec)
-        self._plan = Plan(readouts, settings.candidates, settings.decided_share)
+        self._plan = Plan(
+            readouts,
+            settings.candidates if settings.search == "gumbel" else 0,
+            min(settings.sampled_moves, self._game.move_limit),
+            settings.decided_value,
+            settings.decided_share,
+        )
 
     def fill(self) -> None:
         """Starts a game in each free slot, as far as there are numbers."""
@@ -110,9 +120,25 @@ class SelfPlay:
         if draw.random() < settings.komi_share:
             rules = game.varied_rules(rules, draw)
         state, holdout = game.start(rules), seeds.is_holdout(game_id, self._assignment.holdout_pct)
-        self._slots[slot] = STARTING, 0, holdout, game_id
+        opening = self._play_at_random(state, draw.randint(0, settings.random_moves), draw)
+        for array in self._notes:
+            array[slot, : len(opening)] = 0
+        self._notes.moves[slot, : len(opening)] = opening
+        self._slots[slot] = STARTING, len(opening), holdout, game_id
         self._rules[slot], self._to_play[slot] = rules, state.to_play
         self.searches.set_state(slot, state, game_id, in_selfplay=True)
+
+    def _play_at_random(self, state: State, count: int, draw: random.Random) -> list[int]:
+        """Plays up to `count` moves on `state`, but stops short of one that would end the game."""
+        game, moves = self._game, list[int]()
+        for _ in range(min(count, game.move_limit - 1)):
+            move, after = game.random_move(state, draw), state.copy()
+            game.play(after, move)
+            if game.is_over(after):
+                break
+            game.play(state, move)
+            moves.append(move)
+        return moves
 
     def _finished_game(self, slot: int) -> FinishedGame:
         game, rules, model = self._game, self._rules[slot], self._evaluator.model.name
@@ -120,7 +146,9 @@ class SelfPlay:
         if not (self._has_ended[slot] or game.has_own_move_limit):
             raise RunError(game.never_ends())
         notes, state = Notes(*(array[slot, :moves] for array in self._notes)), game.start(rules)
-        rows = training_targets.training_rows(game, state, notes)
+        rows = training_targets.training_rows(
+            game, state, notes, self._assignment.settings.td_lambda
+        )
         outcome, score = game.result(state), game.score(state)
         played = Transcript(notes.moves.tolist(), outcome, (model, model), score, game_id=game_id)
         text, ending = game.write_transcript(rules, played), game.transcript_ending
@@ -139,26 +167,37 @@ def _choose_moves(
     for index, slot in enumerate(slots):
         tree, moves[index] = tree_at(trees, index), NO_MOVE
         if slot.stage == PLAYING and selection.is_finished(tree):
-            moves[index] = notes.moves[index, slot.moves] = selection.chosen_move(tree)
-            notes.values[index, slot.moves] = to_play[index] * qtransforms.improve_policy(tree)
+            chosen, value = _conclude_search(tree, plan, slot.moves)
+            moves[index] = notes.moves[index, slot.moves] = chosen
+            notes.values[index, slot.moves] = to_play[index] * value
             for move, weight in enumerate(tree.policy):
                 notes.policies[index, slot.moves, move] = weight
             descend(tree, moves[index])
             slot.stage, slot.moves = STARTING, slot.moves + 1
             any_at_limit |= slot.moves == notes.moves.shape[1] - 1
         if slot.stage == STARTING:
-            decided = _is_decided(notes.values[index, : slot.moves])
+            decided = _is_decided(notes.values[index, : slot.moves], plan.decided_value)
             notes.weights[index, slot.moves] = _begin_search(tree, plan, decided, slot.holdout)
             slot.stage = PLAYING
     return any_at_limit
 
 
 @kernel
-def _is_decided(values: Array) -> bool:
+def _conclude_search(tree: Tree, plan: Plan, move_number: int) -> tuple[int, float]:
+    """Returns the move to play and the root's value, and leaves the target in `tree.policy`."""
+    if plan.candidates:
+        return selection.chosen_move(tree), qtransforms.improve_policy(tree)
+    value = alphazero.visit_policy(tree)
+    is_sampled = move_number < plan.sampled_moves
+    return alphazero.sampled_move(tree) if is_sampled else puct.largest(tree.policy), value
+
+
+@kernel
+def _is_decided(values: Array, decided_value: float) -> bool:
     if len(values) < DECIDED_MOVES:
         return False
     recent = values[-DECIDED_MOVES:]
-    return bool(min(recent) > DECIDED_VALUE or max(recent) < -DECIDED_VALUE)
+    return bool(min(recent) > decided_value or max(recent) < -decided_value)
 
 
 @kernel
@@ -171,4 +210,5 @@ def _begin_search(tree: Tree, plan: Plan, decided: bool, holdout: bool) -> float
         selection.begin(tree, 1, 0)
         return 0.0
     selection.begin(tree, plan.readouts, plan.candidates)
+    tree.search.is_alphazero = not plan.candidates
     return max(plan.decided_share, 1e-3) if decided and holdout else 1.0

@@ -56,7 +56,7 @@ def selfplay(
         kosumi selfplay models/000000-bootstrap data/selfplay --holdout_dir data/holdout
 
     Args:
-        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        model: A model, a run, a working directory, a checkpoint, a Minigo .pb or pretrained.
         output_dir: Where the records go.
         games: Games to play.
         holdout_dir: Where holdout games go. Without it, none are held out.

@@ -13,7 +13,6 @@ from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
 
-RETURN_LAMBDA = 0.92
 POLICY_STEPS = 1 << 14
 
 
@@ -36,13 +35,13 @@ def new_notes(slots: int, game: Game) -> Notes:
     )
 
 
-def training_rows(game: Game, state: State, notes: Notes) -> Rows:
+def training_rows(game: Game, state: State, notes: Notes, td_lambda: float) -> Rows:
     """The recorded positions of a game. `state` is its first position, and becomes its last."""
     recorded = notes.weights > 0
     rows = blank_rows(np.count_nonzero(recorded), game.spec)
     rows["x"] = game.planes_along(state, notes.moves, recorded)
     outcome, returns = game.result(state), notes.values.copy()
-    lambda_returns(returns, float(outcome))
+    lambda_returns(returns, float(outcome), td_lambda)
     rows["pi"], rows["weight"] = _rounded(notes.policies[recorded]), notes.weights[recorded]
     rows["outcome"], rows["search_value"] = outcome, returns[recorded]
     if game.spec.has_score:
@@ -60,8 +59,8 @@ def _rounded(policies: Array) -> Array:
 
 
 @kernel
-def lambda_returns(values: Array, outcome: float) -> None:
+def lambda_returns(values: Array, outcome: float, td_lambda: float) -> None:
     """Replaces each value by an average of those that follow it, which ends in the outcome."""
     later = outcome
     for number in range(len(values) - 1, -1, -1):
-        values[number] = later = (1 - RETURN_LAMBDA) * values[number] + RETURN_LAMBDA * later
+        values[number] = later = (1 - td_lambda) * values[number] + td_lambda * later

@@ -46,7 +46,7 @@ def convert(
         kosumi convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout
 
     Args:
-        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        model: A model, a run, a working directory, a checkpoint, a Minigo .pb or pretrained.
         output_dir: Where the records go.
         sources: SGF files, archives (.zip, .tar, .tgz, .gz, .bz2, .xz), globs or directories.
         holdout_dir: Where holdout games go. Without it, none are held out.

@@ -35,11 +35,12 @@ class Engine:
         self, model: Model, settings: EngineSettings, seed: int, gpu: int | None = None
     ) -> None:
         refuse_other_than_go(model.network.game, "The engine")
-        self.size, self._settings, self._seed = model.network.board_size, settings, seed
+        self.size, self._seed = model.network.board_size, seed
+        self._settings = settings.suited_to(model.network)
         self._evaluator = Evaluator(model, gpu=gpu)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
         self._game = Game(model.network.spec)
-        self.searches = SearchBatch(self._game, 1, self._most_readouts)
+        self.searches = SearchBatch(self._game, 1, self._most_readouts, self._settings)
         self._history = History(self.size, RuleSettings.pick(model.rules).komi)
         self._searched: Board = None  # The board that the tree belongs to.
 
@@ -180,7 +181,7 @@ class Engine:
     def _value_of_passing(self, board: Board, ending: Ending) -> float:
         if board.passes:
             return float(np.sign(board.to_play * ending.lead))
-        reply = SearchBatch(self._game, 1, PASS_READOUTS)
+        reply = SearchBatch(self._game, 1, PASS_READOUTS, self._settings)
         reply.set_state(0, board, self._seed)
         reply.play(0, self.size**2)
         reply.begin(0, PASS_READOUTS)

@@ -33,7 +33,7 @@ def gtp(
         kosumi gtp runs/9x9 --readouts 1600
 
     Args:
-        model: A model's prefix or any of its files, a run directory, a Minigo .pb or pretrained.
+        model: A model, a run, a working directory, a checkpoint, a Minigo .pb or pretrained.
         settings: A TOML file of settings. A flag beats it.
     """
     from selfplay.gtp.engine import Engine

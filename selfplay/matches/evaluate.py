@@ -17,11 +17,18 @@ from selfplay import game_choice
 from selfplay.actors import machine_share
 from selfplay.matches import player_spec, runner, statistics
 from selfplay.matches.match import Match, MatchGame, Tally
-from selfplay.settings import READOUTS, MatchSettings, WorkerSettings, paired, usual_rules
+from selfplay.settings import (
+    READOUTS,
+    MatchSettings,
+    SearchSettings,
+    WorkerSettings,
+    paired,
+    usual_rules,
+)
 
 log = logging.getLogger("kosumi")
 
-GROUPS = (MatchSettings, WorkerSettings, ProcessSettings)
+GROUPS = (MatchSettings, SearchSettings, WorkerSettings, ProcessSettings)
 DEFAULT_GAMES = 100
 SPRT_GAMES = 20_000
 SPRT_PARALLEL_GAMES = 12  # Games under way when the test ends are wasted.
@@ -111,7 +118,8 @@ def evaluate(
 
     def enter(player: files.PathLike, flag: str, readouts: int | None) -> player_spec.PlayerSpec:
         readouts = rules.readouts if readouts is None else readouts
-        return player_spec.parse_player(player, checks.checked(flag, readouts, int, READOUTS))
+        spec = player_spec.parse_player(player, checks.checked(flag, readouts, int, READOUTS))
+        return replace(spec, search=SearchSettings.pick(values))
 
     both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
     if both[0].name == both[1].name and both[0].readouts != both[1].readouts:

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dual_net import go_spec
 from dual_net.inference.model import Model
@@ -13,6 +13,7 @@ from dual_net.support import files
 from dual_net.support.errors import UserError
 from selfplay import game_choice
 from selfplay.game import Game
+from selfplay.settings import SearchSettings
 
 GNUGO_LEVELS = range(11)
 # Without the last flag GNU Go leaves dead stones on the board, and area scoring counts them.
@@ -28,6 +29,7 @@ class PlayerSpec:
     model: Model | None = None
     readouts: int = 0
     command: tuple[str, ...] = ()
+    search: SearchSettings = field(default_factory=SearchSettings)
 
 
 def parse_player(player: files.PathLike, readouts: int) -> PlayerSpec:

@@ -45,7 +45,9 @@ def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> P
     game = match.game
     if spec.model:
         as_it_sees_it = Game(spec.model.network.spec, game.file)  # Its planes may be its own.
-        return NetworkPlayer(as_it_sees_it, Evaluator(spec.model, gpu=gpu), spec.readouts, slots)
+        settings = spec.search.suited_to(spec.model.network)
+        searches = SearchBatch(as_it_sees_it, slots, spec.readouts, settings)
+        return NetworkPlayer(searches, Evaluator(spec.model, gpu=gpu), spec.readouts)
     if spec.command:
         engine = OutsideEngine(spec.command, match.settings.move_timeout)
         return EnginePlayer(game, game.rules_in(match.settings), engine)
@@ -53,9 +55,8 @@ def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> P
 
 
 class NetworkPlayer(Player):
-    def __init__(self, game: Game, evaluator: Evaluator, readouts: int, slots: int) -> None:
-        self._evaluator, self._readouts = evaluator, readouts
-        self._searches = SearchBatch(game, slots, readouts)
+    def __init__(self, searches: SearchBatch, evaluator: Evaluator, readouts: int) -> None:
+        self._searches, self._evaluator, self._readouts = searches, evaluator, readouts
         self.slots = self._searches.slots
         self._requested = np.zeros(self.slots, np.bool_)
 

@@ -15,10 +15,9 @@ from selfplay.game import Game, State
 from selfplay.game_loading.kernels import ENCODED, ENDS_GAME, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
+from selfplay.settings import PlaySettings, SearchSettings
 
-SCORE_SHARE = 0.25  # Of the utility, in a game that has a score; the rest is winning.
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
-TEMPERATURE = 1.8  # A search for the best move gains by trusting the policy less.
 TREE_BYTES = 256 << 20
 
 
@@ -26,15 +25,21 @@ class SearchBatch:
     """Up to `slots` games with their trees; fewer where the trees would be too large."""
 
     def __init__(
-        self, game: Game, slots: int, readouts: int, temperature: float = TEMPERATURE
+        self, game: Game, slots: int, readouts: int, settings: SearchSettings | None = None
     ) -> None:
         spec, capacity, start = game.spec, 3 * readouts + 2, game.start()
         self.slots = slots = max(1, min(slots, TREE_BYTES // (8 * spec.moves * capacity)))
         self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
         self.trees = new_trees(slots, capacity, spec.moves)
-        self.trees.search["proves_results"] = not game.ends_by_agreement
-        self.trees.search["score_share"] = SCORE_SHARE if spec.has_score else 0
-        self.trees.search["score_scale"] = SCORE_SCALE * spec.width
+        settings = settings or SearchSettings()
+        constants = self.trees.search
+        # A search for the best move has no settings for the root of self-play.
+        for name, value in (PlaySettings().as_dict() | settings.as_dict()).items():
+            if name in constants.dtype.names:
+                constants[name] = value
+        constants["solver"] &= not game.ends_by_agreement
+        constants["score_share"] *= spec.has_score
+        constants["score_scale"] = SCORE_SCALE * spec.width
         self._leaves = Leaves(
             by_slot=np.zeros(slots, LEAF),
             paths=np.zeros((slots, capacity), np.int32),
@@ -46,7 +51,7 @@ class SearchBatch:
             own_planes=game.new_own_planes(),
         )
         self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
-        self._most_readouts, self._temperature = readouts, temperature
+        self._most_readouts, self._temperature = readouts, settings.policy_temperature
         self.evaluations = 0
 
     def set_state(self, slot: int, state: State, seed: int, in_selfplay: bool = False) -> None:
@@ -144,7 +149,7 @@ def _select_leaves(trees: Tree, by_slot: Array, paths: Array) -> None:
             node.final_value, node.final_score = leaf.result, leaf.score
             tree.untried[tree.search.leaf, :] = 0
             back_up(tree, tree.search.leaf, float(leaf.result), float(leaf.score))
-            if tree.search.proves_results:
+            if tree.search.solver:
                 solver.prove_ancestors(tree, tree.search.leaf)
             leaf.stage = NO_LEAF
         if leaf.stage == NO_LEAF and _select_new_node(tree):

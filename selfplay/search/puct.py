@@ -5,12 +5,9 @@ import math
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
-from selfplay.search.solver import is_lost
+from selfplay.search.solver import is_lost, is_proved
 from selfplay.search.tree import NONE, ROOT, Tree, add_child
 
-EXPLORATION = 0.8
-# An untried move's Q is taken to be its parent's, less up to this much as others are tried.
-UNTRIED_PENALTY = 0.2
 DOUBT = 0.5  # How far off a Q from a single visit may be.
 LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be played.
 
@@ -28,20 +25,27 @@ def follow(tree: Tree, node: int) -> int:
 
 @kernel
 def _most_promising(tree: Tree, node: int) -> int:
-    """The child highest in Q plus a share of its prior that shrinks with its visits."""
+    """The child highest in Q plus a share of its prior that shrinks with its visits.
+
+    While the node is unproved, it leaves out the moves that are proved to lose. A search for the
+    best move also leaves out the root's proved draws, of which there is no more to learn.
+    """
     parent = tree.nodes[node]
-    urge = EXPLORATION * math.sqrt(parent.visits)
+    urge = tree.search.c_puct * math.sqrt(parent.visits)
+    leaves_out_draws = node == ROOT and not tree.search.is_alphazero
     best_index, best, tried_prior = NONE, -math.inf, 0.0
     index = parent.first_child
     while index != NONE:
         child = tree.nodes[index]
         promise = q_value(child) + urge * child.prior / (1 + child.visits)
-        if promise > best:
+        is_settled = is_proved(tree, child) if leaves_out_draws else is_lost(tree, child)
+        if promise > best and (parent.is_final or not is_settled):
             best_index, best = index, promise
         tried_prior, index = tried_prior + child.prior, child.sibling
     move = largest(tree.untried[node])
     prior = tree.untried[node, move]
-    guess = parent.utility_sum / parent.visits - UNTRIED_PENALTY * math.sqrt(tried_prior)
+    # An untried move's Q is taken to be its parent's, less as others are tried.
+    guess = parent.utility_sum / parent.visits - tree.search.fpu_reduction * math.sqrt(tried_prior)
     untried_is_better = prior > 0 and guess + urge * prior > best
     return add_child(tree, node, move) if untried_is_better else best_index
 
@@ -62,8 +66,9 @@ def winner(tree: Tree) -> int:
     while index != NONE:
         child = tree.nodes[index]
         is_ruled_out = most_visits_not_lost > 0 and is_lost(tree, child)
-        if child.visits > least_visits and not is_ruled_out:
-            bound = q_value(child) - DOUBT / math.sqrt(child.visits)
+        is_exact = is_proved(tree, child) and not is_lost(tree, child)
+        if (is_exact or child.visits > least_visits) and not is_ruled_out:
+            bound = q_value(child) - (0.0 if is_exact else DOUBT / math.sqrt(child.visits))
             if best_index == NONE or bound > best:
                 best_index, best = index, bound
         index = child.sibling

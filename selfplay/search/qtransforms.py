@@ -6,8 +6,6 @@ from typing import NamedTuple
 from selfplay.compiled import kernel
 from selfplay.search.tree import NONE, ROOT, Node, Tree
 
-VISIT_OFFSET = 50.0  # The paper's c_visit.
-VALUE_SCALE = 0.1  # The paper's c_scale.
 SMALLEST_SPREAD = 0.1  # Keeps noise between equal moves from being stretched into a preference.
 LARGEST_BONUS = 600.0  # Its exponential fits a float64.
 
@@ -42,9 +40,8 @@ def complete(tree: Tree) -> Completion:
         index = child.sibling
     mixed = (tree.nodes[ROOT].utility + visits * weighted_q / max(prior_sum, 1e-30)) / (1 + visits)
     spread = max(max(high, mixed) - min(low, mixed), SMALLEST_SPREAD)
-    return Completion(
-        mixed, min((VISIT_OFFSET + most_visits) * VALUE_SCALE, LARGEST_BONUS) / spread
-    )
+    weight_of_q = (tree.search.c_visit + most_visits) * tree.search.c_scale
+    return Completion(mixed, min(weight_of_q, LARGEST_BONUS) / spread)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Which move to look at next, and which to play."""
 
 from selfplay.compiled import kernel
-from selfplay.search import gumbel, puct, solver
+from selfplay.search import alphazero, gumbel, puct, solver
 from selfplay.search.tree import NONE, ROOT, Tree, reset
 
 FINISHED = -1
@@ -16,6 +16,7 @@ def begin(tree: Tree, readouts: int, candidates: int) -> None:
     if tree.search.nodes + readouts + candidates >= len(tree.nodes):
         reset(tree)
     tree.search.readouts, tree.search.candidates, tree.search.done = readouts, candidates, -1
+    tree.search.is_alphazero = False
 
 
 @kernel
@@ -32,13 +33,15 @@ def select_leaf(tree: Tree) -> int:
     if tree.search.candidates:
         candidate = gumbel.next_candidate(tree)
         return FINISHED if candidate == NONE else puct.follow(tree, candidate)
+    if tree.search.is_alphazero and tree.search.done < 0:
+        alphazero.add_noise(tree)
     tree.search.done = visits  # The root's own evaluation is no readout, but the coming one is.
     return FINISHED if visits > tree.search.readouts else puct.follow(tree, ROOT)
 
 
 @kernel
 def chosen_move(tree: Tree) -> int:
-    winner = solver.winning_child(tree) if tree.search.proves_results else NONE
+    winner = solver.best_proved_child(tree) if tree.search.solver else NONE
     if winner == NONE:
         winner = gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)
     return int(tree.nodes[winner].move)

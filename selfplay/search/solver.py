@@ -27,16 +27,24 @@ def prove_ancestors(tree: Tree, final: int) -> None:
 
 
 @kernel
-def winning_child(tree: Tree) -> int:
-    """The root's child that is proved to win, or NONE."""
+def best_proved_child(tree: Tree) -> int:
+    """The root's child that is proved to win or, with all moves proved, to draw. Else NONE.
+
+    Where every move loses, the search's visits tell which is the hardest to refute.
+    """
     best = _deciding_child(tree, ROOT)
-    return best if best != NONE and _result(tree.nodes[best]) == WIN else NONE
+    return best if best != NONE and _result(tree.nodes[best]) != LOSS else NONE
+
+
+@kernel
+def is_proved(tree: Tree, child: Node) -> bool:
+    return bool(tree.search.solver and child.is_final)
 
 
 @kernel
 def is_lost(tree: Tree, child: Node) -> bool:
     """Whether the move to `child` is proved to lose."""
-    return bool(tree.search.proves_results and child.is_final and _result(child) == LOSS)
+    return is_proved(tree, child) and _result(child) == LOSS
 
 
 @kernel

@@ -38,8 +38,16 @@ SEARCH = record_type(
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
     ("candidates", np.int32),  # 0 in a search for the best move.
-    ("proves_results", np.bool_),
-    ("score_share", np.float64),  # Of the utility; the rest is winning.
+    ("is_alphazero", np.bool_),  # The root gets noise, and its visits become a training target.
+    # The rest are constants, which the settings of the same names describe.
+    ("solver", np.bool_),
+    ("c_puct", np.float64),
+    ("fpu_reduction", np.float64),
+    ("c_visit", np.float64),
+    ("c_scale", np.float64),
+    ("dirichlet_share", np.float64),
+    ("dirichlet_alpha", np.float64),  # 0 for the default.
+    ("score_share", np.float64),
     ("score_scale", np.float64),  # The lead at which more points start to matter less.
 )
 

@@ -17,6 +17,7 @@ from dual_net import RunError, UserError, memory
 from dual_net.go_spec import go_spec
 from dual_net.load import load_model
 from dual_net.steps import checkpoints
+from dual_net.support import path_kinds
 from rl_loop.pacing import Pace
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
@@ -95,7 +96,10 @@ def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
         kept = published(run_dir)
         (run_dir / "work" / ".tmp-left").mkdir(exist_ok=True)
 
-    step, last = checkpoints.step_of(checkpoints.listed(run_dir / "work")[-1]), generation(run_dir)
+    step, last = (
+        path_kinds.step_of(path_kinds.checkpoints_in(run_dir / "work")[-1]),
+        generation(run_dir),
+    )
     result = main.loop(run_dir, generations=2, seed=1)
     assert result.generation == last + 2
     assert step < result.step <= step + 12

@@ -179,7 +179,7 @@ def test_thinning_spares_the_new_the_tenth_the_playing_and_the_rated(tmp_path):
             run.model_prefix(generation).with_suffix(f".{ending}").touch()
     names = ["elsewhere/models/000007", "gnugo"]
     match = {"seed": 1, "players": ["a", "b"], "readouts": 1, "komi": 0, "games": 2, "points": 1}
-    metrics.append(run.rating_games, match | {"names": names})
+    metrics.append(run.path / "ratings.jsonl", match | {"names": names})
     thinning.thin(run, playing=run.model_prefix(13))
     assert list(run.generations()) == [0, 7, 10, 13, 20, *range(30, 131)]
     assert len(list(run.models.iterdir())) == 3 * 106

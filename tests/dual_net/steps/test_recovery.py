@@ -137,8 +137,7 @@ def test_what_replaces_or_outlives_a_file_is_on_the_disk_first(tiny, work, tmp_p
     monkeypatch.setattr(os, "fsync", noting_sync)
     monkeypatch.setattr(os, "replace", checked_replace)
     monkeypatch.setattr(os, "unlink", checked_unlink)
-    monkeypatch.setattr(checkpoints, "KEPT", 2)
-    main.train(work, tiny.games, steps=1, reuse=3, model_save_path=tmp_path / "model", cores=1)
+    main.train(work, tiny.games, steps=1, keep_checkpoints=2, model_save_path=tmp_path / "model")
     assert {"estimator.toml", "checkpoint", "trained_on.json", "model.json"} <= set(renamed)
     assert "model.ckpt-0.index" in removed
     assert not unsynced_folders

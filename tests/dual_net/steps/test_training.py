@@ -16,6 +16,7 @@ from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps import checkpoints
+from dual_net.support import path_kinds
 from dual_net.support.tf import tf
 from selfplay.game import Game
 from selfplay.games.go import rules
@@ -191,7 +192,7 @@ def test_a_generators_own_error_comes_through_and_its_steps_are_kept(tiny, work)
 
     with pytest.raises(ZeroDivisionError):
         dual_net.train(work, examples())
-    assert checkpoints.listed(work)[-1].name == "model.ckpt-62"
+    assert path_kinds.checkpoints_in(work)[-1].name == "model.ckpt-62"
     with pytest.raises(UserError, match=r"shape \(5, 5, 21\)"):
         dual_net.train(work, [{"x": np.zeros((9, 9, 21))}])
     with pytest.raises(UserError, match="none of the targets"):
@@ -221,8 +222,10 @@ def test_nan_never_reaches_a_checkpoint_or_a_model(tiny, work, tmp_path, monkeyp
             model_save_path=tmp_path / "m",
         )
     assert not list(tmp_path.glob("m.*"))
-    assert 60 < checkpoints.step_of(checkpoints.listed(work)[-1]) < 64
-    assert not any(checkpoints.non_finite(checkpoints.read(p)) for p in checkpoints.listed(work))
+    assert 60 < path_kinds.step_of(path_kinds.checkpoints_in(work)[-1]) < 64
+    assert not any(
+        checkpoints.non_finite(checkpoints.read(p)) for p in path_kinds.checkpoints_in(work)
+    )
 
 
 def test_a_warm_start_takes_every_variable_to_another_board_size(tiny, tmp_path, caplog):

@@ -99,6 +99,12 @@ def test_a_mistake_exits_with_2_and_changes_nothing(command_line, tiny, tmp_path
     assert contents(tiny.work.parent) == before
 
 
+def test_the_help_shows_the_everyday_settings_first(command_line):
+    _, shown, _ = command_line("loop --help")
+    everyday = max(shown.index(f"  --{name} ") for name in ("game", "readouts", "reuse", "seed"))
+    assert everyday < min(shown.index(f"  --{name} ") for name in ("features", "c_puct", "gate"))
+
+
 def test_flags_are_read_however_they_are_written():
     words = ["--gate", "000000", "--thin-models=False", "--komi", "-3", "--learning_rate=1e-3"]
     _, arguments, flags = parser.parse("kosumi", ["loop", *words])

@@ -1,4 +1,5 @@
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def test_choosing_pairs_by_their_results_does_not_stretch_the_scale(gap):
                 points[a, b] += wins
                 points[b, a] += 20 - wins
             fit = bradley_terry.fit(points)
-            pairs = bradley_terry.best_pairs(fit, list(range(12)), count, 20)
+            pairs = bradley_terry.best_pairs(fit, list(combinations(range(12), 2)), count, 20)
         errors.append(fit.elo(11, 0).estimate - 11 * gap)
         covered.append(fit.elo(11, 0).low <= 11 * gap <= fit.elo(11, 0).high)
     assert abs(np.mean(errors)) < 0.4 * np.std(errors)
@@ -59,7 +60,7 @@ def test_chosen_pairs_are_close_and_varied():
     fit = bradley_terry.fit(
         simulated(np.random.default_rng(0), [(p, p + 1) for p in range(5)], 200)
     )
-    pairs = bradley_terry.best_pairs(fit, list(range(6)), 4, 200)
+    pairs = bradley_terry.best_pairs(fit, list(combinations(range(6), 2)), 4, 200)
     assert len(set(pairs)) == 4
     assert (0, 5) not in pairs
 

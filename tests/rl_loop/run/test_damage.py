@@ -12,9 +12,10 @@ import dual_net
 import main
 from dual_net import UserError
 from dual_net.load import load_model
-from dual_net.steps import checkpoints, stored_weights
+from dual_net.steps import stored_weights
 from dual_net.steps.backlog import Backlog
 from dual_net.steps.working_dir import WorkingDir
+from dual_net.support import path_kinds
 from rl_loop.reports.history import RunHistory
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
@@ -130,7 +131,7 @@ def test_the_way_out_for_a_runs_settings_works(root):
     (root / "run/work/estimator.toml").write_text("")
     assert main.loop(root / "run", generations=1, **quick).step == 10
     assert WorkingDir.open(shutil.move(root / "run/work", root / "alone")).network.board_size == 5
-    assert checkpoints.listed(root / "alone")[-1].name == "model.ckpt-10"
+    assert path_kinds.checkpoints_in(root / "alone")[-1].name == "model.ckpt-10"
 
 
 def test_a_damaged_cache_of_kernels_is_compiled_again(tmp_path):

@@ -8,7 +8,7 @@ from dual_net.settings import NetworkSettings
 from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.server import Server
 from selfplay import game_choice
-from selfplay.precompile import flat_model
+from selfplay.actors.warm_up import flat_model
 from tests.helpers import ROOT
 
 GOMOKU, BREAKTHROUGH = (ROOT / "examples" / name for name in ("gomoku.py", "breakthrough.py"))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
+from selfplay.actors.warm_up import flat_model
 from selfplay.games.go import handicap
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.games.go.vertices import from_vertex, to_vertex
@@ -20,7 +21,6 @@ from selfplay.gtp.engine import Engine
 from selfplay.gtp.framing import MAX_LINE_BYTES, Requests
 from selfplay.gtp.server import Server
 from selfplay.matches.player_spec import gnugo_command
-from selfplay.precompile import flat_model
 from selfplay.settings import EngineSettings
 from tests.helpers import MAIN, needs_gnugo, run, stones_of
 from tests.selfplay.games.go.positions import BENT_FOUR, SEKI_WITH_EYES

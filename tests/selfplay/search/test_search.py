@@ -8,9 +8,10 @@ from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.search import qtransforms
-from selfplay.search.batch import TEMPERATURE, SearchBatch
+from selfplay.search.batch import SearchBatch
 from selfplay.search.halving import visits_due
 from selfplay.search.variations import variations
+from selfplay.settings import SearchSettings
 from tests.helpers import board_of, random_game
 
 both_colours = pytest.mark.parametrize("colour", [BLACK, WHITE])
@@ -102,7 +103,7 @@ def test_the_improved_policy_is_the_papers_formula():
     q[moves] = [-child.utility_sum / child.visits for child in children]
     visited_mean = prior[moves] @ q[moves] / prior[moves].sum()
     q[visits == 0] = (tree.nodes[0].utility + visits.sum() * visited_mean) / (1 + visits.sum())
-    sigma = (50 + visits.max()) * qtransforms.VALUE_SCALE * (q - q.min()) / max(np.ptp(q), 0.1)
+    sigma = (50 + visits.max()) * 0.1 * (q - q.min()) / max(np.ptp(q), 0.1)
     qtransforms.improve_policy(tree)
     assert tree.policy == pytest.approx(prior * np.exp(sigma) / (prior @ np.exp(sigma)), abs=1e-5)
 
@@ -114,7 +115,7 @@ def test_a_search_for_the_best_move_flattens_the_priors():
         return answer
 
     best = variations(search(rules.new_board(5, 0.5), favours_the_centre, 1).tree(0))[0]
-    odds = 75 ** (1 / TEMPERATURE)
+    odds = 75 ** (1 / SearchSettings().policy_temperature)
     assert (best.moves, best.prior) == ([12], pytest.approx(odds / (odds + 25)))
 
 

@@ -62,6 +62,21 @@ def test_the_only_move_that_does_not_lose_at_once_is_played():
     assert search(game_choice.new_game("connect_four"), "17171", 200, 0)[0] == "1"
 
 
+def test_a_move_that_is_proved_to_lose_gets_no_more_readouts():
+    game = game_choice.new_game("connect_four")
+    state, searches = game.start(), SearchBatch(game, 1, 600)
+    for column in "17171":
+        game.play(state, game.read_move(state, column))
+    searches.set_state(0, state, seed=1)
+    searches.begin(0, 600)
+    flat, zero = np.ones((1, game.spec.moves), np.float32), np.zeros(1, np.float32)
+    while not searches.finished()[0]:
+        searches.step(lambda _: Evaluation(flat, zero, zero))
+    lost = [line.visits for line in variations(searches.tree(0)) if line.value == -1]
+    assert len(lost) == 6
+    assert sum(lost) < 100
+
+
 @pytest.mark.parametrize("candidates", [0, 2], ids=["puct", "gumbel"])
 def test_a_player_who_moves_twice_keeps_the_values_sign(tmp_path, candidates):
     (tmp_path / "pile.py").write_text(PILE)

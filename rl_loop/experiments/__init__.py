@@ -1,0 +1,1 @@
+"""`experiment`: does a change of settings help?"""

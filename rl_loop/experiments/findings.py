@@ -1,0 +1,166 @@
+"""Rates the finished trials on one scale, and says what that shows of each arm."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.inference import model
+from dual_net.settings import ProcessSettings
+from rl_loop.experiments import statistics
+from rl_loop.experiments.plan import Plan
+from rl_loop.experiments.trials import Point, Trial
+from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.league import League
+from rl_loop.run.rating_games import identity
+from selfplay.actors import machine_share
+from selfplay.matches.player_spec import PlayerSpec
+from selfplay.matches.statistics import Elo
+from selfplay.settings import MatchSettings, RuleSettings, WorkerSettings
+
+BASELINE, FAILED = "baseline", "failed"
+
+
+@dataclass(frozen=True)
+class ArmResult:
+    """The Elo is that of the runs' last models, against the baseline's."""
+
+    arm: str
+    verdict: str  # baseline, better, worse, cannot tell or failed.
+    summary: str  # All of this in words.
+    seeds: int  # The runs that finished.
+    cpu_minutes: float | None = None  # Of one run, on average.
+    elo: float | None = None
+    elo_low: float | None = None
+    elo_high: float | None = None
+    speedup: float | None = None  # The baseline's compute over this arm's, for the same strength.
+    speedup_is_bound: bool = False  # The true ratio is further from 1.
+    more_seeds: int | None = None
+
+
+class RatedPoint(NamedTuple):
+    point: Point
+    player: int  # In the fit.
+    games: int
+
+
+class RatedRun(NamedTuple):
+    trial: Trial
+    points: list[RatedPoint]  # The oldest first.
+
+
+@dataclass(frozen=True)
+class Ratings:
+    fit: bradley_terry.Fit
+    runs: dict[str, list[RatedRun]]  # By arm, in the plan's order, without those that have none.
+
+    def players(self, arm: str, point: int = -1) -> list[int]:
+        return [run.points[point].player for run in self.runs[arm]]
+
+    def elo(self, players: Sequence[int]) -> Elo:
+        """Zero is the end of the baseline or, if that failed, of the first arm that did not."""
+        return statistics.mean_elo(self.fit, players, self.players(next(iter(self.runs))))
+
+    def curve(self, arm: str) -> tuple[list[float], list[Elo]]:
+        """Means over the seeds: the processor's minutes, and the Elo."""
+        minutes = np.mean([[p.point.cpu_minutes for p in run.points] for run in self.runs[arm]], 0)
+        return minutes.tolist(), [self.elo(self.players(arm, n)) for n in range(len(minutes))]
+
+
+def rate_trials(
+    plan: Plan,
+    finished: Sequence[tuple[Trial, list[Point]]],
+    out: Path,
+    process: ProcessSettings,
+    interrupted: Callable[[], bool],
+) -> Ratings:
+    """Plays only the games that the trials' models still lack."""
+    settings, baseline = plan.settings, plan.arms[0]
+    rules = MatchSettings(RuleSettings.pick(baseline.values).komi, settings.rating_readouts)
+    specs = {
+        point.model: PlayerSpec(
+            str(point.model.relative_to(out)), model.read(point.model), rules.readouts
+        )
+        for _, points in finished
+        for point in points
+    }
+    present = {identity(spec): spec for spec in specs.values()}
+    quotas = dict.fromkeys(present, max(2, settings.rating_games // 8 * 2))
+    quotas |= {identity(specs[points[-1].model]): settings.rating_games for _, points in finished}
+    shares = machine_share.for_matches(WorkerSettings(), process, baseline.game.spec.width)
+    homes = dict.fromkeys(present, out)
+    league = League(present, homes, [out], baseline.game, rules, shares, process.draw_seed())
+    league.results = [r for r in league.results if present.keys() >= set(r.players)]
+    league.play_up_to(quotas, interrupted)
+
+    players, points_won = league.table()
+    games = (points_won + points_won.T).sum(axis=1)
+    runs: dict[str, list[RatedRun]] = {arm.name: [] for arm in plan.arms}
+    for trial, points in finished:
+        indexes = [players.index(identity(specs[point.model])) for point in points]
+        rated = [RatedPoint(p, i, round(games[i])) for p, i in zip(points, indexes, strict=True)]
+        runs[trial.arm.name].append(RatedRun(trial, rated))
+    return Ratings(bradley_terry.fit(points_won), {arm: rs for arm, rs in runs.items() if rs})
+
+
+def arm_results(plan: Plan, ratings: Ratings, errors: Mapping[str, str]) -> list[ArmResult]:
+    """`errors` has one for each arm of which a run failed."""
+    results = []
+    for arm in plan.arms:
+        result = _result(arm.name, plan.arms[0].name, ratings)
+        if error := errors.get(arm.name):
+            failed = plan.settings.seeds - result.seeds
+            caveat = f"{failed} of its {plan.settings.seeds} runs failed: {error}"
+            result = replace(result, summary=f"{result.summary} {caveat}")
+        results.append(result)
+    return results
+
+
+def _result(arm: str, baseline: str, ratings: Ratings) -> ArmResult:
+    if arm not in ratings.runs:
+        return ArmResult(arm, FAILED, "Failed.", seeds=0)
+    seeds, cpu_minutes = len(ratings.runs[arm]), ratings.curve(arm)[0][-1]
+    if arm == baseline:
+        return ArmResult(arm, BASELINE, "The baseline.", seeds, cpu_minutes, elo=0.0, speedup=1.0)
+    if baseline not in ratings.runs:
+        summary = "Cannot tell, since the baseline failed."
+        return ArmResult(arm, statistics.CANNOT_TELL, summary, seeds, cpu_minutes)
+    found = statistics.compare(ratings.fit, ratings.players(arm), ratings.players(baseline))
+    curves = (
+        statistics.Curve(np.array(minutes), np.array([elo.estimate for elo in elos]))
+        for minutes, elos in map(ratings.curve, (arm, baseline))
+    )
+    speedup, is_bound = statistics.speedup(*curves)
+    low, high = (None if found.margin is None else found.elo + s * found.margin for s in (-1, 1))
+    result = ArmResult(
+        *(arm, found.verdict, "", seeds, cpu_minutes, found.elo, low, high),
+        *(speedup, is_bound, found.more_seeds),
+    )
+    return replace(result, summary=_in_words(result))
+
+
+def speed_in_words(result: ArmResult) -> str:
+    if result.speedup is None or result.verdict == BASELINE:
+        return ""
+    ratio, direction = max((result.speedup, "faster"), (1 / result.speedup, "slower"))
+    return f"{'over ' * result.speedup_is_bound}{ratio:.1f}\N{MULTIPLICATION SIGN} {direction}"
+
+
+def interval_in_words(result: ArmResult) -> str:
+    return "" if result.elo_low is None else f"{result.elo_low:+.0f} to {result.elo_high:+.0f}"
+
+
+def _in_words(result: ArmResult) -> str:
+    interval = interval_in_words(result)
+    interval = f"95% interval {interval}" if interval else "one seed gives no interval"
+    figures = f"{result.elo:+.0f} Elo ({interval})"
+    if result.verdict != statistics.CANNOT_TELL:
+        return f"{result.verdict.capitalize()}: {figures}, {speed_in_words(result)}."
+    if result.more_seeds is None:
+        outlook = f"Even {statistics.MOST_SEEDS} more seeds would not settle so small a difference."
+    else:
+        seeds = "seed" if result.more_seeds == 1 else "seeds"
+        outlook = f"About {result.more_seeds} more {seeds} would settle a difference of this size."
+    return f"Cannot tell: {figures}, perhaps {speed_in_words(result)}. {outlook}"

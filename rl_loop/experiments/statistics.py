@@ -1,0 +1,114 @@
+"""Compares arms, given each run's rating. The unit is the run, since seeds differ.
+
+A rating is noisy for two reasons: the seed, and the matches. The spread of an arm's ratings shows
+both. It misses an error that the arm's runs share, as when they have mostly played each other, so
+that is added from the fit. The interval is Welch's.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dual_net.support.types import Array
+from rl_loop.ratings.bradley_terry import Fit
+from selfplay.matches.statistics import ELO_PER_LOGIT, Elo
+
+BETTER, WORSE, CANNOT_TELL = "better", "worse", "cannot tell"
+MOST_SEEDS = 100
+
+
+class Comparison(NamedTuple):
+    elo: float
+    margin: float | None  # Half of the 95% interval. One seed gives none.
+    verdict: str
+    more_seeds: int | None  # For each arm, if it cannot tell and up to MOST_SEEDS would do.
+
+
+class _Spread(NamedTuple):
+    runs: int
+    variance: float  # Of the mean rating,
+    from_matches: float  # and the part of it that the matches alone would cause.
+
+
+@functools.lru_cache
+def t_95(freedom: float) -> float:
+    """The two-sided 95% point of Student's t, whose arctangent has a density in cosines."""
+    edges = np.linspace(0, min(math.pi / 2, 40 / math.sqrt(freedom)), 4001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+
+
+def _spread(fit: Fit, players: Sequence[int]) -> _Spread:
+    runs, covariance = len(players), fit.covariance[np.ix_(players, players)]
+    from_matches = max(0.0, (covariance.trace() - covariance.sum() / runs) / (runs - 1))
+    # A few ratings may lie closer together than the matches can tell, but only by luck.
+    variance = max(float(fit.mean[list(players)].var(ddof=1)), from_matches)
+    return _Spread(runs, variance / runs, from_matches / runs)
+
+
+def _margin(spreads: Sequence[_Spread], shared: float, more_seeds: int = 0) -> float:
+    """In Elo. With `more_seeds`, what it would shrink to if the spread stayed as it is."""
+    parts = [(s.variance * s.runs / (s.runs + more_seeds), s.runs + more_seeds) for s in spreads]
+    fewest = min(spread.runs for spread in spreads)
+    variance = sum(part for part, _ in parts)
+    if not variance:
+        return 0.0
+    freedom = variance**2 / sum(part**2 / (runs - 1) for part, runs in parts)
+    variance += shared * fewest / (fewest + more_seeds)  # More seeds also play more games.
+    return t_95(round(freedom, 2)) * math.sqrt(variance) * ELO_PER_LOGIT
+
+
+def mean_elo(fit: Fit, players: Sequence[int], zero: Sequence[int]) -> Elo:
+    """Against the mean of `zero`, with the 95% interval that the players' own spread gives."""
+    elo = float(fit.mean[list(players)].mean() - fit.mean[list(zero)].mean()) * ELO_PER_LOGIT
+    margin = _margin([_spread(fit, players)], 0.0) if len(players) > 1 else 0.0
+    return Elo(elo, elo - margin, elo + margin)
+
+
+def compare(fit: Fit, arm: Sequence[int], baseline: Sequence[int]) -> Comparison:
+    """`arm` and `baseline` are the players in `fit` that their runs ended with."""
+    elo = mean_elo(fit, arm, baseline).estimate
+    if min(len(arm), len(baseline)) < 2:
+        return Comparison(elo, None, CANNOT_TELL, 2)
+    count, spreads = len(fit.mean), [_spread(fit, arm), _spread(fit, baseline)]
+    weights = np.bincount(arm, minlength=count) / len(arm)
+    weights -= np.bincount(baseline, minlength=count) / len(baseline)
+    from_matches = float(weights @ fit.covariance @ weights)
+    shared = max(0.0, from_matches - sum(spread.from_matches for spread in spreads))
+    margin = _margin(spreads, shared)
+    if abs(elo) > margin:
+        return Comparison(elo, margin, BETTER if elo > 0 else WORSE, None)
+    enough = (n for n in range(1, MOST_SEEDS + 1) if _margin(spreads, shared, n) < abs(elo))
+    return Comparison(elo, margin, CANNOT_TELL, next(enough, None))
+
+
+class Curve(NamedTuple):
+    cpu_minutes: Array
+    elos: Array
+
+
+def speedup(arm: Curve, baseline: Curve) -> tuple[float, bool]:
+    """The baseline's compute over the arm's, to reach the strength that the weaker one ends with.
+
+    So nothing is extrapolated. Also returns whether the ratio is only a bound, because the stronger
+    one was past that strength at its first rated point.
+    """
+    level = min(arm.elos[-1], baseline.elos[-1])
+    (of_arm, arm_was_past), (of_baseline, baseline_was_past) = (
+        _compute_to_reach(level, curve) for curve in (arm, baseline)
+    )
+    return of_baseline / of_arm, arm_was_past or baseline_was_past
+
+
+def _compute_to_reach(level: float, curve: Curve) -> tuple[float, bool]:
+    """From when on the curve stays at `level` or above. Elo is linear in the log of compute."""
+    if curve.elos[-1] == level:
+        return float(curve.cpu_minutes[-1]), False
+    below = np.flatnonzero(curve.elos < level)
+    if not len(below):
+        return float(curve.cpu_minutes[0]), True
+    around = slice(below[-1], below[-1] + 2)
+    return math.exp(np.interp(level, curve.elos[around], np.log(curve.cpu_minutes[around]))), False

@@ -1,0 +1,130 @@
+"""A trial is one run of one arm with one seed: how it is trained, and what is read from it."""
+
+import hashlib
+import json
+import logging
+import math
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dual_net
+from dual_net.settings import NetworkSettings
+from dual_net.support import file_system, files
+from rl_loop import budget, start_loop
+from rl_loop.experiments.plan import Arm, Plan
+from rl_loop.run import metrics
+from rl_loop.run.directory import RunDir
+
+FINISHED = "trial.json"  # Written last.
+LOG = "log.txt"
+
+
+class Point(NamedTuple):
+    """A model, and what its run had spent on it."""
+
+    model: Path
+    cpu_minutes: float
+    games: int
+    steps: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    arm: Arm
+    seed: int
+    directory: Path
+
+    def __str__(self) -> str:
+        return f"{self.arm.name}, seed {self.seed}"
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.directory / FINISHED).is_file()
+
+    @property
+    def code(self) -> str | None:
+        """The `code_digest` of the Kosumi that finished it."""
+        return metrics.last(self.directory / FINISHED).get("code")
+
+    def points(self, count: int) -> list[Point]:
+        """The models nearest to the run's end, its half, its quarter and so on; oldest first."""
+        run = RunDir(self.directory)
+        stored = {prefix.name: prefix for prefix in run.generations().values()}
+        every = [
+            Point(stored[line["model"]], line["cpu_seconds"] / 60, line["games"], line["step"])
+            for line in metrics.read(run.metrics)
+            if line["model"] in stored
+        ]
+        if not every:
+            return []
+        *earlier, last = every
+        wanted = (last.cpu_minutes / 2**halvings for halvings in range(count - 1, 0, -1))
+        return [*(_nearest(earlier or [last], minutes) for minutes in wanted), last]
+
+
+def _nearest(points: Sequence[Point], cpu_minutes: float) -> Point:
+    return min(points, key=lambda point: abs(point.cpu_minutes - cpu_minutes))
+
+
+def in_turns(plan: Plan, out: Path) -> list[Trial]:
+    """Seed by seed, with another arm first each time, so that a slow hour falls on all alike."""
+    trials = []
+    for number in range(plan.settings.seeds):
+        first = number % len(plan.arms)
+        for arm in plan.arms[first:] + plan.arms[:first]:
+            seed = arm.first_seed + number
+            trials.append(Trial(arm, seed, out / "runs" / arm.folder / f"seed-{seed}"))
+    return trials
+
+
+def code_digest() -> str:
+    """Of Kosumi's own source, so that runs from before an edit can be pointed out."""
+    root, digest = Path(dual_net.__file__).parent.parent, hashlib.sha256()
+    for package in ("dual_net", "selfplay", "rl_loop"):
+        for source in sorted((root / package).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def train(trial: Trial) -> None:
+    """Runs or resumes the loop. It takes over this process's stderr, for the trial's log."""
+    from selfplay.actors.warm_up import precompile_selfplay
+
+    arm, directory, code = trial.arm, trial.directory, code_digest()
+    if arm.deterministic and directory.exists():  # A run that is resumed does not repeat.
+        file_system.remove_tree(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / LOG).open("a") as log_file:
+        os.dup2(log_file.fileno(), sys.stderr.fileno())
+    log = logging.getLogger("kosumi")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+
+    # The first trial would otherwise pay for compiling out of its budget.
+    precompile_selfplay(arm.game, NetworkSettings.pick(arm.values))
+    flags: dict[str, Any] = {"report": False, "thin_models": False} | arm.asked
+    flags |= {"seed": trial.seed, "cores": arm.cores}
+    if file := arm.game.file:  # The run keeps the rules that it was planned with.
+        flags["game"] = directory / Path(file.path).name
+        files.write(flags["game"], file.source.encode())
+    if left := _budget_left(trial):
+        flags |= left.limits() | {"deterministic": arm.deterministic}
+        start_loop.loop(directory, warm_start_from=arm.warm_start_from, **flags)
+    finished = {"format_version": metrics.FORMAT_VERSION, "code": code}
+    files.write(directory / FINISHED, json.dumps(finished).encode())
+
+
+def _budget_left(trial: Trial) -> budget.Budget | None:
+    """`loop` counts minutes and generations from each call, and a trial from its start."""
+    left, last = trial.arm.budget, metrics.last(RunDir(trial.directory).metrics)
+    minutes = (left.minutes or math.inf) - last.get("run_seconds", 0) / 60
+    generations = (left.generations or math.inf) - last.get("generation", 0)
+    if minutes < budget.LEAST_MINUTES or generations < 1:
+        return None
+    return replace(
+        left, minutes=left.minutes and minutes, generations=left.generations and int(generations)
+    )

@@ -1,0 +1,58 @@
+"""The models that `rate` finds in a run, a working directory or a plain folder of models."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dual_net.inference.model import Model
+from dual_net.load import load_model
+from dual_net.settings import RULE_SETTINGS
+from dual_net.support import files, path_kinds
+from dual_net.support.errors import UserError
+from dual_net.support.path_kinds import Kind
+from rl_loop.run import rating_games
+from rl_loop.run.directory import RunDir, spread
+
+log = logging.getLogger("kosumi")
+
+
+class Series(NamedTuple):
+    home: Path  # Where its games are kept.
+    models: list[Model]  # Oldest first.
+    rules: Mapping[str, Any]
+
+
+def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
+    """The models that were rated before, the newest, and others in between up to `count`."""
+    path = files.local_run_dir(directory)
+    prefixes, rated = _prefixes(path), rating_games.rated_names(path, readouts)
+    if not prefixes:
+        raise UserError(f"{path} has no model yet.")
+    models, damage = [], None
+    for prefix in spread(prefixes, count, also=[p for p in prefixes if p.name in rated]):
+        try:
+            models.append(load_model(prefix))
+        except UserError as error:
+            log.warning("%s Skipped.", damage := error)
+    if damage and not models:
+        raise damage
+    stored = RunDir(path).stored_settings() if path_kinds.kind_of(path) is Kind.RUN else {}
+    of_run = {name: stored[name] for name in RULE_SETTINGS if name in stored}
+    return Series(path, models, of_run or models[-1].rules)
+
+
+def _prefixes(path: Path) -> list[Path]:
+    kind = path_kinds.kind_of(path)
+    if kind is Kind.RUN:
+        return list(RunDir.open(path).generations().values())
+    if exported := path_kinds.prefixes_in(path_kinds.models_folder(path)):
+        return exported
+    if kind is Kind.WORKING_DIR:
+        return [path / prefix.name for prefix in path_kinds.checkpoints_in(path)]
+    way_out = (
+        "A single model goes under --anchors." if kind is not Kind.OTHER else "Check the path."
+    )
+    raise UserError(
+        f"{path} is not a run directory, a working directory or a folder of models. {way_out}"
+    )

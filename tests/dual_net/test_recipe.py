@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import main
+from dual_net import UserError, growth, optimizer
+from dual_net.data.replay_buffer import window_size
+from dual_net.go_spec import go_spec
+from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.steps import checkpoints
+from dual_net.support.tf import new_session, tf, tf1
+from rl_loop.settings import GROUPS
+from selfplay.settings import PlaySettings
+
+GRADIENTS = [np.array([1.0, -2.0]), np.array([0.5, 3.0]), np.array([-1.0, 1.0])]
+
+
+def by_the_book(name, rate=0.1, momentum=0.8, decay=0.5):
+    weight, first, second = np.ones(2), 0, 0
+    for step, gradient in enumerate(GRADIENTS, 1):
+        if name == "sgd":
+            change = first = momentum * first + gradient
+        else:
+            first = momentum * first + (1 - momentum) * gradient
+            second = 0.99 * second + 0.01 * gradient**2
+            change = first / (1 - momentum**step) / np.sqrt(second / (1 - 0.99**step))
+        weight = (weight - rate * change) * (1 - rate * decay)
+    return weight
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_an_optimiser_steps_as_its_formulas_say(name):
+    settings = TrainSettings(optimizer=name, momentum=0.8, weight_decay=0.5)
+    with tf.Graph().as_default() as graph:
+        kernel = tf1.get_variable("kernel", initializer=tf.ones([1, 1, 1, 2]), use_resource=True)
+        gradient = tf1.placeholder(tf.float32, [2])
+        step = optimizer.descend(tf.reduce_sum(kernel * gradient), [kernel], 0.1, settings)
+        session = new_session(graph)
+        session.run(tf1.global_variables_initializer())
+    for value in GRADIENTS:
+        session.run(step, {gradient: value})
+    assert session.run(kernel).ravel() == pytest.approx(by_the_book(name), rel=1e-4)
+
+
+def test_the_optimiser_can_change_and_keeps_the_weights_and_the_step(tiny, work):
+    before = checkpoints.newest(work)[1]["average/stem/kernel"]
+    assert main.train(work, tiny.games, steps=1, optimizer="sgd", learning_rate=0).step == 61
+    after = checkpoints.newest(work)[1]
+    assert optimizer.named_in(after) == "sgd"
+    assert np.array_equal(after["average/stem/kernel"], before)
+
+
+def test_the_schedules_follow_their_settings():
+    play = PlaySettings(readout_schedule="0:4, 1_000:100,2000:10")
+    assert [play.readouts_after(n, go_spec(19)) for n in (999, 1000, 2000)] == [4, 100, 10]
+    assert play.most_readouts == 100
+    training = TrainSettings(growth_stages="1x8,2x99", growth_samples=10, growth_factor=2)
+    sizes = [growth.scheduled(n, NetworkSettings(19, 4, 32), training) for n in (9, 19, 20)]
+    assert [(size.blocks, size.channels) for size in sizes] == [(1, 8), (2, 32), (4, 32)]
+    assert window_size(10**6, TrainSettings(window_slope=0)) == 6000
+    assert window_size(10_000, TrainSettings(window_slope=0.5, window_power=1)) == 8000
+    falling = TrainSettings(learning_rate=1, warm_up_steps=4, decay_samples=10, decay_power=1)
+    assert float(optimizer.learning_rate(1, 50, falling)) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *({"readout_schedule": text} for text in ("", "8", "5:8", "0:8,0:9", "0:0", "0:8;9:9")),
+        *({"growth_stages": text} for text in ("2x", "0x16", "2x1000", "2x16," * 100 + "2x16")),
+        {"optimizer": "lion"},
+        {"td_lambda": 1.5},
+    ],
+)
+def test_a_bad_recipe_is_refused_by_name(bad):
+    with pytest.raises(UserError, match=next(iter(bad))):
+        [group.pick(bad) for group in GROUPS]

@@ -1,0 +1,132 @@
+import csv
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+import main
+from dual_net import UserError
+from rl_loop.experiments import scheduling, trials
+from rl_loop.experiments.plan import read_plan
+from tests.helpers import ROOT, contents
+
+NAME = "=<b>_x"
+PLAN = """
+seeds = 1
+steps = 10
+rating_games = 8
+rating_readouts = 2
+board_size = 5
+blocks = 1
+channels = 8
+generation_steps = 3
+min_window = 200
+readouts = 2
+batch_size = 16
+[arms.base]
+"""
+
+
+def plan_of(directory, text):
+    (directory / "plan.toml").write_text(text)
+    return directory / "plan.toml"
+
+
+def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    plan = plan_of(tmp_path, f'{PLAN}[arms."{NAME}"]\nvalue_weight = 1e39\n')
+    first = main.experiment(plan, out)
+    assert [(arm.verdict, arm.seeds) for arm in first.arms] == [("baseline", 1), ("failed", 0)]
+    assert "diverged" in first.arms[1].summary
+    (base,) = out.glob("runs/base-*/seed-1")
+    before, games = contents(base), (out / "ratings.jsonl").read_text()
+
+    def copy_the_first_run(due, *_):
+        """Real training is tried above. Each further run ends at an earlier model of that one."""
+        for number, trial in enumerate(due, 2):
+            shutil.copytree(base, trial.directory)
+            for path in trial.directory.glob(f"models/00000[{number}-9].*"):
+                path.unlink()
+            yield trial, None
+
+    monkeypatch.setattr(scheduling, "train_here", copy_the_first_run)
+    plan = plan_of(tmp_path, f'{PLAN}[arms."{NAME}"]\n'.replace("seeds = 1", "seeds = 2"))
+    second = main.experiment(plan, out, cores=1)
+    assert (second.runs, second.new_runs, second.notes) == (4, 3, [])
+    assert contents(base) == before
+    assert (out / "ratings.jsonl").read_text().startswith(games)
+    arm = second.arms[1]
+    assert arm.elo_low < arm.elo < arm.elo_high
+    assert arm.summary.startswith("Cannot tell")
+    rows = list(csv.DictReader((out / "results.csv").open()))
+    assert [row["arm"] for row in rows] == ["base", f"'{NAME}"]
+    assert float(rows[1]["elo"]) == pytest.approx(arm.elo, abs=1e-3)
+    assert NAME in "".join(ElementTree.parse(out / "strength.svg").getroot().itertext())
+    page = (out / "report.html").read_text()
+    assert NAME not in page
+    assert all(words in page for words in ("rating_games = 8", "0.1.0", "cores", "=&lt;b&gt;_x"))
+
+    games = (out / "ratings.jsonl").read_text()
+    monkeypatch.setattr(trials, "code_digest", lambda: "edited")
+    third = main.experiment(plan, out)
+    assert (third.new_runs, third.arms) == (0, second.arms)
+    assert (out / "ratings.jsonl").read_text() == games
+    assert "source has changed" in third.notes[0]
+
+
+def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(tmp_path):
+    def folder(text, of_file="reuse = 2"):
+        (tmp_path / "mine.toml").write_text(of_file)
+        return read_plan(plan_of(tmp_path, PLAN + text)).arms[0].folder
+
+    same = [
+        "reuse = 2.0",
+        "reuse = 2\nseed = 7\ntd-lambda = 0.92\n[arms.b]",
+        "settings = 'mine.toml'",
+    ]
+    assert len({folder(text) for text in same}) == 1
+    changed = ["", "reuse = 2", "steps = 11", "deterministic = true"]
+    assert len({*map(folder, changed), folder("settings = 'mine.toml'", "reuse = 3")}) == 5
+
+
+def test_the_arms_take_turns(tmp_path):
+    plan = read_plan(plan_of(tmp_path, PLAN.replace("seeds = 1", "seeds = 2") + "[arms.b]"))
+    order = [(trial.arm.name, trial.seed) for trial in trials.in_turns(plan, tmp_path)]
+    assert order == [("base", 1), ("b", 1), ("b", 2), ("base", 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("seeds = 3", "has no arms"),
+        ("[arms.base]", "would never end"),
+        ("steps = 1\n[arms]\nbase = 1", "An arm is a table"),
+        ("seeds = 0\n" + PLAN.replace("seeds = 1", ""), "seeds must be"),
+        ("sedes = 2" + PLAN, "Did you mean seed"),
+        (PLAN + "[arms.b]\noptimiser = 'adam'", "arm 'b'.*Did you mean optimizer"),
+        (PLAN + "[arms.b]\nreuse = -1", "arm 'b'.*reuse must be"),
+        (PLAN + "[arms.b]\nseeds = 2", "holds for all arms"),
+        (PLAN + "[arms.b]\nboard_size = 7", "one board"),
+        (PLAN + "[arms.b]\nsettings = 'gone.toml'", "Cannot read"),
+        (PLAN + "[arms.b]\nextra_loss = 'gone:loss'", "Cannot load"),
+        (PLAN + "[arms.b]\nwarm_start_from = 'gone'", "no model"),
+        (PLAN + "[arms.b]\nmax_window = 1_000_000_000", "memory"),
+        (PLAN + "[arms.b]\nminutes = 1\ndeterministic = true", "by the clock"),
+        (PLAN + "[arms.base]", "not valid TOML"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_a_bad_plan_is_refused_before_any_work(tmp_path, text, complaint):
+    with pytest.raises(UserError, match=complaint):
+        main.experiment(plan_of(tmp_path, text), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_gives_the_time_and_another_report_is_never_overwritten(tmp_path):
+    plan = ROOT / "examples/against_alphazero.toml"
+    result = main.experiment(plan, tmp_path, cores=1, dry_run=True)
+    assert result.estimated_minutes > 3 * result.new_runs == 18
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "report.html").touch()
+    with pytest.raises(UserError, match="would be overwritten"):
+        main.experiment(plan, tmp_path)

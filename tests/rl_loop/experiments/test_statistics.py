@@ -1,0 +1,72 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from rl_loop.experiments import statistics
+from rl_loop.experiments.statistics import Curve
+from rl_loop.ratings import bradley_terry
+from selfplay.matches.statistics import score_of
+
+
+def simulated(random, seeds, spread, lead=0, within=40, between=40):
+    """Two arms whose runs differ by `spread` Elo, with so many games for each pair of runs."""
+    truth = random.normal(np.repeat([lead, 0], seeds), spread)
+    points = np.zeros((2 * seeds, 2 * seeds))
+    for a, b in itertools.combinations(range(2 * seeds), 2):
+        games = within if a // seeds == b // seeds else between
+        points[a, b] = random.binomial(games, score_of(truth[a] - truth[b]))
+        points[b, a] = games - points[a, b]
+    return statistics.compare(bradley_terry.fit(points), range(seeds), range(seeds, 2 * seeds))
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"seeds": 2, "spread": 100},
+        {"seeds": 3, "spread": 0},
+        {"seeds": 3, "spread": 80},
+        {"seeds": 5, "spread": 80},
+        {"seeds": 3, "spread": 10, "within": 400, "between": 4},
+    ],
+    ids=str,
+)
+def test_equal_arms_get_a_winner_one_time_in_twenty_at_most(how):
+    random = np.random.default_rng(0)
+    verdicts = [simulated(random, **how).verdict for _ in range(600)]
+    assert 1 - verdicts.count("cannot tell") / len(verdicts) <= 0.06  # 600 draws give 0.01 more.
+
+
+def test_a_real_lead_is_found_and_lies_in_the_interval():
+    random = np.random.default_rng(0)
+    found = [simulated(random, 3, 20, lead=150) for _ in range(100)]
+    assert sum(one.verdict == "better" for one in found) >= 90
+    assert sum(abs(one.elo - 150) <= one.margin for one in found) >= 93
+    assert simulated(random, 3, 20, lead=-300).verdict == "worse"
+    assert simulated(random, 1, 20, lead=300)[1:3] == (None, "cannot tell")
+
+
+def test_the_seeds_that_it_asks_for_settle_about_half_of_the_cases():
+    random = np.random.default_rng(0)
+    first = [simulated(random, 3, 60, lead=70) for _ in range(200)]
+    more = round(
+        np.median([one.more_seeds for one in first if one.more_seeds and 60 < one.elo < 80])
+    )
+    settled = [simulated(random, 3 + more, 60, lead=70).verdict == "better" for _ in range(100)]
+    assert 0.3 < np.mean(settled) < 0.8
+
+
+@pytest.mark.parametrize(("freedom", "table"), [(1, 12.706), (4, 2.776), (30, 2.042), (1e5, 1.96)])
+def test_students_t_matches_the_tables(freedom, table):
+    assert statistics.t_95(freedom) == pytest.approx(table, abs=2e-3)
+
+
+def test_the_speedup_is_the_shift_between_the_curves():
+    minutes = np.array([1.0, 2, 4, 8])
+
+    def curve(factor):
+        return Curve(minutes, 200 * np.log2(factor * minutes))
+
+    assert statistics.speedup(curve(1.4), curve(1)) == (pytest.approx(1.4), False)
+    assert statistics.speedup(curve(1), curve(3)) == (pytest.approx(1 / 3), False)
+    assert statistics.speedup(curve(20), curve(1)) == (8, True)

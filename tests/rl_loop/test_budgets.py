@@ -1,0 +1,74 @@
+import shutil
+
+import pytest
+
+import main
+from dual_net import UserError
+from dual_net.inference.evaluator import Evaluator
+from dual_net.load import load_model
+from rl_loop import display
+from rl_loop.budget import Budget, Spent
+from rl_loop.run import metrics
+from tests.helpers import QUICK_LOOP, ROOT, metrics_of
+
+
+def test_a_deterministic_run_repeats_to_the_bit_for_any_number_of_workers(tmp_path):
+    """It is plain AlphaZero too, so that one pair of runs tries both."""
+    settings = QUICK_LOOP | {"settings": ROOT / "examples/alphazero.toml", "seed": 5, "games": 30}
+    for workers in (1, 3):
+        result = main.loop(
+            tmp_path / str(workers), deterministic=True, **settings | {"workers": workers}
+        )
+    one, three = ([line["onnx_sha256"] for line in metrics_of(tmp_path / w)] for w in "13")
+    assert one == three
+    assert len(set(one)) == len(one) > 4
+    assert (result.games, result.step) == (30, 4 * result.positions // 32)
+    assert metrics_of(tmp_path / "3")[-1]["holdout"]["loss"] > 0
+    outputs = Evaluator(load_model(tmp_path / "3")).session.get_outputs()
+    assert {output.name for output in outputs} == {"policy_output", "value_output"}
+
+
+def test_budgets_are_totals_so_a_second_call_adds_only_what_is_missing(learned, tmp_path):
+    run = shutil.copytree(learned, tmp_path / "run")
+    before, last = metrics_of(run), metrics_of(run)[-1]
+    spent = {"steps": 600, "cpu_minutes": last["cpu_seconds"] / 61}
+    for name, limit in spent.items():
+        assert main.loop(run, **{name: limit}).generation == 6
+    assert metrics_of(run) == before
+    result = main.loop(run, games=main.inspect(run)["games"] + 3, workers=1)
+    assert result.games == last["games"] + 3 == main.inspect(run)["games"]
+    assert metrics.last(run / "metrics.jsonl")["cpu_seconds"] > last["cpu_seconds"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ({"games": 0}, "games must be at least 1"),
+        ({"steps": 1.5}, "whole number"),
+        ({"steps": 10**30}, "too large"),
+        ({"deterministic": True, "steps": 5}, "needs a --seed"),
+        ({"deterministic": True, "seed": 1}, "--games or --steps"),
+        ({"deterministic": True, "seed": 1, "steps": 5, "cpu_minutes": 1}, "by the clock"),
+        ({"deterministic": True, "seed": 1, "steps": 5, "ray": "local"}, "one machine"),
+    ],
+)
+def test_a_bad_budget_is_refused_before_any_work(tmp_path, flags, complaint):
+    with pytest.raises(UserError, match=complaint):
+        main.loop(tmp_path / "run", **flags)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_time_left_is_that_of_the_nearest_limit():
+    start, now = Spent(0, 0, 100, 0, 10), Spent(2, 4, 300, 0, 14)
+    assert Budget(minutes=10, games=600, cpu_minutes=30).minutes_left(start, now) == 3
+    assert Budget(steps=5).minutes_left(start, now) is None
+
+
+def test_the_display_dates_a_figure_that_is_not_current():
+    rates = dict.fromkeys(("games_per_second", "evaluations_per_second", "samples_per_second"), 1)
+    status = dict.fromkeys(("step", "games", "positions", "window", "first_positions"), 1) | rates
+    status |= {"generation": 9, "network": "", "bottleneck": None, "seconds_left": 1}
+    status |= {"train": {"loss": 1, "generation": 9}, "holdout": {"loss": 2, "generation": 7}}
+    lines = display._describe(status)
+    assert lines["holdout loss"].endswith("at generation 7")
+    assert "generation" not in lines["train loss"]
