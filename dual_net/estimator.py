@@ -22,6 +22,7 @@ SAMPLES = "samples"
 RECENT_PLANES = "recent_planes"  # Real positions, with which export calibrates int8.
 RECENT_COUNT = 128
 REPORTED = "reported"  # The collection of what a training step reports.
+METRIC_SUMS = "metric_sums"  # For each metric in turn: the sum of its values, and of their weights.
 TOTAL_LOSS = "total_loss"  # The Estimator keeps the name `loss` for its mean of batch means.
 
 
@@ -136,10 +137,19 @@ def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tenso
 
 
 def _metrics(measures: Mapping[str, Weighted], settings: TrainSettings) -> dict[str, Any]:
-    """Means over all the examples, which do not depend on how those fall into batches."""
-    metrics = {n: tf1.metrics.mean(*m, name=f"metrics/{n}") for n, m in measures.items()}
-    total = losses.total({name: mean for name, (mean, _) in metrics.items()}, settings)
-    return metrics | {TOTAL_LOSS: (total, tf.group([update for _, update in metrics.values()]))}
+    """Means over all the examples, which do not depend on how those fall into batches.
+
+    `tf1.metrics.mean` checks its weights' shape in the graph, which doubles the time to build it.
+    """
+    of_batch = [
+        [tf.reduce_sum(m.values * m.weights), tf.reduce_sum(m.weights)] for m in measures.values()
+    ]
+    sums = tf1.get_local_variable(METRIC_SUMS, initializer=tf.zeros([len(measures), 2], tf.float64))
+    update = sums.assign_add(tf.cast(of_batch, tf.float64), read_value=False)
+    weighted_means = tf.cast(tf.math.divide_no_nan(sums[:, 0], sums[:, 1]), tf.float32)
+    means = dict(zip(measures, tf.unstack(weighted_means), strict=True))
+    means[TOTAL_LOSS] = losses.total(means, settings)
+    return {name: (mean, update) for name, mean in means.items()}
 
 
 def _report(values: Mapping[str, Tensor]) -> None:

@@ -29,9 +29,8 @@ class Validator:
             spec = estimator.model_fn(features, labels, tf.estimator.ModeKeys.EVAL, params)
             self._means = {name: mean for name, (mean, _) in spec.eval_metric_ops.items()}
             self._loss = self._means.pop(estimator.TOTAL_LOSS)
-            self._add_batch = [update for _, update in spec.eval_metric_ops.values()]
-            counts = {v.op.name: v for v in tf1.local_variables()}
-            self._counts = {name: counts[f"metrics/{name}/count"] for name in self._means}
+            _, self._add_batch = spec.eval_metric_ops[estimator.TOTAL_LOSS]
+            (self._sums,) = tf1.local_variables(estimator.METRIC_SUMS)
             self._reset = tf1.local_variables_initializer()
             self._weights = estimator.variables_in(estimator.AVERAGE)
         self._session = new_session(graph, threads, on_gpu)
@@ -43,8 +42,9 @@ class Validator:
         self._session.run(self._reset)
         for batch in batches:
             self._session.run(self._add_batch, {t: batch[name] for name, t in self._inputs.items()})
-        loss, means, counts = self._session.run([self._loss, self._means, self._counts])
-        figures = {name: float(mean) for name, mean in means.items() if counts[name] > 0}
+        loss, means, sums = self._session.run([self._loss, self._means, self._sums])
+        has_examples = dict(zip(self._means, sums[:, 1] > 0, strict=True))
+        figures = {name: float(mean) for name, mean in means.items() if has_examples[name]}
         return {"loss": float(loss), **figures}
 
 

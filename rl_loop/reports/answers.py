@@ -49,7 +49,9 @@ def _strength(curves: Sequence[EloCurve]) -> str:
         return f"Yes. {figures}"
     if gain.high < 0:
         return f"No, it got weaker. {figures}"
-    return f"Cannot tell. {figures} The command rate narrows that with more games."
+    beaten = [minute for minute, gain in zip(earlier, curve.gains, strict=False) if gain.low > 0]
+    certain = f" It is clearly stronger than at minute {beaten[-1]:.1f}." if beaten else ""
+    return f"Cannot tell. {figures}{certain} The command rate would narrow the interval."
 
 
 def _overfitting(history: RunHistory) -> str:

@@ -20,13 +20,13 @@ from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir, spread
 from selfplay import drawing, game_choice
 from selfplay.game import Game
-from selfplay.matches.statistics import Elo
+from selfplay.matches.statistics import Elo, score_of
 from selfplay.settings import RuleSettings
 from selfplay.transcripts import Transcript
 
 OPENINGS = 8
 SAMPLE_GAMES = 4
-SWEEP_SHARE = 0.03
+SWEEP_SHARE = 0.05
 
 
 class Frame(NamedTuple):
@@ -155,9 +155,12 @@ class EloCurve(NamedTuple):
 
     @property
     def rests_on_a_sweep(self) -> bool:
-        """A player that has lost nearly every game could be any amount weaker."""
+        """Whether a model has won nearly every game against those before it."""
         points, games = self.zero_record
-        return points <= SWEEP_SHARE * games
+        steps = (b.estimate - a.estimate for a, b in itertools.pairwise(self.elos))
+        return points <= SWEEP_SHARE * games or any(
+            score_of(-step) <= SWEEP_SHARE for step in steps
+        )
 
 
 def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:

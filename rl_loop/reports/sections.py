@@ -72,8 +72,8 @@ def _strength(
         for curve in {curve.zero: curve for curve in at_readouts}.values():
             points, games = curve.zero_record
             caveat = (
-                " So it could be much weaker still, and the curve's height is a guess. Differences "
-                "along the curve hold."
+                " The curve rests on a sweep, or nearly one, which gives only a least gain. So its "
+                "height is a guess, while the differences after that jump hold."
             )
             yield (
                 f'<p class="note">0 Elo is {escape(curve.zero)}, which scored {points:g} of '

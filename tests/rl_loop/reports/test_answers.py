@@ -40,7 +40,7 @@ def test_strength_is_judged_on_the_second_half_of_the_run(history, points, verdi
     assert strength.startswith(verdict)
     assert "From minute 3.0 to minute 6.0" in strength
     page = "".join(sections._strength([history], elo_curves([history])))
-    assert "scored 0 of 64 games. So it could be much weaker" in page
+    assert "scored 0 of 64 games. The curve rests on a sweep" in page
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.05, "No."), (1.3, "Yes.")])
