@@ -4,13 +4,17 @@ RUN_DIR ?= runs/9x9
 MINUTES ?= 10
 BIN := .venv/bin
 
-.PHONY: run test lint wheel bench kernels env gpu docs pins
+.PHONY: run test test-clusters lint wheel bench kernels env gpu docs pins
 
 run: kernels
 	$(BIN)/python main.py loop "$(RUN_DIR)" --minutes $(MINUTES)
 
 test: .venv/.dev kernels
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not cluster"
+
+# They would take CI past ten minutes. Run them after a change to Ray, TF_CONFIG or the learner.
+test-clusters: .venv/.dev kernels
+	$(BIN)/python -m pytest -q -m cluster
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

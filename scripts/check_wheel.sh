@@ -29,6 +29,7 @@ chmod -R a-w installed
 touch before_use
 cd elsewhere
 export XDG_CACHE_HOME="$scratch/cache" PATH="$scratch/installed/bin:$PATH"
+export NUMBA_OPT=0  # These kernels run for a moment, so optimising them would not pay.
 kosumi evaluate pretrained random --games 4 --readouts 4 --workers 1 --json | grep -o '"wins": 4'
 kosumi loop run --board_size 5 --generations 1 --generation_steps 5 --workers 1 --no-report
 kosumi report run

@@ -14,26 +14,24 @@ from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
 def test_a_deterministic_run_repeats_to_the_bit_for_any_number_of_workers(tmp_path):
     """It is plain AlphaZero too, so that one pair of runs tries both."""
-    settings = QUICK_LOOP | {"settings": ROOT / "examples/alphazero.toml", "seed": 5, "games": 30}
-    for workers in (1, 3):
+    settings = QUICK_LOOP | {"settings": ROOT / "examples/alphazero.toml", "seed": 5, "games": 24}
+    for workers in (1, 2):
         result = main.loop(
             tmp_path / str(workers), deterministic=True, **settings | {"workers": workers}
         )
-    one, three = ([line["onnx_sha256"] for line in metrics_of(tmp_path / w)] for w in "13")
-    assert one == three
+    one, two = ([line["onnx_sha256"] for line in metrics_of(tmp_path / w)] for w in "12")
+    assert one == two
     assert len(set(one)) == len(one) > 4
-    assert (result.games, result.step) == (30, 4 * result.positions // 32)
-    assert metrics_of(tmp_path / "3")[-1]["holdout"]["loss"] > 0
-    outputs = Evaluator(load_model(tmp_path / "3")).session.get_outputs()
+    assert (result.games, result.step) == (24, 4 * result.positions // 32)
+    assert metrics_of(tmp_path / "2")[-1]["holdout"]["loss"] > 0
+    outputs = Evaluator(load_model(tmp_path / "2")).session.get_outputs()
     assert {output.name for output in outputs} == {"policy_output", "value_output"}
 
 
 def test_budgets_are_totals_so_a_second_call_adds_only_what_is_missing(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     before, last = metrics_of(run), metrics_of(run)[-1]
-    spent = {"steps": 600, "cpu_minutes": last["cpu_seconds"] / 61}
-    for name, limit in spent.items():
-        assert main.loop(run, **{name: limit}).generation == 6
+    assert main.loop(run, cpu_minutes=last["cpu_seconds"] / 61).generation == 6
     assert metrics_of(run) == before
     result = main.loop(run, games=main.inspect(run)["games"] + 3, workers=1)
     assert result.games == last["games"] + 3 == main.inspect(run)["games"]

@@ -20,6 +20,7 @@ def tf_config(task, cluster=CLUSTER):
 
 
 @needs_isolation  # TensorFlow's servers listen on every interface that they find.
+@pytest.mark.cluster
 def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_path):
     def task(name):
         words = [

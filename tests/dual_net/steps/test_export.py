@@ -1,12 +1,15 @@
 import dataclasses
 import json
 import logging
+import shutil
 import struct
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import dual_net
 import main
@@ -17,7 +20,8 @@ from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.steps import export
-from dual_net.support.tf import tf
+from dual_net.support.path_kinds import file_of
+from dual_net.support.tf import tf, tf1
 from tests.helpers import contents, run
 
 STRANGER = """
@@ -116,6 +120,49 @@ def test_a_model_is_named_by_any_of_its_files(tiny):
     paths = list(tiny.second.parent.glob("second.*"))
     assert len(paths) == 5
     assert {load_model(path).path for path in paths} == {tiny.second}
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=5,
+)
+
+
+@given(data=st.data(), value=JSON)
+def test_any_header_loads_or_gets_a_message(tiny, tmp_path_factory, data, value):
+    prefix = tmp_path_factory.getbasetemp() / "fuzzed"
+    shutil.copy(file_of(tiny.second, ".onnx"), file_of(prefix, ".onnx"))
+    header = json.loads(file_of(tiny.second, ".json").read_text())
+    key = data.draw(st.sampled_from([None, *header]))
+    file_of(prefix, ".json").write_text(json.dumps(header | {key: value} if key else value))
+    try:
+        assert 5 <= load_model(prefix).network.board_size <= 19
+    except UserError as error:
+        message = str(error)
+        assert "fuzzed" in message
+
+
+@pytest.fixture(scope="module")
+def minigo_model(tmp_path_factory):
+    """A frozen graph shaped like Minigo's, with TensorFlow's answers for some planes."""
+    random, directory = np.random.default_rng(0), tmp_path_factory.mktemp("minigo")
+    x = random.integers(0, 2, (6, 5, 5, 17)).astype(np.float32)
+    x[..., 16] = (np.arange(6) % 2)[:, None, None]
+    with tf.Graph().as_default() as graph, tf1.Session() as session:
+        planes = tf1.placeholder(tf.float32, [None, 5, 5, 17], "pos_tensor")
+        kernel, dense = (
+            random.normal(0, 0.1, s).astype(np.float32) for s in ((3, 3, 17, 2), (50, 27))
+        )
+        logits = tf.reshape(tf.nn.relu(tf.nn.conv2d(planes, kernel, 1, "SAME")), [-1, 50]) @ dense
+        outputs = (
+            tf.nn.softmax(logits[:, 1:], name="policy_output"),
+            tf.tanh(logits[:, 0], name="value_output"),
+        )
+        policy, value = session.run(outputs, {planes: x})
+    (directory / "m.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    (directory / "m.minigo").write_bytes(wrapped((directory / "m.pb").read_bytes()))
+    return directory, x, policy, value
 
 
 def wrapped(graph, input_features="agz"):

@@ -64,6 +64,7 @@ def test_recoveries_that_get_nowhere_end_the_training(tiny, work, fail_at, monke
 
 
 @needs_isolation
+@pytest.mark.cluster
 def test_a_parameter_server_that_restarts_or_stays_away_costs_no_checkpoint(tiny, work):
     program = [sys.executable, Path(__file__).with_name("flaky_cluster.py"), work, tiny.games]
     variables = os.environ | {"PYTHONPATH": str(ROOT)}

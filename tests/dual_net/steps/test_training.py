@@ -158,7 +158,7 @@ def test_training_continues_the_optimiser_and_schedule(tiny, work):
     _, before = checkpoints.newest(work)
     result = main.train(work, tiny.games, max_steps=61, decay_samples=960, cores=1)
     _, after = checkpoints.newest(work)
-    rate = TrainSettings().learning_rate * 2**-optimizer.DECAY_POWER
+    rate = TrainSettings().learning_rate * 2 ** -TrainSettings().decay_power
     assert result.costs["learning_rate"] == pytest.approx(rate)
     assert after["beta2_power"] == pytest.approx(0.99 * before["beta2_power"])
     assert (before["samples"], after["samples"]) == (60 * 32, 61 * 32)

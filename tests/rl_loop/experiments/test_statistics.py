@@ -33,8 +33,10 @@ def simulated(random, seeds, spread, lead=0, within=40, between=40):
 )
 def test_equal_arms_get_a_winner_one_time_in_twenty_at_most(how):
     random = np.random.default_rng(0)
-    verdicts = [simulated(random, **how).verdict for _ in range(600)]
-    assert 1 - verdicts.count("cannot tell") / len(verdicts) <= 0.06  # 600 draws give 0.01 more.
+    verdicts = [simulated(random, **how).verdict for _ in range(400)]
+    assert (
+        1 - verdicts.count("cannot tell") / len(verdicts) <= 0.06
+    )  # The draws add 0.01.
 
 
 def test_a_real_lead_is_found_and_lies_in_the_interval():

@@ -10,7 +10,7 @@ import pytest
 from sgfmill import boards, sgf
 
 import main
-from selfplay.actors.training_targets import RETURN_LAMBDA, lambda_returns
+from selfplay.actors.training_targets import lambda_returns
 from tests.helpers import MAIN, plain_examples, run_json, wait_until
 
 
@@ -58,9 +58,9 @@ def test_records_tell_the_game_in_their_sgf(tiny):
 
 def test_lambda_returns_end_in_the_outcome():
     values = np.array([0.5, 0.0], np.float32)
-    lambda_returns(values, -1.0)
-    last = -RETURN_LAMBDA
-    assert values == pytest.approx([(1 - RETURN_LAMBDA) * 0.5 + RETURN_LAMBDA * last, last])
+    lambda_returns(values, -1.0, 0.92)
+    last = -0.92
+    assert values == pytest.approx([(1 - 0.92) * 0.5 + 0.92 * last, last])
 
 
 def test_a_seed_repeats_exactly_and_no_seed_does_not(tiny, tmp_path):
