@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import go_spec
+from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings, unused_by
+from dual_net.support import checks
 from dual_net.support.errors import UserError
 from dual_net.support.files import PathLike
 from selfplay import game_contract
@@ -48,6 +50,18 @@ def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     game = Game(stored, now.file)
     game_contract.check_quickly(game)
     return game
+
+
+def on_board(model: Model, board_size: int | None, asked: PathLike | None = None) -> Model:
+    """The model for another size of its game's board, or as it is if none is given."""
+    network = model.network
+    if board_size is None or checks.checked("board_size", board_size, int) == network.board_size:
+        return model
+    from dual_net.inference import resizing  # It needs ONNX, which --help does not.
+
+    game_of(network, asked)  # A user's game has to be named, and to be the model's.
+    game = new_game(asked or network.game, board_size, network.features)
+    return resizing.resized(model, dataclasses.replace(network, **network_settings_for(game)))
 
 
 def new_game(

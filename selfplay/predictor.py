@@ -31,10 +31,19 @@ class Prediction:
 
 
 class Predictor:
-    """A model, loaded once, in float32. `game` is the Python file of a game of your own."""
+    """A model, loaded once, in float32.
 
-    def __init__(self, model: files.PathLike, game: files.PathLike | None = None) -> None:
-        self._evaluator = Evaluator(load_model(model), int8=False)
+    `game` is the Python file of a game of your own, and `board_size` replaces the model's own.
+    """
+
+    def __init__(
+        self,
+        model: files.PathLike,
+        game: files.PathLike | None = None,
+        board_size: int | None = None,
+    ) -> None:
+        loaded = game_choice.on_board(load_model(model), board_size, game)
+        self._evaluator = Evaluator(loaded, int8=False)
         self._game = game_choice.game_of(self._evaluator.model.network, game)
 
     def predict(

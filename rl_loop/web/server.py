@@ -16,6 +16,7 @@ from dual_net.support.errors import UserError
 from rl_loop.assets import static
 from rl_loop.settings import DEFAULT_PORT
 from rl_loop.web.shared_game import SharedGame, StalePosition
+from selfplay import game_choice
 
 # The game needs Numba and ONNX Runtime. `play` imports it, so that --help stays quick.
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def play(
     model: files.PathLike,
     *,
     game: files.PathLike | None = None,
+    board_size: int | None = None,
     port: int = DEFAULT_PORT,
     komi: float | None = None,
     seed: int | None = None,
@@ -54,6 +56,7 @@ def play(
     Args:
         model: A model, a run, a working directory, a checkpoint, a Minigo .pb or pretrained.
         game: The Python file of the model's game, if that is your own.
+        board_size: The board to play on. Default: the model's own.
         port: The port to serve on; 0 takes any that is free. Only this machine can connect.
         komi: In Go, the points added to White's area. Default: the model's.
         seed: Seed of the engine. Default: fresh.
@@ -61,7 +64,8 @@ def play(
     from rl_loop.web.browser_game import BrowserGame
 
     checks.checked("port", port, int, (0, 65535))
-    browser_game = BrowserGame(load_model(model), ProcessSettings(seed).draw_seed(), komi, game)
+    player = game_choice.on_board(load_model(model), board_size, game)
+    browser_game = BrowserGame(player, ProcessSettings(seed).draw_seed(), komi, game)
     try:
         server = Server(browser_game, port)
     except OSError as error:

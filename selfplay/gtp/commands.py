@@ -13,6 +13,7 @@ from typing import Any, NewType
 import numpy as np
 
 from dual_net import VERSION
+from dual_net.support.errors import UserError
 from selfplay.game import RESIGN
 from selfplay.games.go import handicap
 from selfplay.games.go.history import IllegalMove
@@ -101,8 +102,11 @@ class Commands:
         """The server stops once it has answered."""
 
     def boardsize(self, size: int) -> None:
-        if size != self._engine.size:
-            raise Failure("unacceptable size")
+        try:
+            self._engine.set_size(size)
+        except UserError as reason:
+            log.warning("boardsize: %s", reason)
+            raise Failure("unacceptable size") from None
         self.clear_board()
 
     def clear_board(self) -> None:
@@ -146,11 +150,14 @@ class Commands:
         if not words:
             raise Failure("syntax error")
         try:
-            game = next(reader.read(Path(" ".join(words)), self._engine.size))
+            path, size = Path(" ".join(words)), self._engine.size
+            game = next(reader.read(path, size))
+            if isinstance(game, reader.OtherBoard):
+                game = next(reader.read(path, size := game.size))
             if isinstance(game, BadGame):
                 raise game
-            self._engine.load(game, moves)
-        except (BadGame, IllegalMove) as fault:
+            self._engine.load(game, size, moves)
+        except (BadGame, IllegalMove, UserError) as fault:
             log.warning("loadsgf: %s", fault)
             raise Failure("cannot load file") from None
 

@@ -10,7 +10,7 @@ from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.support.types import Array
 from selfplay.game import RESIGN, Game
-from selfplay.game_choice import refuse_other_than_go
+from selfplay.game_choice import on_board, refuse_other_than_go
 from selfplay.games.go import handicap, rules
 from selfplay.games.go.history import History
 from selfplay.games.go.planes import planes_of
@@ -35,14 +35,23 @@ class Engine:
         self, model: Model, settings: EngineSettings, seed: int, gpu: int | None = None
     ) -> None:
         refuse_other_than_go(model.network.game, "The engine")
-        self.size, self._seed = model.network.board_size, seed
+        self._model, self._seed, self._gpu = model, seed, gpu
         self._settings = settings.suited_to(model.network)
-        self._evaluator = Evaluator(model, gpu=gpu)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
-        self._game = Game(model.network.spec)
-        self.searches = SearchBatch(self._game, 1, self._most_readouts, self._settings)
+        self._prepare(model)
         self._history = History(self.size, RuleSettings.pick(model.rules).komi)
         self._searched: Board = None  # The board that the tree belongs to.
+
+    def _prepare(self, model: Model) -> None:
+        self._evaluator, self._game = Evaluator(model, gpu=self._gpu), Game(model.network.spec)
+        self.searches = SearchBatch(self._game, 1, self._most_readouts, self._settings)
+        self.size = model.network.board_size
+
+    def set_size(self, size: int) -> None:
+        """Clears the board. If the model cannot play that size, a UserError says why."""
+        if size != self.size:
+            self._prepare(on_board(self._model, size))
+        self.clear()
 
     @property
     def board(self) -> Board:
@@ -80,10 +89,11 @@ class Engine:
     def undo(self) -> bool:
         return self._history.undo()
 
-    def load(self, game: SgfGame, moves: float = math.inf) -> None:
+    def load(self, game: SgfGame, size: int, moves: float = math.inf) -> None:
         """The position after so many of the game's moves. Raises IllegalMove like `play`."""
-        history = History.of_game(game, self.size, self.komi, moves)
+        history = History.of_game(game, size, self.komi, moves)
         history.set_terms(history.komi, self._history.rule_set)
+        self.set_size(size)
         self._history = history
 
     def set_handicap(self, points: list[int]) -> None:

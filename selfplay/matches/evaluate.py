@@ -102,7 +102,7 @@ def evaluate(
         sprt: ELO0,ELO1: stop once it is clear which is nearer to A's lead.
         sgf_dir: Where to write each game for people to read: Go as SGF, and others as text.
         game: The file of a game of your own, or the game of a match without a model.
-        board_size: The board of a match without a model. Default: 9.
+        board_size: The board to play on. Default: that of the models, or else 9.
         settings: A TOML file of settings. A flag beats it.
     """
     values = setting_groups.chosen(GROUPS, settings, flags)
@@ -119,7 +119,8 @@ def evaluate(
     def enter(player: files.PathLike, flag: str, readouts: int | None) -> player_spec.PlayerSpec:
         readouts = rules.readouts if readouts is None else readouts
         spec = player_spec.parse_player(player, checks.checked(flag, readouts, int, READOUTS))
-        return replace(spec, search=SearchSettings.pick(values))
+        model = spec.model and game_choice.on_board(spec.model, board_size, game)
+        return replace(spec, model=model, search=SearchSettings.pick(values))
 
     both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
     if both[0].name == both[1].name and both[0].readouts != both[1].readouts:

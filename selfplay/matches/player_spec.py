@@ -78,11 +78,10 @@ def common_game(
     sizes = {f"{who} plays": network.board_size for who, network in networks.items()}
     if asked is not None:
         games["--game asks for"] = game_choice.name_of(asked)
-    if board_size is not None:
-        sizes["--board_size asks for"] = board_size
     _refuse_clash(games, "A model plays its own game only.")
     _refuse_clash(
-        {who: f"{n}x{n}" for who, n in sizes.items()}, "A model plays its own board size only."
+        {who: f"{n}x{n}" for who, n in sizes.items()},
+        "With --board_size, evaluate lets them meet.",
     )
     if networks:
         game = game_choice.game_of(next(iter(networks.values())), asked)

@@ -14,7 +14,7 @@ from dual_net.inference.evaluator import Evaluation, Evaluator
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
 from rl_loop.web.browser_game import BrowserGame
-from selfplay import Predictor
+from selfplay import Predictor, game_choice
 from selfplay.game import Game
 from selfplay.games.go import history, rules
 from selfplay.games.go.planes import planes_of
@@ -48,6 +48,30 @@ def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
             misuse()
     with pytest.raises(UserError, match="where its board needs"):
         Evaluator(replace(load_model(tiny.first), network=NetworkSettings(board_size=7)))
+
+
+def test_a_resized_model_answers_as_the_same_weights_exported_for_that_board(tmp_path):
+    """With as many channels as points, a shape's numbers do not say which is which."""
+    main.bootstrap(tmp_path / "five", board_size=5, blocks=2, channels=25, seed=1)
+    main.bootstrap(tmp_path / "seven", warm_start_from=tmp_path / "five", board_size=7)
+    resized = Predictor(tmp_path / "five", board_size=7).predict("G7 B2")
+    exported = Predictor(tmp_path / "seven").predict("G7 B2")
+    for output in ("policy", "value", "score", "ownership"):
+        np.testing.assert_allclose(getattr(resized, output), getattr(exported, output), atol=1e-6)
+
+
+def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(tiny):
+    for size in range(5, 20):
+        assert Predictor("pretrained", board_size=size).predict().policy.shape == (size**2 + 1,)
+    match = main.evaluate("pretrained", tiny.second, board_size=7, games=4, readouts=2, workers=1)
+    assert match.wins == 4
+    model = load_model("pretrained")
+    own = replace(model, network=replace(model.network, network="mine:net"))
+    for other, reason in ((replace(model, step=-1), "Minigo's heads"), (own, "mine:net")):
+        with pytest.raises(UserError, match=reason):
+            game_choice.on_board(other, 13)
+    with pytest.raises(UserError, match="from 5 to 19"):
+        Predictor("pretrained", board_size=20)
 
 
 def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path):

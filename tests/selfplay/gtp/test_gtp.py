@@ -158,7 +158,6 @@ def test_superko_counts_a_position_made_by_setup_stones(tmp_path):
     assert client("komi 3", f"loadsgf {path}", "clear_board", "final_score") == "W+3"
     before = client.stones
     assert client(f"loadsgf {tmp_path}/none.sgf") == client("loadsgf /") == "? cannot load file"
-    assert Client(9)(f"loadsgf {path}") == "? cannot load file"
     assert client.stones == before
 
 
@@ -218,9 +217,21 @@ def test_it_resigns_a_lost_game_unless_told_not_to(learned):
     )
 
 
-def test_other_board_sizes_are_unacceptable():
+def test_the_engine_follows_the_board_size_of_a_command_or_a_file(tmp_path):
+    client = Client(model=load_model("pretrained"), readouts=2)
+    client("komi 0.5", "boardsize 19", "play b q16", "genmove w")
+    assert (len(client.stones), sum(map(abs, client.stones)), client.engine.komi) == (361, 2, 0.5)
+    for name, moves in (("bad", ";B[mm];W[mm]"), ("good", ";B[mm]")):
+        (tmp_path / name).write_text(f"(;SZ[13]{moves})")
+    assert client(f"loadsgf {tmp_path}/bad") == "? cannot load file"
+    assert len(client.stones) == 361
+    client(f"loadsgf {tmp_path}/good")
+    assert client.stones == [0] * 168 + [1]
+
+
+def test_sizes_that_go_does_not_have_are_unacceptable():
     client = Client()
-    assert {client(f"boardsize {size}") for size in (19, 0, -9, 500)} == {"? unacceptable size"}
+    assert {client(f"boardsize {size}") for size in (20, 4, 0, -9, 500)} == {"? unacceptable size"}
     assert client("play b e5", "boardsize 9") == ""
     assert not any(client.stones)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sgfmill import sgf_properties
 
+from dual_net import go_spec
 from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
@@ -47,6 +48,14 @@ class SgfGame(NamedTuple):
     assumptions: tuple[Assumption, ...] = ()
 
 
+class OtherBoard(BadGame):
+    """A game that could be read for a board of `size`."""
+
+    def __init__(self, reason: str, size: int) -> None:
+        super().__init__(reason)
+        self.size = size
+
+
 def read(path: Path, size: int) -> Iterator[SgfGame | BadGame]:
     """Each game of a file, or why it is of no use on a board of `size`."""
     try:
@@ -74,7 +83,12 @@ def _interpret(line: MainLine, size: int) -> SgfGame:
         raise BadGame("it is not a game of Go")
     found_size = _text(nodes, "SZ").replace(" ", "") or "19"
     if found_size not in (f"{size}", f"{size}:{size}"):
-        raise BadGame(f"its board size is {found_size[:20]}, and the model's is {size}")
+        reason = f"its board size is {found_size[:20]}, and the model's is {size}"
+        smallest, largest = go_spec.BOARD_SIZES
+        for other in range(smallest, largest + 1):
+            if found_size in (f"{other}", f"{other}:{other}"):
+                raise OtherBoard(reason, other)
+        raise BadGame(reason)
     steps = [step for node in nodes for step in _steps(node, size)]
     if len(steps) > MAX_MOVES:
         raise BadGame(f"it has more than {MAX_MOVES} moves")
