@@ -27,4 +27,6 @@ def choose(
     defaults = game.default_settings
     setting_groups.refuse_unknown(defaults, setting_groups.names_of(GROUPS), " in DEFAULTS")
     unasked = {name: value for name, value in defaults.items() if name not in asked}
+    if asked.keys() & {"blocks", "channels"} and not asked.get("growth_stages"):
+        unasked.pop("growth_samples", None)  # A size that was asked for holds from the start.
     return game, unasked | game_choice.network_settings_for(game)

@@ -45,7 +45,7 @@ def experiment(
 
     Args:
         plan: A TOML file with seeds, any settings and budgets of loop, and a table [arms.NAME] for
-            each arm. The first arm is the baseline.
+            each arm. The first arm is the baseline. docs/experiments.md has the details.
         out: Where the runs and the results go.
         cores: Cores to use. Default: all that are allowed.
         ray: Train through Ray: local starts it here, HOST:PORT joins a cluster.

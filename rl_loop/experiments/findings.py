@@ -156,11 +156,16 @@ def _in_words(result: ArmResult) -> str:
     interval = interval_in_words(result)
     interval = f"95% interval {interval}" if interval else "one seed gives no interval"
     figures = f"{result.elo:+.0f} Elo ({interval})"
-    if result.verdict != statistics.CANNOT_TELL:
-        return f"{result.verdict.capitalize()}: {figures}, {speed_in_words(result)}."
-    if result.more_seeds is None:
+    is_sure = result.verdict != statistics.CANNOT_TELL
+    if speed := speed_in_words(result):
+        figures += f", {speed}" if is_sure else f", perhaps {speed}"
+    if is_sure:
+        return f"{result.verdict.capitalize()}: {figures}."
+    if result.elo_low is None:
+        outlook = "A verdict takes two seeds at least, and three are better."
+    elif result.more_seeds is None:
         outlook = f"Even {statistics.MOST_SEEDS} more seeds would not settle so small a difference."
     else:
         seeds = "seed" if result.more_seeds == 1 else "seeds"
         outlook = f"About {result.more_seeds} more {seeds} would settle a difference of this size."
-    return f"Cannot tell: {figures}, perhaps {speed_in_words(result)}. {outlook}"
+    return f"Cannot tell: {figures}. {outlook}"

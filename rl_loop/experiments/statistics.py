@@ -18,6 +18,7 @@ from selfplay.matches.statistics import ELO_PER_LOGIT, Elo
 
 BETTER, WORSE, CANNOT_TELL = "better", "worse", "cannot tell"
 MOST_SEEDS = 100
+LEAST_BOUND = 1.1
 
 
 class Comparison(NamedTuple):
@@ -90,17 +91,20 @@ class Curve(NamedTuple):
     elos: Array
 
 
-def speedup(arm: Curve, baseline: Curve) -> tuple[float, bool]:
+def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
     """The baseline's compute over the arm's, to reach the strength that the weaker one ends with.
 
     So nothing is extrapolated. Also returns whether the ratio is only a bound, because the stronger
-    one was past that strength at its first rated point.
+    one was past that strength at its first rated point. A bound that tells nothing gives None.
     """
     level = min(arm.elos[-1], baseline.elos[-1])
     (of_arm, arm_was_past), (of_baseline, baseline_was_past) = (
         _compute_to_reach(level, curve) for curve in (arm, baseline)
     )
-    return of_baseline / of_arm, arm_was_past or baseline_was_past
+    ratio, is_bound = of_baseline / of_arm, arm_was_past or baseline_was_past
+    if is_bound and (ratio if arm_was_past else 1 / ratio) < LEAST_BOUND:
+        return None, False
+    return ratio, is_bound
 
 
 def _compute_to_reach(level: float, curve: Curve) -> tuple[float, bool]:

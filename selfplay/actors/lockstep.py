@@ -7,7 +7,7 @@ with training.
 """
 
 import functools
-import math
+import queue
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ class LockstepWorkers:
         self._size = max(1, shares[0].parallel_games // 2)
         self._numbers, self._workers = numbers, min(len(shares), ROUNDS_AHEAD)
         job = functools.partial(_play_rounds, assignment, MachineShare(self._size))
-        self._pool = Pool([job] * self._workers, niceness, silence_seconds=math.inf)
+        self._pool = Pool([job] * self._workers, niceness)
         self._model: Model | None = None
         self._dealt = self._delivered = 0
         self._played: dict[int, list[FinishedGame]] = {}
@@ -74,7 +74,12 @@ def _play_rounds(
 ) -> Iterator[_Round | Usage]:
     from selfplay.actors.actor import Actor
 
-    for number, games, model in iter(inbox.get, None):
+    while True:
+        try:
+            number, games, model = inbox.get(timeout=HEARTBEAT_SECONDS)
+        except queue.Empty:
+            yield Usage()  # A worker that is silent for long counts as lost.
+            continue
         actor, finished = Actor(assignment, share, model, games), list[FinishedGame]()
         while not actor.is_idle:
             finished += actor.play(HEARTBEAT_SECONDS)

@@ -14,6 +14,18 @@ PLAYERS = ("Red", "Yellow")
 BOARD_STYLE = "holes"
 COLUMN_LABELS = "1234567"
 ROW_NUMBERS = None
+DEFAULTS = {
+    # With seven moves to choose from, self-play soon repeats a few lines, and learns only those.
+    "random_moves": 12,
+    # A single slip turns the result, so the search's values teach more than the outcome does.
+    "outcome_share": 0.2,
+    "td_lambda": 0.75,
+    # Good games last twice as long as the random ones by which the schedules would be scaled.
+    "growth_samples": 500_000,
+    "decay_samples": 500_000,
+    "min_window": 6000,
+    "readout_schedule": "0:16,100000:32,2000000:48",
+}
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 

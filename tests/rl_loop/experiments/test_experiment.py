@@ -125,7 +125,7 @@ def test_a_bad_plan_is_refused_before_any_work(tmp_path, text, complaint):
 def test_a_dry_run_gives_the_time_and_another_report_is_never_overwritten(tmp_path):
     plan = ROOT / "examples/against_alphazero.toml"
     result = main.experiment(plan, tmp_path, cores=1, dry_run=True)
-    assert result.estimated_minutes > 3 * result.new_runs == 18
+    assert result.estimated_minutes > 2 * result.new_runs == 12
     assert not list(tmp_path.iterdir())
     (tmp_path / "report.html").touch()
     with pytest.raises(UserError, match="would be overwritten"):

@@ -34,9 +34,7 @@ def simulated(random, seeds, spread, lead=0, within=40, between=40):
 def test_equal_arms_get_a_winner_one_time_in_twenty_at_most(how):
     random = np.random.default_rng(0)
     verdicts = [simulated(random, **how).verdict for _ in range(400)]
-    assert (
-        1 - verdicts.count("cannot tell") / len(verdicts) <= 0.06
-    )  # The draws add 0.01.
+    assert 1 - verdicts.count("cannot tell") / len(verdicts) <= 0.06  # The draws add 0.01.
 
 
 def test_a_real_lead_is_found_and_lies_in_the_interval():
@@ -72,3 +70,5 @@ def test_the_speedup_is_the_shift_between_the_curves():
     assert statistics.speedup(curve(1.4), curve(1)) == (pytest.approx(1.4), False)
     assert statistics.speedup(curve(1), curve(3)) == (pytest.approx(1 / 3), False)
     assert statistics.speedup(curve(20), curve(1)) == (8, True)
+    only_ends = (Curve(minutes[-1:], np.array([elo])) for elo in (100, 0))
+    assert statistics.speedup(*only_ends) == (None, False)

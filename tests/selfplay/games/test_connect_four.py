@@ -55,6 +55,11 @@ def test_the_loop_learns_to_beat_random(connect_four):
     assert Predictor(connect_four).predict("1 7 1 7 1 2").best_move == "1"
 
 
+def test_its_own_defaults_hold_unless_the_user_gives_a_size(connect_four):
+    stored = main.inspect(connect_four)["settings"]
+    assert (stored["random_moves"], stored["growth_samples"]) == (12, 0)
+
+
 def test_nothing_that_it_stores_speaks_of_go(connect_four):
     header = json.loads((connect_four / "models" / "000001.json").read_text())
     spec = json.loads(header.pop("game_spec"))
