@@ -4,17 +4,17 @@ RUN_DIR ?= runs/9x9
 MINUTES ?= 10
 BIN := .venv/bin
 
-.PHONY: run test test-clusters lint wheel bench kernels env gpu docs pins
+.PHONY: run test test-slow lint wheel bench kernels env gpu docs pins
 
 run: kernels
 	$(BIN)/python main.py loop "$(RUN_DIR)" --minutes $(MINUTES)
 
 test: .venv/.dev kernels
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not cluster"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not slow"
 
-# They would take CI past ten minutes. Run them after a change to Ray, TF_CONFIG or the learner.
-test-clusters: .venv/.dev kernels
-	$(BIN)/python -m pytest -q -m cluster
+# They would take CI past ten minutes. Run them after a change to training, the loop or Ray.
+test-slow: .venv/.dev kernels
+	$(BIN)/python -m pytest -q -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

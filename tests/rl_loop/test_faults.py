@@ -116,6 +116,7 @@ def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
     assert set(first_moves.values()) == {1}
 
 
+@pytest.mark.slow
 def test_a_live_run_refuses_writers_serves_readers_sleeps_and_stops(tiny, tmp_path):
     run_dir = tmp_path / "run"
     with looping(run_dir) as process:
@@ -142,6 +143,7 @@ def test_a_live_run_refuses_writers_serves_readers_sleeps_and_stops(tiny, tmp_pa
     assert main.inspect(run_dir)["games"] >= metrics.last(run_dir / "metrics.jsonl")["games"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_ends_the_run(tmp_path, command_line, monkeypatch):
     def kill_a_worker(workers, message):
         workers._workers[0].process.kill()
@@ -202,6 +204,7 @@ def test_a_run_that_diverges_keeps_its_last_good_state(learned, tmp_path):
     assert main.loop(run_dir, generations=1, generation_steps=12).step == 612
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_run_resumes_with_space(learned, tmp_path):
     """No file may grow beyond 20 kB, which fails writes as a full disk does, even for root."""
     run_dir = shutil.copytree(learned, tmp_path / "run")

@@ -110,6 +110,7 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     assert [line["gate_score"] for line in metrics_of(tmp_path)[1:]] == [0.5, 0.5]
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
     ours, theirs = pty.openpty()
     settings = QUICK_LOOP | {"blocks": 2, "generations": 2, "warm_start_from": tiny.second}
@@ -156,6 +157,7 @@ def test_the_side_that_the_other_waits_for_is_the_bottleneck():
         assert timing.bottleneck({"total": 10, "wait": wait, "paused": paused})[0] == side
 
 
+@pytest.mark.slow
 def test_players_who_outrun_the_trainer_wait_and_the_run_says_so(tmp_path):
     settings = QUICK_LOOP | {"reuse": 1000, "generation_steps": 150}
     main.loop(tmp_path, generations=3, **settings)

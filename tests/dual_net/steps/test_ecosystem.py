@@ -20,7 +20,7 @@ def tf_config(task, cluster=CLUSTER):
 
 
 @needs_isolation  # TensorFlow's servers listen on every interface that they find.
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_path):
     def task(name):
         words = [
@@ -71,6 +71,7 @@ def test_a_tf_config_that_cannot_work_is_refused(tiny, monkeypatch, description,
         main.train(tiny.work, tiny.games)
 
 
+@pytest.mark.slow
 def test_the_steps_work_in_memory_and_only_train_heeds_tf_config(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     root, games = "ram://steps", {"games": 12, "readouts": 4, "workers": 1, "seed": 1}

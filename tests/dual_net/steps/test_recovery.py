@@ -41,6 +41,7 @@ def fail_at(monkeypatch):
     return pending.extend
 
 
+@pytest.mark.slow
 def test_a_lost_session_goes_on_from_the_newest_checkpoint(tiny, tmp_path, fail_at, caplog):
     """The network grows at step 10, so that there is an ancestor whose weights could return."""
     work, settings = tmp_path / "work", TINY | {"blocks": 3, "growth_samples": 320}
@@ -53,6 +54,7 @@ def test_a_lost_session_goes_on_from_the_newest_checkpoint(tiny, tmp_path, fail_
     assert checkpoints.newest(work)[1]["beta2_power"] == pytest.approx(0.99**21, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_recoveries_that_get_nowhere_end_the_training(tiny, work, fail_at, monkeypatch):
     monkeypatch.setattr(recovery, "MOST_IN_A_ROW", 1)
     before = checkpoints.newest(work)[1]
@@ -64,7 +66,7 @@ def test_recoveries_that_get_nowhere_end_the_training(tiny, work, fail_at, monke
 
 
 @needs_isolation
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_parameter_server_that_restarts_or_stays_away_costs_no_checkpoint(tiny, work):
     program = [sys.executable, Path(__file__).with_name("flaky_cluster.py"), work, tiny.games]
     variables = os.environ | {"PYTHONPATH": str(ROOT)}

@@ -58,6 +58,7 @@ def test_the_values_sign_holds_from_record_to_search_for_both_colours(tmp_path):
     assert board.to_play == rules.BLACK
 
 
+@pytest.mark.slow
 def test_the_network_can_overfit_one_batch(tiny, tmp_path):
     batch = next(input_fn.read_rows(sorted(tiny.games.iterdir()), SPEC))[::23][:16]
     batch["pi"] = np.eye(26)[batch["pi"].argmax(axis=1)]
@@ -228,6 +229,7 @@ def test_nan_never_reaches_a_checkpoint_or_a_model(tiny, work, tmp_path, monkeyp
     )
 
 
+@pytest.mark.slow
 def test_a_warm_start_takes_every_variable_to_another_board_size(tiny, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "kosumi"):
         main.bootstrap(tmp_path / "w", tmp_path / "m", warm_start_from=tiny.second, board_size=7)

@@ -104,7 +104,7 @@ def players_on(node):
     return found
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_full_cluster_and_an_unusable_gpu_end_a_command_with_their_reasons(tiny, cluster):
     script = Path(__file__).with_name("ray_caller.py")
     command = [sys.executable, script, cluster.address, tiny.second]
@@ -118,7 +118,7 @@ def test_a_full_cluster_and_an_unusable_gpu_end_a_command_with_their_reasons(tin
     assert unusable.startswith("UserError: ONNX Runtime cannot use the GPU of the Ray node")
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path):
     address, head, count, log = cluster.address, cluster.head, 200, tmp_path / "log"
     words = ["selfplay", tiny.second, tmp_path / "games", "--ray", address, "--json"]
@@ -150,7 +150,7 @@ def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path)
     assert ids == {seeds.derive(5, number) for number in range(count)}
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
     cluster, tmp_path, monkeypatch
 ):
