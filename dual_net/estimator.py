@@ -139,7 +139,7 @@ def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tenso
 def _metrics(measures: Mapping[str, Weighted], settings: TrainSettings) -> dict[str, Any]:
     """Means over all the examples, which do not depend on how those fall into batches.
 
-    `tf1.metrics.mean` checks its weights' shape in the graph, which doubles the time to build it.
+    `tf1.metrics.mean` checks its weights' shape in the graph, which is slow to build.
     """
     of_batch = [
         [tf.reduce_sum(m.values * m.weights), tf.reduce_sum(m.weights)] for m in measures.values()

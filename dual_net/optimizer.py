@@ -9,7 +9,8 @@ from dual_net.settings import TrainSettings
 from dual_net.support.tf import Tensor, tf, tf1
 
 ADAM_BETA2 = 0.99
-MARK = "optimizer/"  # A variable named so says whose state a checkpoint holds. Muon's has none.
+# A checkpoint names its optimiser by a variable such as optimizer/adam. Without one, it is Muon.
+MARK = "optimizer/"
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024, "Muon".
 NEWTON_SCHULZ_STEPS = 5
 MUON_SIZE = 0.3  # Root mean square of an update; near Adam's, so that one rate serves both.

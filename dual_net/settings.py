@@ -21,7 +21,7 @@ LOSS_SETTINGS = (
 RULE_SETTINGS = ("komi",)
 GO_SETTINGS = ("features", "komi", "komi_share")
 BY_BOARD = "Its default follows the board size, and is given for 9x9."
-BLOCKS, CHANNELS = (1, 64), (4, 512)
+BLOCKS_RANGE, CHANNELS_RANGE = (1, 64), (4, 512)
 GROWTH_STAGES = "2x16,3x32,5x32,6x48,8x64,12x96,16x128"
 
 
@@ -37,10 +37,13 @@ class NetworkSettings(Settings):
         everyday=True,
     )
     blocks: int = setting(
-        8, f"Residual blocks in the trunk, once it has grown. {BY_BOARD}", BLOCKS, everyday=True
+        8,
+        f"Residual blocks in the trunk, once it has grown. {BY_BOARD}",
+        BLOCKS_RANGE,
+        everyday=True,
     )
     channels: int = setting(
-        48, "Channels in the trunk, once it has grown.", CHANNELS, everyday=True
+        48, "Channels in the trunk, once it has grown.", CHANNELS_RANGE, everyday=True
     )
     features: str = setting(
         go_spec.KOSUMI_1, "Go's input planes; agz is Minigo's.", choices=list(go_spec.PLANES)
@@ -75,6 +78,11 @@ class NetworkSettings(Settings):
                 "Use rl_loop.bootstrap."
             )
         return go_spec.go_spec(self.board_size, self.features)
+
+
+def asks_for_one_size(values: Mapping[str, Any]) -> bool:
+    """Blocks or channels without stages mean a network that has that size from the start."""
+    return bool(values.keys() & {"blocks", "channels"}) and not values.get("growth_stages")
 
 
 def unused_by(spec: GameSpec) -> set[str]:
@@ -177,8 +185,8 @@ class TrainSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         for blocks, channels in self.stage_sizes:
-            checks.checked("The blocks in growth_stages", blocks, int, BLOCKS)
-            checks.checked("The channels in growth_stages", channels, int, CHANNELS)
+            checks.checked("The blocks in growth_stages", blocks, int, BLOCKS_RANGE)
+            checks.checked("The channels in growth_stages", channels, int, CHANNELS_RANGE)
 
     @property
     def stage_sizes(self) -> tuple[tuple[int, int], ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dual_net.settings import asks_for_one_size
 from dual_net.support import files, setting_groups
 from rl_loop.settings import GROUPS
 from selfplay import game_choice
@@ -27,6 +28,6 @@ def choose(
     defaults = game.default_settings
     setting_groups.refuse_unknown(defaults, setting_groups.names_of(GROUPS), " in DEFAULTS")
     unasked = {name: value for name, value in defaults.items() if name not in asked}
-    if asked.keys() & {"blocks", "channels"} and not asked.get("growth_stages"):
-        unasked.pop("growth_samples", None)  # A size that was asked for holds from the start.
+    if asks_for_one_size(asked):
+        unasked.pop("growth_samples", None)
     return game, unasked | game_choice.network_settings_for(game)

@@ -179,12 +179,12 @@ class Learner:
         )
 
     def _cpu_seconds(self) -> float:
-        """Of the whole run. The report's are left out, since it does nothing for the model."""
+        """Of the whole run, but without the report, which does nothing for the model."""
         others = self._usage.seconds + self._publisher.gate_cpu_seconds
         return self._store.earlier_cpu_seconds + self._clock.cpu_seconds() + others
 
     def _reached(self, hook: TrainingHook) -> list[str]:
-        """The limits that end the run now. That of the games waits until they are trained on."""
+        """The limits that end the run now. --games ends it only once all are trained on."""
         assert self._pace
         store, reached = self._store, self._budget.reached(self._spent(hook))
         is_behind = self._pace.may_train(store.positions, hook.samples, len(store.window))

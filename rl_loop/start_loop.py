@@ -147,7 +147,7 @@ def check_repeatable(budget: Budget, process: ProcessSettings, ray: str | None) 
 def check_new_run(
     asked: Mapping[str, Any], warm_start_from: files.PathLike | None
 ) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
-    """Refuses what `loop` would refuse in an empty directory, and returns as `_completed` does."""
+    """Refuses what `loop` would refuse for a new run. Returns its game, settings and warm start."""
     values = game_settings.by_name(asked)
     on_gpu = gpus.for_training(ProcessSettings.pick(values).device)
     game, values, warm_start = _new_run(values, asked.get("game"), warm_start_from)

@@ -7,7 +7,7 @@ from typing import Any
 
 from dual_net import growth
 from dual_net.inference_graph import InferenceGraph
-from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.settings import NetworkSettings, TrainSettings, asks_for_one_size
 from dual_net.spec import GameSpec
 from dual_net.steps import stored_weights
 from dual_net.steps.checkpoints import Snapshot
@@ -39,8 +39,7 @@ def initial_settings(
 
     A warm start passes on its architecture and board size, where `values` does not set them.
     """
-    has_one_size = values.keys() & SIZES and not values.get("growth_stages")
-    chosen = ({"growth_samples": 0} if has_one_size else {}) | dict(values)
+    chosen = ({"growth_samples": 0} if asks_for_one_size(values) else {}) | dict(values)
     if warm_start_from is None:
         return board_defaults(NetworkSettings.pick(values).spec) | chosen, None
     source = stored_weights.read(warm_start_from)
