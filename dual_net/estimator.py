@@ -185,7 +185,7 @@ def _train_op(
     _report({"learning_rate": rate})
     descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings)
     with tf.control_dependencies([descent, *state_updates]):
-        following = optimizer.follow(averages, weights, step, settings.average_span)
+        following = optimizer.follow(averages, weights, step, settings)
     with tf.control_dependencies([following]):
         newest = recent.assign(tf.concat([tf.cast(planes, tf.uint8), recent], 0)[:RECENT_COUNT])
         counts = tf.stack([step.assign_add(1), samples.assign_add(tf.shape(planes, tf.int64)[0])])

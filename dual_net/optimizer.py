@@ -21,7 +21,8 @@ Pairs: TypeAlias = Sequence[tuple[Tensor, Tensor]]  # Gradients, each with its w
 
 def learning_rate(step: Tensor, samples: Tensor, settings: TrainSettings) -> Tensor:
     warm_up = tf.minimum(1.0, tf.cast(step + 1, tf.float32) / settings.warm_up_steps)
-    age = tf.maximum(1.0, tf.cast(samples, tf.float32) / settings.decay_samples)
+    all_samples = tf.cast(samples, tf.float32) + settings.inherited_samples
+    age = tf.maximum(1.0, all_samples / settings.decay_samples)
     return settings.learning_rate * warm_up * age**-settings.decay_power
 
 
@@ -114,10 +115,14 @@ def orthogonalize(matrices: Tensor) -> Tensor:
 
 
 def follow(
-    averages: Mapping[str, Tensor], weights: Mapping[str, Tensor], step: Tensor, span: float
+    averages: Mapping[str, Tensor],
+    weights: Mapping[str, Tensor],
+    step: Tensor,
+    settings: TrainSettings,
 ) -> Tensor:
     """Moves each average towards its weight, over a horizon that grows with the run."""
-    horizon = tf.clip_by_value(span * tf.cast(step, tf.float32), *AVERAGE_STEPS)
+    all_steps = tf.cast(step, tf.float32) + settings.inherited_samples / settings.batch_size
+    horizon = tf.clip_by_value(settings.average_span * all_steps, *AVERAGE_STEPS)
     share = 1 / tf.minimum(horizon, tf.cast(step + 1, tf.float32))
     return tf.group(
         [

@@ -134,7 +134,10 @@ class TrainSettings(Settings):
         4e-3, "The learning rate at its highest, before it starts to fall.", (0, 10), everyday=True
     )
     warm_up_steps: int = setting(
-        20, "The learning rate rises from zero over this many steps at the start.", (1, inf)
+        20,
+        "The learning rate rises from zero over this many steps at the start. A warm start takes "
+        "more, in proportion to inherited_samples.",
+        (1, inf),
     )
     decay_samples: int = setting(
         600_000,
@@ -146,6 +149,12 @@ class TrainSettings(Settings):
         "After decay_samples, the learning rate falls as this power of the samples so far. With 0 "
         "it stays constant.",
         (0, 10),
+    )
+    inherited_samples: int = setting(
+        0,
+        "The learning rate, the average, the window and the readouts go on as if this many samples "
+        "had been trained on before the run. A warm start takes the number from its model.",
+        (0, 10**15),
     )
     growth_samples: int = setting(
         600_000,

@@ -251,8 +251,9 @@ class Learner:
 
     def _play_figures(self, hook: TrainingHook) -> dict[str, float]:
         spare, spec = self._spare, self._work.network.spec
+        all_samples = self._work.training.inherited_samples + hook.samples
         return {
-            "readouts": self._play.readouts_after(hook.samples, spec, spare.depth),
+            "readouts": self._play.readouts_after(all_samples, spec, spare.depth),
             "reuse": round(spare.reuse, 3),
             "surplus": round(spare.surplus, 3),
         }

@@ -13,8 +13,9 @@ SLACK = 1.25  # Old rows are dropped in bulk, when the store is this much larger
 
 def window_size(positions: int, settings: TrainSettings) -> int:
     """How many of the newest `positions` are trained on (Wu 2019, appendix C)."""
+    all_positions = positions + settings.inherited_samples / settings.reuse
     power = settings.window_power
-    growth = ((positions / settings.min_window) ** power - 1) / power
+    growth = ((all_positions / settings.min_window) ** power - 1) / power
     size = settings.min_window * (1 + settings.window_slope * growth)
     return min(positions, int(size), settings.max_window)
 

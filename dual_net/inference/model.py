@@ -39,6 +39,11 @@ class Model:
     rejected: bool = False  # It lost its gating match, and so does not play for its run.
     rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, such as the komi.
     loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
+    inherited_samples: int = 0  # What the source of its run's warm start had been trained on.
+
+    @property
+    def all_samples(self) -> int:
+        return self.inherited_samples + self.samples
 
     @property
     def name(self) -> str:
@@ -59,6 +64,7 @@ class Model:
             **used_by(self.network.spec, self.network.as_dict()),
             "step": self.step,
             "samples": self.samples,
+            "inherited_samples": self.inherited_samples,
             "rejected": self.rejected,
             "rules": dict(self.rules),
             "loss": used_by(self.network.spec, self.loss),
@@ -131,6 +137,9 @@ def read(prefix: AnyPath) -> Model:
             checks.checked("rejected", header["rejected"], bool),
             {name: checks.checked(name, rule, float) for name, rule in header["rules"].items()},
             {name: getattr(TrainSettings.pick(loss), name) for name in loss},
+            checks.checked(
+                "inherited_samples", header.get("inherited_samples", 0), int, (0, 2**63)
+            ),
         )
         if model.checksum != header["onnx_sha256"]:
             raise ValueError("its .onnx file is not the one that was exported")

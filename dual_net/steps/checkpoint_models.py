@@ -36,8 +36,13 @@ def load(directory: AnyPath, checkpoint_name: str | None) -> Model:
     for prefix in wanted:
         with contextlib.suppress(UserError):  # It is not cached yet, or its copy is damaged.
             cached = model.read(_cached_prefix(work, prefix))
-            loss = work.training.loss_settings()
-            return dataclasses.replace(cached, path=prefix, rules=work.rules, loss=loss)
+            return dataclasses.replace(
+                cached,
+                path=prefix,
+                rules=work.rules,
+                loss=work.training.loss_settings(),
+                inherited_samples=work.training.inherited_samples,
+            )
     return _export(work, checkpoint_name)
 
 

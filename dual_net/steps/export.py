@@ -60,6 +60,7 @@ class Exporter:
             snapshot.samples,
             rules=work.rules,
             loss=work.training.loss_settings(),
+            inherited_samples=work.training.inherited_samples,
         )
         if snapshot.recent_planes is None or snapshot.samples < len(snapshot.recent_planes):
             return built

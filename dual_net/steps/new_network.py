@@ -17,6 +17,9 @@ from dual_net.support.errors import UserError
 log = logging.getLogger("kosumi")
 
 SIZES = ("blocks", "channels")
+# A warm start has few games at first, and at its full learning rate it would learn them by heart.
+# So the rate rises over this share of the steps that it inherits.
+WARM_UP_SHARE = 0.05
 
 
 def board_defaults(spec: GameSpec) -> dict[str, int]:
@@ -37,7 +40,8 @@ def initial_settings(
 ) -> tuple[dict[str, Any], Snapshot | None]:
     """`values` completed for a new network, and the weights that it inherits.
 
-    A warm start passes on its architecture and board size, where `values` does not set them.
+    A warm start passes on its architecture, its board size and its place in the schedules, where
+    `values` does not set them.
     """
     chosen = ({"growth_samples": 0} if asks_for_one_size(values) else {}) | dict(values)
     if warm_start_from is None:
@@ -64,7 +68,21 @@ def initial_settings(
             "Leave those flags out to take its architecture."
         )
     _list_inheritance(source, network)
+    chosen = _continued_schedules(source, chosen) | chosen
     return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
+
+
+def _continued_schedules(
+    source: stored_weights.StoredWeights, values: Mapping[str, Any]
+) -> dict[str, int]:
+    """Schedules that began again would wipe out most of what the source has learned."""
+    old, new = source.snapshot.network.spec, NetworkSettings.pick(values).spec
+    samples = source.inherited_samples + source.snapshot.samples
+    # As in `board_defaults`, the samples are scaled so that they stand for as many games.
+    inherited = {"inherited_samples": round(samples * new.game_length / old.game_length)}
+    training = TrainSettings.pick({**inherited, **values})
+    warm_up_steps = round(WARM_UP_SHARE * training.inherited_samples / training.batch_size)
+    return inherited | {"warm_up_steps": max(training.warm_up_steps, warm_up_steps)}
 
 
 def _is_a_stage(network: NetworkSettings) -> bool:

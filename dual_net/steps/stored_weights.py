@@ -19,6 +19,7 @@ class StoredWeights:
     snapshot: Snapshot
     work: WorkingDir | None  # None for an exported model.
     settings: Mapping[str, Any]  # The network's, and at least those of the loss that it learned by.
+    inherited_samples: int
 
 
 def read(
@@ -38,9 +39,8 @@ def read(
     exported = model.load_exported(name)
     values = checkpoints.read(exported.path, model.EXPORT_AGAIN)
     snapshot = dataclasses.replace(Snapshot.of(values, exported.network), samples=exported.samples)
-    return StoredWeights(
-        exported.path, snapshot, None, {**exported.network.as_dict(), **exported.loss}
-    )
+    settings = {**exported.network.as_dict(), **exported.loss}
+    return StoredWeights(exported.path, snapshot, None, settings, exported.inherited_samples)
 
 
 def from_working_dir(
@@ -53,4 +53,5 @@ def from_working_dir(
         values = checkpoints.read(prefix, "Choose another checkpoint.")
         if checkpoints.non_finite(values):
             raise UserError(f"{prefix} holds NaN or infinity. Choose an earlier checkpoint.")
-    return StoredWeights(prefix, Snapshot.of(values, work.network), work, work.params)
+    snapshot = Snapshot.of(values, work.network)
+    return StoredWeights(prefix, snapshot, work, work.params, work.training.inherited_samples)

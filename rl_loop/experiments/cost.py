@@ -43,7 +43,8 @@ def run_of(arm: Arm) -> tuple[float, NetworkSettings]:
     network = growth.scheduled(0, full, training)
     while samples < most_samples and minutes < most_minutes:
         network = growth.scheduled(samples, full, training)
-        evaluations = play.readouts_after(samples, full.spec) / training.reuse
+        readouts = play.readouts_after(training.inherited_samples + samples, full.spec)
+        evaluations = readouts / training.reuse
         more = int((SLICE_GROWTH - 1) * samples) + training.batch_size
         seconds = more * (evaluations + EVALUATIONS_TO_A_SAMPLE) * _evaluation_seconds(network)
         samples, minutes = samples + more, minutes + seconds / 60

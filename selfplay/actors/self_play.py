@@ -72,7 +72,7 @@ class SelfPlay:
 
     def use(self, evaluator: Evaluator) -> None:
         self._evaluator, settings, model = evaluator, self._assignment.settings, evaluator.model
-        readouts = settings.readouts_after(model.samples, model.network.spec, self._depth)
+        readouts = settings.readouts_after(model.all_samples, model.network.spec, self._depth)
         self._plan = Plan(
             readouts,
             settings.candidates if settings.search == "gumbel" else 0,

@@ -81,7 +81,7 @@ def selfplay(
     if ray in (None, LOCAL):
         memory.require(machine_share.memory_for(worker_settings, process, player.network))
     seed, size = process.draw_seed(), player.network.board_size
-    readouts = play.readouts_after(player.samples, played.spec)
+    readouts = play.readouts_after(player.all_samples, played.spec)
     writer = game_writer.GameWriter(where, player.network.spec)
     with (
         launch.actor_launcher(worker_settings, process, size, ray) as start_workers,
