@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from dual_net.inference import area_count
 from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
 from dual_net.support.errors import UserError
@@ -36,6 +37,8 @@ def resized(model: Model, network: NetworkSettings) -> Model:
         dimensions = tensor.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, sizes.get(tensor.name, []), strict=True):
             dimension.dim_value = size
+    if area_count.can_count(network):
+        area_count.replace_heads(graph, network)
     return dataclasses.replace(model, network=network, graph=proto.SerializeToString())
 
 

@@ -50,14 +50,34 @@ def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
         Evaluator(replace(load_model(tiny.first), network=NetworkSettings(board_size=7)))
 
 
-def test_a_resized_model_answers_as_the_same_weights_exported_for_that_board(tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "outputs"),
+    [
+        ({}, ("policy", "ownership")),
+        ({"features": "agz"}, ("policy", "value", "score", "ownership")),
+        ({"extra_heads": False}, ("policy", "value")),
+    ],
+)
+def test_a_resized_model_answers_as_the_same_weights_exported_for_that_board(
+    tmp_path, flags, outputs
+):
     """With as many channels as points, a shape's numbers do not say which is which."""
-    main.bootstrap(tmp_path / "five", board_size=5, blocks=2, channels=25, seed=1)
+    main.bootstrap(tmp_path / "five", board_size=5, blocks=2, channels=25, seed=1, **flags)
     main.bootstrap(tmp_path / "seven", warm_start_from=tmp_path / "five", board_size=7)
     resized = Predictor(tmp_path / "five", board_size=7).predict("G7 B2")
     exported = Predictor(tmp_path / "seven").predict("G7 B2")
-    for output in ("policy", "value", "score", "ownership"):
+    for output in outputs:
         np.testing.assert_allclose(getattr(resized, output), getattr(exported, output), atol=1e-6)
+
+
+@pytest.mark.parametrize(("moves", "side"), [("D4 Q16", 1), ("D4 Q16 Q4", -1)])
+def test_on_another_board_the_score_is_the_ownership_less_the_komi(moves, side):
+    predictor = Predictor("pretrained", board_size=19)
+    for komi in (-60, 60.5):
+        answer = predictor.predict(moves, komi)
+        assert answer.score == pytest.approx(answer.ownership.sum() - side * komi, abs=1e-3)
+        assert -side * np.sign(komi) * answer.value > 0.3
+        assert (answer.ownership == predictor.predict(moves).ownership).all()
 
 
 def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(tiny):

@@ -1,0 +1,72 @@
+"""Gives a Go model, on a board that it was not trained on, a value and a score from its ownership.
+
+Its own heads read means over the board, and so take a lead on 19x19 for a much smaller one, or
+miss it. Ownership is judged point by point, and carries over to any board.
+"""
+
+from typing import Any
+
+import numpy as np
+from onnx import helper, numpy_helper, parser
+
+from dual_net.go_spec import KOMI_PLANE
+from dual_net.settings import NetworkSettings
+
+REPLACED = ("value_output", "score_output")
+USUAL_KOMI = 7.5
+# Points in doubt change hands in groups, so a lead varies by this many times what single points
+# would give. It is fitted to the outcomes of games on 13x13.
+SPREAD = 3.0
+CONSTANTS = {
+    "points_axis": np.array([1], np.int64),
+    "plane_axes": np.array([1, 2, 3], np.int64),
+    "komi_start": np.array([0, 0, KOMI_PLANE.plane], np.int64),
+    "komi_end": np.array([1, 1, KOMI_PLANE.plane + 1], np.int64),
+    "komi_zero": np.array(KOMI_PLANE.zero, np.float32),
+    "one": np.array(1, np.float32),
+    "two": np.array(2, np.float32),
+    "usual_spread": np.array(SPREAD, np.float32),
+    "usual_komi": np.array(KOMI_PLANE.zero + 2 * USUAL_KOMI, np.float32),
+}
+# In ONNX's text format. As the model's outputs are, all of this is from Black's side.
+COUNT = """
+count () => () {{
+    komi_corner = Slice({planes}, komi_start, komi_end, plane_axes)
+    coded_komi = ReduceSum<keepdims = 0>(komi_corner, plane_axes)
+    half_points = Sub(coded_komi, komi_zero)
+    komi = Div(half_points, two)
+    area = ReduceSum<keepdims = 0>(ownership_output, points_axis)
+    score_output = Sub(area, komi)
+
+    certainty = Mul(ownership_output, ownership_output)
+    doubt = Sub(one, certainty)
+    points_in_doubt = ReduceSum<keepdims = 0>(doubt, points_axis)
+    variance = Add(points_in_doubt, one)
+    deviation = Sqrt(variance)
+    spread = Mul(deviation, usual_spread)
+    lead_in_spreads = Div(score_output, spread)
+    value_output = Tanh(lead_in_spreads)
+}}
+"""
+
+
+def can_count(network: NetworkSettings) -> bool:
+    """It takes ownership, and planes that show the komi."""
+    return network.extra_heads and KOMI_PLANE in network.spec.number_planes
+
+
+def replace_heads(graph: Any, network: NetworkSettings) -> None:
+    """Changes an ONNX graph in place.
+
+    Only the count sees the real komi. The network expects the side that is ahead to give a little
+    away at each point, and over a larger board that adds up to more than the komi itself.
+    """
+    planes = graph.input[0].name
+    for node in graph.node:
+        node.input[:] = ["usual_planes" if name == planes else name for name in node.input]
+        node.output[:] = [f"{name}/unused" if name in REPLACED else name for name in node.output]
+    hide_komi = helper.make_node("Where", ["is_komi", "usual_komi", planes], ["usual_planes"])
+    graph.node.insert(0, hide_komi)
+    graph.node.extend(parser.parse_graph(COUNT.format(planes=planes)).node)
+    constants = CONSTANTS | {"is_komi": np.arange(network.spec.planes) == KOMI_PLANE.plane}
+    graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in constants.items())
