@@ -99,6 +99,9 @@ def main() -> None:
         print(f"{ages[model]:.1f} minutes against the baseline's end: {score(match)}", flush=True)
         log_minutes.append(math.log(ages[model]))
         elos.append(match["elo"])
+    if not min(elos) <= 0 <= max(elos):  # A line says little beyond its own points.
+        print("All of those are on one side of the baseline, so they give no ratio of times.")
+        return
     slope, offset = np.polyfit(log_minutes, elos, 1)
     level_at = math.exp(-offset / slope)
     print(
