@@ -1,7 +1,7 @@
 """Gives a Go model, on a board that it was not trained on, a value and a score from its ownership.
 
-Its own heads read means over the board, and so take a lead on 19x19 for a much smaller one, or
-miss it. Ownership is judged point by point, and carries over to any board.
+Its own heads read means over the board, so on 19x19 they underrate a lead or miss it. Ownership is
+judged point by point, and carries over to any board.
 """
 
 from typing import Any
@@ -51,7 +51,7 @@ count () => () {{
 
 
 def can_count(network: NetworkSettings) -> bool:
-    """It takes ownership, and planes that show the komi."""
+    """Counting needs the ownership head, and input planes that show the komi."""
     return network.extra_heads and KOMI_PLANE in network.spec.number_planes
 
 

@@ -75,7 +75,7 @@ def initial_settings(
 def _continued_schedules(
     source: stored_weights.StoredWeights, values: Mapping[str, Any]
 ) -> dict[str, int]:
-    """Schedules that began again would wipe out most of what the source has learned."""
+    """The settings with which the schedules go on from where the source stopped."""
     old, new = source.snapshot.network.spec, NetworkSettings.pick(values).spec
     samples = source.inherited_samples + source.snapshot.samples
     # As in `board_defaults`, the samples are scaled so that they stand for as many games.
