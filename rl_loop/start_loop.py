@@ -33,7 +33,7 @@ from rl_loop.settings import GROUPS
 from rl_loop.timing import Clock
 from selfplay import game_choice
 from selfplay.actors import launch, machine_share
-from selfplay.actors.ray_cluster import LOCAL
+from selfplay.actors.through_ray.ray_cluster import LOCAL
 from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 

@@ -18,8 +18,8 @@ from dual_net.support.errors import RunError, UserError
 from rl_loop.experiments import trials
 from rl_loop.experiments.plan import MOST_POINTS
 from rl_loop.experiments.trials import Trial
-from selfplay.actors import ray_cluster, ray_relay
 from selfplay.actors.pool import Pool, WorkerLost
+from selfplay.actors.through_ray import ray_cluster, ray_relay
 from selfplay.actors.worker import Inbox
 
 TRIAL_BYTES = 1200 << 20  # A learner and one worker, early in a run.

@@ -13,12 +13,13 @@ from typing import Any, Protocol, TypeAlias
 
 from dual_net.inference.model import Model
 from dual_net.settings import ProcessSettings
-from selfplay.actors import machine_share, ray_cluster
+from selfplay.actors import machine_share
 from selfplay.actors.lockstep import LockstepWorkers
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import PAUSE, Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import Pool
-from selfplay.actors.ray_relay import Relay
+from selfplay.actors.through_ray import ray_cluster
+from selfplay.actors.through_ray.ray_relay import Relay
 from selfplay.actors.worker import Inbox
 from selfplay.settings import WorkerSettings
 
@@ -55,8 +56,8 @@ def actor_launcher(
         yield functools.partial(LockstepWorkers if in_lockstep else start_local, shares)
         return
     if ray_cluster.is_connected():  # The caller's own connection is used as it is.
-        from selfplay.actors.ray_pool import RayPool
-        from selfplay.actors.ray_staffing import Staffing
+        from selfplay.actors.through_ray.ray_pool import RayPool
+        from selfplay.actors.through_ray.ray_staffing import Staffing
 
         yield functools.partial(RayPool, Staffing(worker_settings, process.device, board_size))
         return

@@ -15,7 +15,7 @@ from dual_net.support.progress import Progress
 from selfplay import game_choice
 from selfplay.actors import game_writer, launch, machine_share
 from selfplay.actors.messages import Assignment, FinishedGame, Usage
-from selfplay.actors.ray_cluster import LOCAL
+from selfplay.actors.through_ray.ray_cluster import LOCAL
 from selfplay.settings import GAMES, PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")

@@ -10,7 +10,7 @@ import ray
 
 import main
 from dual_net import RunError, UserError
-from selfplay.actors import ray_pool
+from selfplay.actors.through_ray import ray_pool
 
 
 @ray.remote(num_cpus=1)

@@ -19,7 +19,7 @@ from typing import Any, Self
 from dual_net.support.errors import RunError
 from selfplay.actors.messages import Assignment, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import Pool, WorkerLost
-from selfplay.actors.ray_cluster import Cluster
+from selfplay.actors.through_ray.ray_cluster import Cluster
 from selfplay.actors.worker import Inbox
 from selfplay.settings import WorkerSettings
 
@@ -113,8 +113,8 @@ def _relay(
 def _play(
     worker_settings: WorkerSettings, device: str, board_size: int, inbox: Inbox
 ) -> Iterator[Any]:
-    from selfplay.actors.ray_pool import RayPool
-    from selfplay.actors.ray_staffing import Staffing
+    from selfplay.actors.through_ray.ray_pool import RayPool
+    from selfplay.actors.through_ray.ray_staffing import Staffing
 
     staffing = Staffing(worker_settings, device, board_size)
     yield CONNECTED

@@ -25,7 +25,7 @@ from dual_net.support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import PAUSE, Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import SILENCE_SECONDS, Ticker
-from selfplay.actors.ray_staffing import Staffing
+from selfplay.actors.through_ray.ray_staffing import Staffing
 
 log = logging.getLogger("kosumi")
 

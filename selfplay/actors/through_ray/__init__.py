@@ -1,0 +1,1 @@
+"""Self-play in the workers of a Ray cluster."""
