@@ -10,10 +10,11 @@ import numpy as np
 from onnx import helper, numpy_helper, parser
 
 from dual_net.go_spec import KOMI_PLANE
+from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
 
 REPLACED = ("value_output", "score_output")
-USUAL_KOMI = 7.5
+USUAL_KOMI = 7.5  # For a model that names none.
 # Points in doubt change hands in groups, so a lead varies by this many times what single points
 # would give. It is fitted to the outcomes of games on 13x13.
 SPREAD = 3.0
@@ -26,7 +27,6 @@ CONSTANTS = {
     "one": np.array(1, np.float32),
     "two": np.array(2, np.float32),
     "usual_spread": np.array(SPREAD, np.float32),
-    "usual_komi": np.array(KOMI_PLANE.zero + 2 * USUAL_KOMI, np.float32),
 }
 # In ONNX's text format. As the model's outputs are, all of this is from Black's side.
 COUNT = """
@@ -55,11 +55,12 @@ def can_count(network: NetworkSettings) -> bool:
     return network.extra_heads and KOMI_PLANE in network.spec.number_planes
 
 
-def replace_heads(graph: Any, network: NetworkSettings) -> None:
-    """Changes an ONNX graph in place.
+def replace_heads(graph: Any, model: Model) -> None:
+    """Changes the model's ONNX graph in place.
 
-    Only the count sees the real komi. The network expects the side that is ahead to give a little
-    away at each point, and over a larger board that adds up to more than the komi itself.
+    Only the count sees the real komi, and the network sees the one that it learned with. It expects
+    the side that is ahead to give a little away at each point, and over a larger board that adds up
+    to more than the komi itself.
     """
     planes = graph.input[0].name
     for node in graph.node:
@@ -68,5 +69,9 @@ def replace_heads(graph: Any, network: NetworkSettings) -> None:
     hide_komi = helper.make_node("Where", ["is_komi", "usual_komi", planes], ["usual_planes"])
     graph.node.insert(0, hide_komi)
     graph.node.extend(parser.parse_graph(COUNT.format(planes=planes)).node)
-    constants = CONSTANTS | {"is_komi": np.arange(network.spec.planes) == KOMI_PLANE.plane}
+    half_points = round(2 * model.rules.get("komi", USUAL_KOMI))
+    constants = CONSTANTS | {
+        "is_komi": np.arange(model.network.spec.planes) == KOMI_PLANE.plane,
+        "usual_komi": np.array(KOMI_PLANE.zero + half_points, np.float32),
+    }
     graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in constants.items())

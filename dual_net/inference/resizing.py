@@ -38,7 +38,7 @@ def resized(model: Model, network: NetworkSettings) -> Model:
         for dimension, size in zip(dimensions, sizes.get(tensor.name, []), strict=True):
             dimension.dim_value = size
     if area_count.can_count(network):
-        area_count.replace_heads(graph, network)
+        area_count.replace_heads(graph, model)
     return dataclasses.replace(model, network=network, graph=proto.SerializeToString())
 
 

@@ -80,6 +80,18 @@ def test_on_another_board_the_score_is_the_ownership_less_the_komi(moves, side):
         assert (answer.ownership == predictor.predict(moves).ownership).all()
 
 
+@pytest.mark.parametrize("own_komi", [7.5, -2.0])
+def test_on_another_board_the_network_sees_the_komi_of_its_run(tmp_path, own_komi):
+    main.bootstrap(tmp_path / "five", board_size=5, blocks=2, channels=8, seed=1)
+    main.bootstrap(tmp_path / "seven", warm_start_from=tmp_path / "five", board_size=7)
+    model = replace(load_model(tmp_path / "five"), rules={"komi": own_komi})
+    exported = Predictor(tmp_path / "seven")
+    planes = exported.predict("G7", komi=30).planes[None]
+    ownership = Evaluator(game_choice.on_board(model, 7)).ownership(planes)
+    wanted = exported.predict("G7", komi=own_komi).ownership
+    np.testing.assert_allclose(ownership.reshape(7, 7), wanted, atol=1e-7)
+
+
 def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(tiny):
     for size in range(5, 20):
         assert Predictor("pretrained", board_size=size).predict().policy.shape == (size**2 + 1,)
