@@ -41,16 +41,21 @@ class Display:
         """Cheap to call often: `status` is asked for only when something is shown."""
         waited = time.monotonic() - self._shown_at
         if self._live and waited > REFRESH_SECONDS:
-            table = Table.grid(padding=(0, 2))
-            table.add_column(style="bold")
-            for row in _describe(status()).items():
-                table.add_row(*row)
-            self._live.update(table, refresh=True)
+            self.redraw(status())
         elif not self._live and (waited > LINE_SECONDS or generation != self._generation):
             log.info(" | ".join(f"{name} {text}" for name, text in _describe(status()).items()))
         else:
             return
         self._shown_at, self._generation = time.monotonic(), generation
+
+    def redraw(self, status: Mapping[str, Any]) -> None:
+        """Brings a terminal's table up to date at once."""
+        if self._live:
+            table = Table.grid(padding=(0, 2))
+            table.add_column(style="bold")
+            for row in _describe(status).items():
+                table.add_row(*row)
+            self._live.update(table, refresh=True)
 
 
 def _describe(status: Mapping[str, Any]) -> dict[str, str]:

@@ -117,6 +117,7 @@ class Learner:
                     warm_start=warm_start,
                     store_settings=store_settings,
                 )
+                self._display.redraw(self._status(hook))  # This table stays on the screen.
             finally:
                 self._pool.close()
                 self._store.writer.flush()

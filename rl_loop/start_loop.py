@@ -106,7 +106,7 @@ def loop(
         check_repeatable(budget, process, ray)
         process = replace(process, device="cpu")
     on_gpu = gpus.for_training(process.device)
-    game, values, warm_start = _completed(run, values, asked.get("game"), warm_start_from)
+    game, values, warm_start = _completed(run, values, asked, warm_start_from)
     game_choice.refuse_unused(game, asked)
     own = _own_settings(game, values, asked)
     values = values | {"spare_play": spare_play.without_own_values(values, own)}
@@ -226,11 +226,18 @@ def _new_run(
 def _completed(
     run: RunDir,
     values: dict[str, Any],
-    asked_game: str | None,
+    asked: Mapping[str, Any],
     warm_start_from: files.PathLike | None,
 ) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
     """The run's game, `values` with its network and, for a new run, the weights it inherits."""
+    asked_game = asked.get("game")
     if not path_kinds.checkpoints_in(run.work) and max(run.generations(), default=0) == 0:
+        began_warm = values.get("inherited_samples") and "inherited_samples" not in asked
+        if began_warm and warm_start_from is None:
+            raise UserError(
+                f"{run.path} began as a warm start, but stopped before it had stored any weights. "
+                "Give --warm_start_from again, or start in a new directory."
+            )
         return _new_run(values, asked_game, warm_start_from)
     if not path_kinds.checkpoints_in(run.work):
         raise UserError(

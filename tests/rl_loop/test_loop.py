@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tomllib
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -112,6 +113,20 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_warm_start_that_stored_no_weights_does_not_go_on_from_random_ones(
+    tiny, tmp_path, monkeypatch
+):
+    settings = QUICK_LOOP | {"generations": 1, "blocks": 2}
+    with monkeypatch.context() as patch:
+        patch.setattr(RunDir, "clear_leftovers", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            main.loop(tmp_path, warm_start_from=tiny.second, **settings)
+    with pytest.raises(UserError, match="Give --warm_start_from again"):
+        main.loop(tmp_path, **settings)
+    assert main.loop(tmp_path, warm_start_from=tiny.second, **settings).generation == 1
+
+
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
     ours, theirs = pty.openpty()
     settings = QUICK_LOOP | {"blocks": 2, "generations": 2, "warm_start_from": tiny.second}
@@ -128,6 +143,7 @@ def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny,
     assert process.returncode == 0
     for part in (b"\x1b[", b"generation", b"games", b"evaluations", b"train loss", b"time left"):
         assert part in shown
+    assert b"2 (step 10," in shown  # The last table is drawn, however soon after the one before.
     first, source = (
         main.validate(m, tiny.holdout) for m in (tmp_path / "models/000000-bootstrap", tiny.second)
     )
