@@ -58,9 +58,9 @@ def can_count(network: NetworkSettings) -> bool:
 def replace_heads(graph: Any, model: Model) -> None:
     """Changes the model's ONNX graph in place.
 
-    Only the count sees the real komi, and the network sees the one that it learned with. It expects
-    the side that is ahead to give a little away at each point, and over a larger board that adds up
-    to more than the komi itself.
+    Only the count sees the real komi. The network is shown the komi that it learned with, because
+    it expects the side that is ahead to give a little away at each point. Over a larger board, that
+    adds up to more than the komi itself.
     """
     planes = graph.input[0].name
     for node in graph.node:
