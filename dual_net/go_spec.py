@@ -9,6 +9,7 @@ from dual_net.spec import GameSpec, NumberPlane, Symmetry
 
 NAME = "go"
 BOARD_SIZES = (5, 19)
+USUAL_KOMI = 7.5
 
 # The sets of planes. A released set never changes; a different one gets a new name.
 AGZ = "agz"

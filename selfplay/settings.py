@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, Self
 
+from dual_net.go_spec import USUAL_KOMI
 from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
 from dual_net.support import schedules
@@ -40,7 +41,7 @@ class RuleSettings(Settings):
     """The one rule that can be chosen."""
 
     komi: float = setting(
-        7.5,
+        USUAL_KOMI,
         "In Go, the points that are added to White's area. A model that comes from a run brings "
         "that run's komi as the default.",
         (-MAX_KOMI, MAX_KOMI),

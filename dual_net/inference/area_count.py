@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper, parser
 
-from dual_net.go_spec import KOMI_PLANE
+from dual_net.go_spec import KOMI_PLANE, USUAL_KOMI
 from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
 
 REPLACED = ("value_output", "score_output")
-USUAL_KOMI = 7.5  # For a model that names none.
 # Points in doubt change hands in groups, so a lead varies by this many times what single points
 # would give. It is fitted to the outcomes of games on 13x13.
 SPREAD = 3.0
