@@ -1,6 +1,7 @@
 """`loop`: checks what was asked for, settles the run's settings, and starts the generations."""
 
 import logging
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -129,6 +130,8 @@ def loop(
             _store_run_settings(run, game, stored, values)
             work.store()
 
+        if warm_start is not None and warm_start_from is not None:
+            files.write(run.warm_start, os.fsencode(warm_start_from) + b"\n")
         if not path_kinds.checkpoints_in(run.work):
             store_settings()
         run.clear_leftovers()
@@ -231,15 +234,12 @@ def _completed(
 ) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
     """The run's game, `values` with its network and, for a new run, the weights it inherits."""
     asked_game = asked.get("game")
-    if not path_kinds.checkpoints_in(run.work) and max(run.generations(), default=0) == 0:
-        began_warm = values.get("inherited_samples") and "inherited_samples" not in asked
-        if began_warm and warm_start_from is None:
-            raise UserError(
-                f"{run.path} began as a warm start, but stopped before it had stored any weights. "
-                "Give --warm_start_from again, or start in a new directory."
-            )
+    has_checkpoint = bool(path_kinds.checkpoints_in(run.work))
+    has_trained = max(run.generations(), default=0) > 0
+    if not has_checkpoint and not has_trained:
+        _refuse_forgotten_warm_start(run, warm_start_from)
         return _new_run(values, asked_game, warm_start_from)
-    if not path_kinds.checkpoints_in(run.work):
+    if not has_checkpoint:
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
             f"--warm_start_from {run.path}."
@@ -249,3 +249,13 @@ def _completed(
     # This catches a settings.toml whose network was edited by hand.
     work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
     return game_choice.game_of(work.network, asked_game), values | work.network.as_dict(), None
+
+
+def _refuse_forgotten_warm_start(run: RunDir, warm_start_from: files.PathLike | None) -> None:
+    """For a run without a checkpoint, which would otherwise go on from random weights."""
+    if run.warm_start.exists() and warm_start_from is None:
+        raise UserError(
+            f"{run.path} began as a warm start, but stopped before it had stored any weights. "
+            f"Give --warm_start_from again, or start in a new directory. {run.warm_start} names "
+            "the model that it began from."
+        )

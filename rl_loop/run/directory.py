@@ -58,6 +58,11 @@ class RunDir:
         return self.path / "report.html"
 
     @property
+    def warm_start(self) -> Path:
+        """Names the model that the run began from. A run from random weights has no such file."""
+        return self.path / "warm_start.txt"
+
+    @property
     def work(self) -> Path:
         return self.path / path_kinds.WORK_DIR
 

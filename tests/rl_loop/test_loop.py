@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tomllib
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import patch
 
 import pytest
 
@@ -112,18 +112,33 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     assert [line["gate_score"] for line in metrics_of(tmp_path)[1:]] == [0.5, 0.5]
 
 
-@pytest.mark.slow
+def stop_before_the_first_checkpoint(run, **settings):
+    with (
+        patch.object(RunDir, "clear_leftovers", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        main.loop(run, **settings)
+
+
+@pytest.mark.parametrize("schedules", [{}, {"inherited_samples": 0}])
 def test_a_warm_start_that_stored_no_weights_does_not_go_on_from_random_ones(
-    tiny, tmp_path, monkeypatch
+    tiny, tmp_path, schedules
 ):
-    settings = QUICK_LOOP | {"generations": 1, "blocks": 2}
-    with monkeypatch.context() as patch:
-        patch.setattr(RunDir, "clear_leftovers", Mock(side_effect=KeyboardInterrupt))
-        with pytest.raises(KeyboardInterrupt):
-            main.loop(tmp_path, warm_start_from=tiny.second, **settings)
+    settings = QUICK_LOOP | {"generations": 1, "blocks": 2} | schedules
+    stop_before_the_first_checkpoint(tmp_path, warm_start_from=tiny.second, **settings)
+    assert (tmp_path / "warm_start.txt").read_text() == f"{tiny.second}\n"
     with pytest.raises(UserError, match="Give --warm_start_from again"):
         main.loop(tmp_path, **settings)
-    assert main.loop(tmp_path, warm_start_from=tiny.second, **settings).generation == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_warm", [True, False])
+def test_a_run_that_stored_no_weights_begins_again(tiny, tmp_path, is_warm):
+    source = {"warm_start_from": tiny.second} if is_warm else {}
+    settings = QUICK_LOOP | {"generations": 1, "blocks": 2} | source
+    stop_before_the_first_checkpoint(tmp_path, inherited_samples=1000, **settings)
+    assert main.loop(tmp_path, **settings).generation == 1
+    assert (tmp_path / "warm_start.txt").exists() == is_warm
 
 
 @pytest.mark.slow
