@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter
 
 from dual_net import VERSION, memory
 from dual_net.support import files, machine
-from rl_loop import charts, pages
+from rl_loop.pages import charts, markup
 from rl_loop.experiments import findings, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
@@ -85,14 +85,14 @@ def _plot(plan: Plan, ratings: Ratings) -> str:
 def _page(
     plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], plot: str
 ) -> Iterator[str]:
-    yield pages.head("an experiment")
+    yield markup.head("an experiment")
     for result in results:
         yield f"<p><b>{escape(result.arm)}:</b> {escape(result.summary)}</p>"
     yield from (f'<p class="trouble">{escape(note)}</p>' for note in notes)
-    yield pages.panels([pages.image(plot, "Elo by compute, for each arm")], "large")
+    yield markup.panels([markup.image(plot, "Elo by compute, for each arm")], "large")
     headings = ["arm", "seeds", "CPU minutes", "Elo", "95% interval", "compute", "verdict"]
-    yield pages.table(headings, map(_table_row, results))
-    yield pages.heading(
+    yield markup.table(headings, map(_table_row, results))
+    yield markup.heading(
         "How to read this",
         "The Elo is that of each arm's last models, against the baseline's. Its interval includes "
         "the spread between seeds and the luck of the matches. Compute compares the processor time "
@@ -100,7 +100,7 @@ def _page(
         "arm that equals the baseline has up to one chance in twenty of a wrong verdict.",
     )
     yield f"<h2>The plan</h2><pre>{escape(plan.text)}</pre>"
-    yield pages.heading("The version and the machine", "This is where the page was written.")
+    yield markup.heading("The version and the machine", "This is where the page was written.")
     hardware = (
         f"{machine.processor_name()}, {machine.allowed_cores()} cores, "
         f"{memory.limit() / 1e9:.0f} GB of memory"
@@ -110,7 +110,7 @@ def _page(
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "hardware": hardware,
     }
-    yield pages.table([], facts.items()) + "</html>"
+    yield markup.table([], facts.items()) + "</html>"
 
 
 def _table_row(result: ArmResult) -> list[object]:

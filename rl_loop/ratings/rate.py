@@ -173,7 +173,7 @@ def _standings(league: League) -> dict[str, Rating]:
 
 
 def _curves(league: League, series: Sequence[Series], ratings: Mapping[str, Rating]) -> str:
-    from rl_loop import charts  # It needs Matplotlib, which --help does not.
+    from rl_loop.pages import charts  # It needs Matplotlib, which --help does not.
 
     bands = []
     for index, (home, models, _) in enumerate(series):

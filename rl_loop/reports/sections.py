@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
-from rl_loop import charts, pages
-from rl_loop.assets import static
+from rl_loop.pages import charts, markup
+from rl_loop.pages.assets import static
 from rl_loop.reports import plots
 from rl_loop.reports.answers import RunAnswers
 from rl_loop.reports.history import OPENINGS, EloCurve, RunHistory, SampleGame
@@ -20,7 +20,7 @@ def page_lines(
     curves: Mapping[int, Sequence[EloCurve]],
     answers: Sequence[RunAnswers],
 ) -> Iterator[str]:
-    yield pages.head(", ".join(history.name for history in histories))
+    yield markup.head(", ".join(history.name for history in histories))
     for of_run in answers:
         yield f"<h3>{escape(of_run.run)}</h3>" * (len(answers) > 1)
         yield from (f"<p><b>{a.question}</b> {escape(a.answer)}</p>" for a in of_run.answers)
@@ -28,15 +28,15 @@ def page_lines(
     yield from _strength(histories, curves)
     yield from _curves(histories)
     yield from _time(histories)
-    yield pages.heading("How does it open?", "The policy on the empty board, by generation.")
+    yield markup.heading("How does it open?", "The policy on the empty board, by generation.")
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
-        yield pages.image(plots.openings(history.openings(), OPENINGS), "Opening policies")
-    yield pages.heading("How does it play?", "Self-play games from first to last. Drag to replay.")
+        yield markup.image(plots.openings(history.openings(), OPENINGS), "Opening policies")
+    yield markup.heading("How does it play?", "Self-play games from first to last. Drag to replay.")
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
         look = look_of(history.game)
-        yield pages.panels(_game(sample, history.game, look) for sample in history.sample_games())
+        yield markup.panels(_game(sample, history.game, look) for sample in history.sample_games())
     yield from _settings(histories)
     yield f"<script>{static('board.js')}{static('replay.js')}</script></html>"
 
@@ -59,15 +59,15 @@ def _summary(histories: Sequence[RunHistory]) -> Iterator[str]:
 def _strength(
     histories: Sequence[RunHistory], curves: Mapping[int, Sequence[EloCurve]]
 ) -> Iterator[str]:
-    yield pages.heading(
+    yield markup.heading(
         "Strength",
         "The loop plays a short match now and then, after its first minute. "
         "<code>rate</code> adds many more games, and puts several runs on one scale. "
         "In all plots, a dotted line marks where the network grew, to so many blocks and channels.",
     )
     for readouts, at_readouts in curves.items():
-        yield pages.panels(
-            [pages.image(plots.strength(histories, readouts, at_readouts), "Elo")], "large"
+        yield markup.panels(
+            [markup.image(plots.strength(histories, readouts, at_readouts), "Elo")], "large"
         )
         for curve in {curve.zero: curve for curve in at_readouts}.values():
             points, games = curve.zero_record
@@ -83,19 +83,19 @@ def _strength(
 
 def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
     def panel(title: str, key: str, *parts: str | None) -> str:
-        return pages.image(plots.over_time(histories, title, key, *parts), title)
+        return markup.image(plots.over_time(histories, title, key, *parts), title)
 
-    yield pages.heading(
+    yield markup.heading(
         "Overfitting", "Lines are training. Dots are the holdout, and should stay near."
     )
     costs = {"Loss": "loss", "Policy cost": "policy_cost", "Value cost": "value_cost"}
     if any(history.game.spec.has_ownership for history in histories):
         costs["Ownership cost"] = "ownership_cost"
-    yield pages.panels(panel(title, key, "train", "holdout") for title, key in costs.items())
-    yield pages.heading(
+    yield markup.panels(panel(title, key, "train", "holdout") for title, key in costs.items())
+    yield markup.heading(
         "Is self-play healthy?", "Both sides should win, and the entropy fall slowly."
     )
-    yield pages.panels(
+    yield markup.panels(
         [
             panel(f"{histories[0].game.player_names[FIRST]}'s win rate", "black_win_rate", None),
             panel("Moves in a game", "game_length", None),
@@ -106,10 +106,10 @@ def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
 
 
 def _time(histories: Sequence[RunHistory]) -> Iterator[str]:
-    yield pages.heading(
+    yield markup.heading(
         "Where does the time go?", "While the learner waits, the actors have its core."
     )
-    yield pages.panels([pages.image(plots.phases(histories), "Time by phase")], "large")
+    yield markup.panels([markup.image(plots.phases(histories), "Time by phase")], "large")
     for history in histories:
         seconds = history.seconds()
         paused, cores = (seconds[n] / max(seconds["total"], 1e-9) for n in ("paused", "selfplay"))
@@ -120,7 +120,7 @@ def _time(histories: Sequence[RunHistory]) -> Iterator[str]:
 
 
 def _settings(histories: Sequence[RunHistory]) -> Iterator[str]:
-    yield pages.heading(
+    yield markup.heading(
         "Settings", "As they are stored now. One that is not listed has its default."
     )
     stored = [history.run.stored_settings() for history in histories]
@@ -128,8 +128,8 @@ def _settings(histories: Sequence[RunHistory]) -> Iterator[str]:
     rows = [[name, *(values.get(name, "default") for values in stored)] for name in names]
     headings = ["setting", *(history.name for history in histories)]
     if differing := [row for row in rows if len(set(row[1:])) > 1]:
-        yield pages.table(headings, differing)
-    yield f"<details><summary>All settings</summary>{pages.table(headings, rows)}</details>"
+        yield markup.table(headings, differing)
+    yield f"<details><summary>All settings</summary>{markup.table(headings, rows)}</details>"
 
 
 def _game(sample: SampleGame, game: Game, look: Look) -> str:

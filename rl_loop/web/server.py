@@ -13,7 +13,7 @@ from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
-from rl_loop.assets import static
+from rl_loop.pages.assets import static
 from rl_loop.settings import DEFAULT_PORT
 from rl_loop.web.shared_game import SharedGame, StalePosition
 from selfplay import game_choice

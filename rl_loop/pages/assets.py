@@ -4,4 +4,4 @@ from importlib import resources
 
 
 def static(name: str) -> str:
-    return (resources.files("rl_loop") / "static" / name).read_text("utf-8")
+    return (resources.files("rl_loop.pages") / "static" / name).read_text("utf-8")
