@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -18,9 +17,10 @@ from dual_net.steps.training_hook import TrainingHook
 from dual_net.steps.training_loop import run_training
 from dual_net.support.errors import RunError
 from rl_loop import timing
-from rl_loop.budget import Budget, Spent
+from rl_loop.budget import Budget
 from rl_loop.display import Display
-from rl_loop.pacing import Pace, first_positions
+from rl_loop.monitor import Monitor
+from rl_loop.pacing import Pace
 from rl_loop.publishing import Gate, Publisher
 from rl_loop.reports.updater import ReportUpdater
 from rl_loop.run import metrics, thinning
@@ -54,7 +54,7 @@ class Learner:
         interrupted: Callable[[], bool],
     ) -> None:
         self._run, self._game, self._interrupted = run, game, interrupted
-        self._budget, self._clock = budget, clock
+        self._budget = budget
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
         self._store, self._work = store, store.work
         process = ProcessSettings.pick(values)
@@ -74,14 +74,13 @@ class Learner:
             shares = [shares[0]._replace(gpu=None)] if deterministic else shares
             gate = Gate(game, self._settings, self._play.komi, shares, self._stream, interrupted)
         self._publisher = Publisher(run, self._work, gate, self._watch)
-        self._first_generation = max(self._publisher.generation, 0)
+        self._monitor = Monitor(
+            budget, clock, self._watch, store, self._publisher, self._spare, self._play, self._seed
+        )
         # These wait for the checkpoint to be restored.
         self._pace: Pace | None = None
-        self._published_step = self._first_samples = 0
-        self._spent_at_start = Spent(0, 0, 0, 0, 0)
+        self._published_step = 0
         self._playing, self._is_validated = True, True
-        self._usage = messages.Usage()
-        self._shown: dict[str, Any] = {"train": None, "holdout": None, "bottleneck": None}
 
     def run(
         self,
@@ -130,7 +129,7 @@ class Learner:
             "positions": self._store.positions,
             "step": hook.step,
             "model": str(self._publisher.playing.path),
-            "cpu_minutes": self._cpu_seconds() / 60,
+            "cpu_minutes": self._monitor.cpu_seconds() / 60,
         }
 
     def _batches(self) -> Iterator[Rows]:
@@ -148,8 +147,7 @@ class Learner:
             self._pace = Pace(self._work.training, store.positions, hook.samples, owed)
             self._pace.set_reuse(self._spare.reuse, store.positions)
             self._published_step = min(self._publisher.newest_step(), hook.step)
-            self._first_samples = hook.samples
-            self._spent_at_start = self._spent(hook)._replace(minutes=0)
+            self._monitor.start(hook)
         if not playing or hook.step >= self._settings.generation_end(self._published_step):
             self._publish(hook)
         timeout = 0.0
@@ -177,24 +175,10 @@ class Learner:
             timeout = WAIT_SECONDS
         return False
 
-    def _spent(self, hook: TrainingHook) -> Spent:
-        return Spent(
-            minutes=self._clock.seconds() / 60,
-            generations=self._publisher.generation - self._first_generation,
-            games=self._store.games,
-            steps=hook.step,
-            cpu_minutes=self._cpu_seconds() / 60,
-        )
-
-    def _cpu_seconds(self) -> float:
-        """Of the whole run, but without the report, which does nothing for the model."""
-        others = self._usage.seconds + self._publisher.gate_cpu_seconds
-        return self._store.earlier_cpu_seconds + self._clock.cpu_seconds() + others
-
     def _reached(self, hook: TrainingHook) -> list[str]:
         """The limits that end the run now. --games ends it only once all are trained on."""
         assert self._pace
-        store, reached = self._store, self._budget.reached(self._spent(hook))
+        store, reached = self._store, self._budget.reached(self._monitor.spent(hook))
         is_behind = self._pace.may_train(store.positions, hook.samples, len(store.window))
         return [name for name in reached if not (name == "games" and is_behind)]
 
@@ -210,7 +194,7 @@ class Learner:
                 if isinstance(message, messages.FinishedGame):
                     self._store.add(message)
                 else:
-                    self._usage += message
+                    self._monitor.usage += message
         with self._watch.timing("records"):
             self._store.writer.flush_if_due()
 
@@ -232,11 +216,7 @@ class Learner:
         self._is_validated = self._publisher.is_validation_due or bool(self._reached(hook))
         if self._is_validated:
             costs["holdout"] = self._publisher.validate(snapshot, self._store.holdout.rows())
-        measured_at = {"generation": self._publisher.generation}
-        self._shown |= {name: figures | measured_at for name, figures in costs.items() if figures}
-        line = self._line(hook)
-        line["bottleneck"], in_words = timing.bottleneck(line["seconds"])
-        self._shown["bottleneck"] = in_words if line["evaluations"] else None
+        line = self._monitor.end_generation(hook, costs, self._report_updater.seconds)
         metrics.append(self._run.metrics, line | published | costs)
         self._spend_spare_play(hook, line["seconds"])
 
@@ -250,56 +230,5 @@ class Learner:
         self._pace.set_reuse(self._spare.reuse, positions)
         self._pool.broadcast(messages.Depth(self._spare.depth))
 
-    def _play_figures(self, hook: TrainingHook) -> dict[str, float]:
-        spare, spec = self._spare, self._work.network.spec
-        all_samples = self._work.training.inherited_samples + hook.samples
-        return {
-            "readouts": self._play.readouts_after(all_samples, spec, spare.depth),
-            "reuse": round(spare.reuse, 3),
-            "surplus": round(spare.surplus, 3),
-        }
-
-    def _line(self, hook: TrainingHook) -> dict[str, Any]:
-        seconds = self._watch.lap(
-            total=self._clock.seconds(),
-            train=hook.step_seconds,
-            checkpoint=hook.checkpoint_seconds,
-            selfplay=self._usage.seconds,
-            selfplay_network=self._usage.network_seconds,
-            report=self._report_updater.seconds,
-            evaluations=self._usage.evaluations,
-        )
-        return {
-            "generation": self._publisher.generation,
-            "time": time.time(),
-            "run_seconds": round(self._store.earlier_seconds + self._clock.seconds(), 3),
-            "cpu_seconds": round(self._cpu_seconds(), 3),
-            "seed": self._seed,
-            "step": hook.step,
-            "samples": hook.samples,
-            **self._play_figures(hook),
-            "blocks": hook.network.blocks,
-            "channels": hook.network.channels,
-            **self._store.figures(),
-            "evaluations": seconds.pop("evaluations"),
-            "seconds": seconds,
-        }
-
     def _status(self, hook: TrainingHook) -> dict[str, Any]:
-        elapsed = self._clock.seconds()
-        minutes_left = self._budget.minutes_left(self._spent_at_start, self._spent(hook))
-        return {
-            "generation": self._publisher.generation,
-            "step": hook.step,
-            "network": f"{hook.network.blocks} blocks of {hook.network.channels}",
-            **self._store.figures(),
-            **self._play_figures(hook),
-            **self._shown,
-            "actors_are_starting": bool(self._pool) and not self._usage.evaluations,
-            "first_positions": first_positions(self._work.training),
-            "games_per_second": self._store.writer.games / elapsed,
-            "evaluations_per_second": self._usage.evaluations / elapsed,
-            "samples_per_second": (hook.samples - self._first_samples) / elapsed,
-            "seconds_left": None if minutes_left is None else 60 * minutes_left,
-            "has_limit": bool(self._budget.limits()),
-        }
+        return self._monitor.status(hook, has_actors=bool(self._pool))

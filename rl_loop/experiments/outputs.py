@@ -14,10 +14,10 @@ from matplotlib.ticker import FuncFormatter
 
 from dual_net import VERSION, memory
 from dual_net.support import files, machine
-from rl_loop.pages import charts, markup
 from rl_loop.experiments import findings, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
+from rl_loop.pages import charts, markup
 
 RESULTS, POINTS, PLOT, REPORT = NAMES = ("results.csv", "points.csv", "strength.svg", "report.html")
 FORMULA_STARTS = ("=", "+", "-", "@")
