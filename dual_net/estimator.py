@@ -119,14 +119,16 @@ def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str
 def _state_updates(weights: Mapping[str, Tensor]) -> list[Any]:
     """The assignments that the network made, such as those of batch-norm statistics.
 
-    Keras layers do not list theirs in UPDATE_OPS, so they are found in the graph.
+    Keras layers do not list theirs in UPDATE_OPS, so they are found in the graph. Only the first
+    tower's count: all towers read the old statistics, so their changes would add up and overshoot.
     """
-    return [
+    assignments = (
         operation
         for weight in weights.values()
         for operation in weight.handle.consumers()
         if operation.type.startswith("Assign") and operation is not weight.initializer
-    ]
+    )
+    return [operation for operation in assignments if not towers.is_in_further_tower(operation)]
 
 
 def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tensor]:

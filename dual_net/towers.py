@@ -10,6 +10,7 @@ from typing import Any
 from dual_net.support.tf import Tensor, tf
 
 LEAST_BATCH = 64  # For one tower. It has its own statistics for batch norm.
+FURTHER_TOWER = "further_tower"  # The name scope of each tower but the first.
 
 
 def count_for(cores: int, batch_size: int) -> int:
@@ -31,9 +32,13 @@ def apply(
     with _noting_variables(variables):
         outputs = [network(first)]
     for part in others:
-        with _reusing_variables(variables):
+        with tf.name_scope(FURTHER_TOWER), _reusing_variables(variables):
             outputs.append(network(part))
     return {name: tf.concat([output[name] for output in outputs], 0)[:size] for name in outputs[0]}
+
+
+def is_in_further_tower(operation: Any) -> bool:
+    return FURTHER_TOWER in operation.name
 
 
 def _noting_variables(variables: list[Tensor]) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dual_net import layers, optimizer, towers
+from dual_net import estimator, layers, optimizer, towers
 from dual_net.inference.evaluator import SEARCH_OUTPUTS, Evaluator
 from dual_net.inference.int8 import quantize
 from dual_net.inference.onnx_runtime import open_session
@@ -49,6 +49,25 @@ def test_towers_share_their_weights_and_keep_the_batch_in_order(size):
     y, gradient, kernel = computed(build)
     np.testing.assert_allclose(y, planes @ kernel, atol=1e-6)
     np.testing.assert_allclose(gradient, planes.T @ np.ones_like(y), atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_step_moves_the_statistics_of_batch_norm_once_however_many_towers_there_are(count):
+    """Every tower gets the same positions, and so the same statistics."""
+    params = {"board_size": 5, "blocks": 1, "channels": 4, "precision": "float32"}
+    part = np.random.default_rng(0).integers(0, 2, (3, 5, 5, 21)).astype(np.float32)
+    planes = np.tile(part, (count, 1, 1, 1))
+    with tf.Graph().as_default() as graph:
+        features, labels = {"x": tf.constant(planes)}, {"pi": tf.fill([len(planes), 26], 1 / 26)}
+        spec = estimator.model_fn(features, labels, "train", params | {"towers": count})
+        weights = estimator.variables_in(estimator.TRAINED)
+        stem = tf.nn.conv2d(part[..., :19], weights["stem/kernel"], 1, "SAME")
+        session = new_session(graph)
+        session.run(tf1.global_variables_initializer())
+        mean = session.run(stem).mean(axis=(0, 1, 2))
+        session.run(spec.train_op)
+        moved_to = session.run(weights["stem_norm/moving_mean"])
+    np.testing.assert_allclose(moved_to, (1 - layers.NORM_MOMENTUM) * mean, atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(144, 16), (8, 16)])
