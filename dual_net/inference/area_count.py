@@ -11,8 +11,8 @@ from onnx import helper, numpy_helper, parser
 
 from dual_net.go_spec import KOMI_PLANE, USUAL_KOMI
 from dual_net.inference.model import Model
-from dual_net.settings import NetworkSettings
 
+OWNERSHIP_BIAS = "average/ownership/bias"
 REPLACED = ("value_output", "score_output")
 # Points in doubt change hands in groups, so a lead varies by this many times what single points
 # would give. It is fitted to the outcomes of games on 13x13.
@@ -49,9 +49,15 @@ count () => () {{
 """
 
 
-def can_count(network: NetworkSettings) -> bool:
-    """Counting needs the ownership head, and input planes that show the komi."""
-    return network.extra_heads and KOMI_PLANE in network.spec.number_planes
+def can_count(graph: Any, model: Model) -> bool:
+    """Counting needs an ownership head that has been trained, and planes that show the komi."""
+    # The bias starts at zero, and stays there if no position has an ownership, as with SGF files.
+    biases = (numpy_helper.to_array(t) for t in graph.initializer if t.name == OWNERSHIP_BIAS)
+    has_seen_ownership = any(bias.any() for bias in biases)
+    # An inherited head goes stale if the trunk trains on without it.
+    was_left_out = model.loss.get("ownership_weight") == 0
+    sees_komi = KOMI_PLANE in model.network.spec.number_planes
+    return has_seen_ownership and not was_left_out and sees_komi
 
 
 def replace_heads(graph: Any, model: Model) -> None:

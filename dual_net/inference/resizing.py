@@ -37,7 +37,7 @@ def resized(model: Model, network: NetworkSettings) -> Model:
         dimensions = tensor.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, sizes.get(tensor.name, []), strict=True):
             dimension.dim_value = size
-    if area_count.can_count(network):
+    if area_count.can_count(graph, model):
         area_count.replace_heads(graph, model)
     return dataclasses.replace(model, network=network, graph=proto.SerializeToString())
 

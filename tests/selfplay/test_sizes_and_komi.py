@@ -21,7 +21,7 @@ from selfplay.games.go.planes import planes_of
 from selfplay.gtp.engine import Engine
 from selfplay.search.batch import SearchBatch
 from selfplay.settings import EngineSettings
-from tests.helpers import ROOT
+from tests.helpers import ROOT, TINY
 
 
 def komis_in(directory):
@@ -53,7 +53,7 @@ def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
 @pytest.mark.parametrize(
     ("flags", "outputs"),
     [
-        ({}, ("policy", "ownership")),
+        ({}, ("policy", "value", "score", "ownership")),
         ({"features": "agz"}, ("policy", "value", "score", "ownership")),
         ({"extra_heads": False}, ("policy", "value")),
     ],
@@ -81,15 +81,32 @@ def test_on_another_board_the_score_is_the_ownership_less_the_komi(moves, side):
 
 
 @pytest.mark.parametrize("own_komi", [7.5, -2.0])
-def test_on_another_board_the_network_sees_the_komi_of_its_run(tmp_path, own_komi):
-    main.bootstrap(tmp_path / "five", board_size=5, blocks=2, channels=8, seed=1)
-    main.bootstrap(tmp_path / "seven", warm_start_from=tmp_path / "five", board_size=7)
-    model = replace(load_model(tmp_path / "five"), rules={"komi": own_komi})
+def test_on_another_board_the_network_sees_the_komi_of_its_run(tiny, tmp_path, own_komi):
+    main.bootstrap(tmp_path / "seven", warm_start_from=tiny.second, board_size=7)
+    model = replace(load_model(tiny.second), rules={"komi": own_komi}, int8_ranges=None)
     exported = Predictor(tmp_path / "seven")
     planes = exported.predict("G7", komi=30).planes[None]
     ownership = Evaluator(game_choice.on_board(model, 7)).ownership(planes)
     wanted = exported.predict("G7", komi=own_komi).ownership
     np.testing.assert_allclose(ownership.reshape(7, 7), wanted, atol=1e-7)
+
+
+def counts_by_ownership(model):
+    planes = Predictor("pretrained", board_size=7).predict(komi=0).planes[None]
+    evaluator = Evaluator(game_choice.on_board(model, 7))
+    area = evaluator.ownership(planes).sum()
+    return evaluator(planes).score[0] == pytest.approx(area, abs=1e-3)
+
+
+def test_only_a_model_that_has_learned_ownership_counts_by_it(tiny, tmp_path):
+    learned = load_model(tiny.second)
+    assert counts_by_ownership(learned)
+    assert not counts_by_ownership(replace(learned, loss={"ownership_weight": 0}))
+
+    main.convert(tiny.first, tmp_path / "records", tiny.sgf)
+    main.bootstrap(tmp_path / "work", tmp_path / "untrained", seed=1, **TINY)
+    main.train(tmp_path / "work", tmp_path / "records", steps=5, model_save_path=tmp_path / "sgf")
+    assert not counts_by_ownership(load_model(tmp_path / "sgf"))
 
 
 def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(tiny):
