@@ -18,7 +18,7 @@ from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
 from selfplay.game import Rules, State
 from selfplay.search import alphazero, puct, qtransforms, selection
-from selfplay.search.batch import SearchBatch
+from selfplay.search.batch import TREE_BYTES, SearchBatch
 from selfplay.search.tree import Tree, descend, tree_at
 from selfplay.transcripts import Transcript
 
@@ -57,7 +57,9 @@ class SelfPlay:
         self.use(evaluator)
         settings = assignment.settings.suited_to(evaluator.model.network)
         most_readouts = math.ceil(assignment.most_depth * settings.most_readouts)
-        self.searches = SearchBatch(self._game, slots, most_readouts, settings)
+        # Room for a deeper search must not cost games. It takes no memory until it is used.
+        tree_bytes = math.ceil(assignment.most_depth * TREE_BYTES)
+        self.searches = SearchBatch(self._game, slots, most_readouts, settings, tree_bytes)
         slots = self.searches.slots
         self._slots, self._notes = (
             np.zeros(slots, SLOT),

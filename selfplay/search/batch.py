@@ -26,10 +26,15 @@ class SearchBatch:
     """Up to `slots` games with their trees; fewer where the trees would be too large."""
 
     def __init__(
-        self, game: Game, slots: int, readouts: int, settings: SearchSettings | None = None
+        self,
+        game: Game,
+        slots: int,
+        readouts: int,
+        settings: SearchSettings | None = None,
+        tree_bytes: int = TREE_BYTES,
     ) -> None:
         spec, capacity, start = game.spec, 3 * readouts + 2, game.start()
-        self.slots = slots = max(1, min(slots, TREE_BYTES // (8 * spec.moves * capacity)))
+        self.slots = slots = max(1, min(slots, tree_bytes // (8 * spec.moves * capacity)))
         self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
         self.trees = new_trees(slots, capacity, spec.moves)
         settings = settings or SearchSettings()
