@@ -50,11 +50,12 @@ class Learner:
         store: GameStore,
         budget: Budget,
         clock: timing.Clock,
+        spare: SparePlay,
         deterministic: bool,
         interrupted: Callable[[], bool],
     ) -> None:
         self._run, self._game, self._interrupted = run, game, interrupted
-        self._budget = budget
+        self._budget, self._spare = budget, spare
         self._settings, self._play = LoopSettings.pick(values), PlaySettings.pick(values)
         self._store, self._work = store, store.work
         process = ProcessSettings.pick(values)
@@ -63,9 +64,6 @@ class Learner:
         self._threads = 1 if deterministic else max(1, process.core_count() // 2)
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self._stream = seeds.derive(self._seed, self._store.games)
-        # The surplus is measured by the clock, which differs from run to run.
-        spent_on = "none" if deterministic else self._settings.spare_play
-        self._spare = SparePlay(spent_on, self._work.training, store.earlier_surplus)
         self._counts_at_last_line: tuple[int, int] | None = None
         gate, self._watch = None, timing.Stopwatch()
         if self._settings.gate:

@@ -82,6 +82,7 @@ class Monitor:
             "step": hook.step,
             "samples": hook.samples,
             **self._play_figures(hook),
+            "actor_cores": self.spare.actor_cores,
             "blocks": hook.network.blocks,
             "channels": hook.network.channels,
             **self.store.figures(),

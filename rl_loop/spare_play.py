@@ -28,23 +28,52 @@ USES = {
 }
 
 
-def without_own_values(values: Mapping[str, Any], own: set[str]) -> str:
-    """The run's `spare_play`, less what would override the settings that are the user's `own`."""
+def to_store(values: Mapping[str, Any], asked: Mapping[str, Any], usual: Mapping[str, Any]) -> str:
+    """The `spare_play` that the run stores. `usual` has the defaults for its game.
+
+    A setting that was asked for at its default would look unset in the next call. So the stored
+    choice leaves out whatever would change such a setting.
+    """
+    given = {name for name in asked if values.get(name) is not None}
+    return _without(values, {name for name in given if values[name] == usual.get(name)})
+
+
+def to_use(values: Mapping[str, Any], usual: Mapping[str, Any]) -> str:
+    """The stored `spare_play`, less what would change a setting that differs from its default."""
+    given = {name for name, value in values.items() if value is not None}
+    own = {name for name in given if values[name] != usual.get(name)}
+    # Only a schedule can be deepened, so readouts stay fixed even if they are the game's default.
+    return _without(values, own | given & {"readouts"})
+
+
+def _without(values: Mapping[str, Any], fixed: set[str]) -> str:
     lowers_reuse, deepens = USES[LoopSettings.pick(values).spare_play]
     allowed = (
-        lowers_reuse and "reuse" not in own,
-        deepens and not own & {"readouts", "readout_schedule"},
+        lowers_reuse and "reuse" not in fixed,
+        deepens and not fixed & {"readouts", "readout_schedule"},
     )
     return next(name for name, uses in USES.items() if uses == allowed)
 
 
 class SparePlay:
-    def __init__(self, spent_on: str, training: TrainSettings, surplus: float = 1.0) -> None:
+    def __init__(
+        self, spent_on: str, training: TrainSettings, actor_cores: int | None = None
+    ) -> None:
+        """`actor_cores` is None for a cluster, whose size is not known beforehand."""
         lowers_reuse, deepens = USES[spent_on]
         self._usual_reuse = training.reuse
         self._most_freshness = max(1.0, training.reuse / LEAST_REUSE) if lowers_reuse else 1.0
         self.most_depth = MOST_DEPTH if deepens else 1.0
-        self.surplus = self._bounded(surplus)
+        self.actor_cores, self.surplus = actor_cores, 1.0
+
+    def resume(self, recorded: Mapping[str, Any]) -> None:
+        """Takes up the surplus of the run's last line of metrics, unless cores have been lost.
+
+        Too high a surplus would starve the learner, and so put off the generation that corrects it.
+        """
+        before, now = recorded.get("actor_cores"), self.actor_cores
+        if before and now and now >= before:
+            self.surplus = self._bounded(recorded.get("surplus", 1.0))
 
     @property
     def reuse(self) -> float:

@@ -109,8 +109,8 @@ def loop(
     on_gpu = gpus.for_training(process.device)
     game, values, warm_start = _completed(run, values, asked, warm_start_from)
     game_choice.refuse_unused(game, asked)
-    own = _own_settings(game, values, asked)
-    values = values | {"spare_play": spare_play.without_own_values(values, own)}
+    usual = _usual_settings(game)
+    values = values | {"spare_play": spare_play.to_store(values, asked, usual)}
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
     from rl_loop.learner import Learner
@@ -120,6 +120,10 @@ def loop(
     work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
     _check_resources(work, values, asked, recorded.get("positions", 0), on_gpu, ray)
     size = network.board_size
+    # The surplus is measured by the clock, which differs from run to run.
+    spent_on = "none" if deterministic else spare_play.to_use(values, usual)
+    spare = spare_play.SparePlay(spent_on, work.training, _actor_cores(values, ray))
+    spare.resume(recorded)
     with (
         launch.actor_launcher(worker_settings, process, size, ray, deterministic) as start_workers,
         files.sole_writer(run.path),
@@ -137,7 +141,9 @@ def loop(
         run.clear_leftovers()
         store = GameStore(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
-            learner = Learner(run, game, values, store, budget, clock, deterministic, interrupted)
+            learner = Learner(
+                run, game, values, store, budget, clock, spare, deterministic, interrupted
+            )
             ended = learner.run(start_workers, on_gpu, warm_start, store_settings)
     return LoopResult(**ended, seconds=clock.seconds())
 
@@ -164,12 +170,17 @@ def check_new_run(
     return game, values, warm_start
 
 
-def _own_settings(game: Game, values: Mapping[str, Any], asked: Mapping[str, Any]) -> set[str]:
-    """Those that the user has just given, or that differ from the game's defaults."""
+def _usual_settings(game: Game) -> dict[str, Any]:
     usual = {name: value for group in GROUPS for name, value in group().as_dict().items()}
-    usual |= game.default_settings
-    given = {name: value for name, value in values.items() if value is not None}
-    return {name for name, value in given.items() if name in asked or value != usual.get(name)}
+    return usual | game.default_settings
+
+
+def _actor_cores(values: Mapping[str, Any], ray: str | None) -> int | None:
+    """The cores that the actors can use, or None on a cluster."""
+    if ray not in (None, LOCAL):
+        return None
+    cores = ProcessSettings.pick(values).core_count()
+    return min(cores, WorkerSettings.pick(values).workers or cores)
 
 
 def _check_resources(

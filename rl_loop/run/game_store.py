@@ -29,7 +29,6 @@ class GameStore:
         self.work = work
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
-        self.earlier_surplus: float = recorded.get("surplus", 1.0)
         self.writer = GameWriter(run.games, work.network.spec)
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.

@@ -4,10 +4,16 @@ import tomllib
 import pytest
 
 import main
+from dual_net.inference.evaluator import Evaluator
+from dual_net.load import load_model
 from dual_net.settings import TrainSettings
 from rl_loop.pacing import Pace
 from rl_loop.run.directory import RunDir
-from rl_loop.spare_play import SparePlay, without_own_values
+from rl_loop.spare_play import SparePlay, to_store, to_use
+from selfplay.actors.messages import Assignment
+from selfplay.actors.self_play import SelfPlay
+from selfplay.game import Game
+from selfplay.settings import PlaySettings
 from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
 
@@ -41,7 +47,8 @@ def test_it_spends_what_the_actors_have_to_spare(spent_on, capacity, reuse, dept
 
 
 def test_a_generation_that_the_actors_sat_out_changes_nothing():
-    spare = SparePlay("both", TrainSettings(), surplus=4)
+    spare = SparePlay("both", TrainSettings())
+    spare.surplus = 4
     spare.adjust(0, 1000, {"total": 1.001, "wait": 0, "paused": 1.0})
     assert spare.surplus == 4
 
@@ -53,11 +60,35 @@ def test_a_new_reuse_leaves_the_debt_as_it_was():
     assert not pace.may_train(600, 2001, 600)
 
 
-def test_what_the_user_has_set_is_left_alone():
-    assert without_own_values({}, {"seed"}) == "both"
-    assert without_own_values({}, {"reuse"}) == "search"
-    assert without_own_values({}, {"readout_schedule"}) == "reuse"
-    assert without_own_values({"spare_play": "search"}, {"readouts"}) == "none"
+@pytest.mark.parametrize(
+    ("asked", "games_own", "stored", "used"),
+    [
+        ({"seed": 1}, {}, "both", "both"),
+        ({"reuse": 2}, {}, "both", "search"),
+        ({"reuse": 4}, {}, "search", "search"),
+        ({"readouts": 128}, {}, "both", "reuse"),
+        ({"readouts": None}, {}, "both", "both"),
+        ({"readout_schedule": "0:8"}, {}, "both", "reuse"),
+        ({"spare_play": "search", "readouts": 8}, {}, "search", "none"),
+        ({}, {"reuse": 8, "readout_schedule": "0:8"}, "both", "both"),
+        ({}, {"readouts": 8}, "both", "reuse"),
+    ],
+)
+def test_what_the_user_has_set_is_left_alone(asked, games_own, stored, used):
+    usual = {"reuse": 4} | games_own
+    values = usual | asked
+    assert to_store(values, asked, usual) == stored
+    assert to_use(values | {"spare_play": stored}, usual) == used
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "surplus"),
+    [(32, 32, 20), (32, 64, 20), (32, 2, 1), (None, 2, 1), (32, None, 1), (None, None, 1)],
+)
+def test_a_surplus_is_not_taken_to_a_smaller_machine(before, now, surplus):
+    spare = SparePlay("both", TrainSettings(), actor_cores=now)
+    spare.resume({"surplus": 20, "actor_cores": before})
+    assert spare.surplus == surplus
 
 
 def test_a_loop_deepens_its_search_and_keeps_the_users_reuse(tmp_path, caplog):
@@ -69,9 +100,21 @@ def test_a_loop_deepens_its_search_and_keeps_the_users_reuse(tmp_path, caplog):
     assert {line["reuse"] for line in lines} == {1000}
     assert max(line["readouts"] for line in lines) > 8
     assert "times what training needs" in caplog.text
-    assert tomllib.loads((tmp_path / "settings.toml").read_text())["spare_play"] == "search"
+    assert tomllib.loads((tmp_path / "settings.toml").read_text())["spare_play"] == "both"
+    assert {line["actor_cores"] for line in lines} == {1}
 
 
 def test_a_run_of_the_first_release_spends_nothing(tmp_path):
     run = shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run")
     assert RunDir(run).stored_settings()["spare_play"] == "none"
+
+
+def test_room_for_a_deeper_search_costs_no_parallel_games(tiny):
+    model = load_model(tiny.first)
+    game, settings = Game(model.network.spec), PlaySettings(readout_schedule="0:2000")
+
+    def slots(most_depth):
+        assignment = Assignment(game, settings, 0, 1, most_depth)
+        return SelfPlay(assignment, Evaluator(model), 100, lambda: None).searches.slots
+
+    assert slots(8) == slots(1) == 100
