@@ -4,6 +4,7 @@ Its own heads read means over the board, so on 19x19 they underrate a lead or mi
 judged point by point, and carries over to any board.
 """
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from onnx import helper, numpy_helper, parser
 from dual_net.go_spec import KOMI_PLANE, USUAL_KOMI
 from dual_net.inference.model import Model
 
-OWNERSHIP_BIAS = "average/ownership/bias"
 REPLACED = ("value_output", "score_output")
 # Points in doubt change hands in groups, so a lead varies by this many times what single points
 # would give. It is fitted to the outcomes of games on 13x13.
@@ -51,13 +51,23 @@ count () => () {{
 
 def can_count(graph: Any, model: Model) -> bool:
     """Counting needs an ownership head that has been trained, and planes that show the komi."""
+    if not model.network.extra_heads or KOMI_PLANE not in model.network.spec.number_planes:
+        return False
     # The bias starts at zero, and stays there if no position has an ownership, as with SGF files.
-    biases = (numpy_helper.to_array(t) for t in graph.initializer if t.name == OWNERSHIP_BIAS)
-    has_seen_ownership = any(bias.any() for bias in biases)
+    has_seen_ownership = _ownership_bias(graph) != 0
     # An inherited head goes stale if the trunk trains on without it.
     was_left_out = model.loss.get("ownership_weight") == 0
-    sees_komi = KOMI_PLANE in model.network.spec.number_planes
-    return has_seen_ownership and not was_left_out and sees_komi
+    return has_seen_ownership and not was_left_out
+
+
+def _ownership_bias(graph: Any) -> float:
+    """Exports rename their constants, so the layer is found by walking back from the output."""
+    producers = {output: node for node in graph.node for output in node.output}
+    nearest = deque([producers["ownership_output"]])
+    while (node := nearest.popleft()).op_type not in ("Gemm", "MatMul"):
+        nearest.extend(producers[name] for name in node.input if name in producers)
+    bias = node.input[2:]  # A bias of zero may have been folded away.
+    return sum(float(numpy_helper.to_array(t)[0]) for t in graph.initializer if t.name in bias)
 
 
 def replace_heads(graph: Any, model: Model) -> None:

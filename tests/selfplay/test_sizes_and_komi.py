@@ -101,6 +101,9 @@ def counts_by_ownership(model):
 def test_only_a_model_that_has_learned_ownership_counts_by_it(tiny, tmp_path):
     learned = load_model(tiny.second)
     assert counts_by_ownership(learned)
+    released = ROOT / "tests/fixtures/run_format_1/models"
+    assert counts_by_ownership(load_model(released / "000001"))
+    assert not counts_by_ownership(load_model(released / "000000-bootstrap"))
     assert not counts_by_ownership(replace(learned, loss={"ownership_weight": 0}))
 
     main.convert(tiny.first, tmp_path / "records", tiny.sgf)
