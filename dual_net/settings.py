@@ -135,8 +135,8 @@ class TrainSettings(Settings):
     )
     warm_up_steps: int = setting(
         20,
-        "The learning rate rises from zero over this many steps at the start. A warm start takes "
-        "more, in proportion to inherited_samples.",
+        "The learning rate rises from zero over this many steps at the start. A warm start in loop "
+        "takes more, in proportion to inherited_samples.",
         (1, inf),
     )
     decay_samples: int = setting(
@@ -153,7 +153,7 @@ class TrainSettings(Settings):
     inherited_samples: int = setting(
         0,
         "The learning rate, the average, the window and the readouts go on as if this many samples "
-        "had been trained on before the run. A warm start takes the number from its model.",
+        "had been trained on before the run. A warm start in loop takes the number from its model.",
         (0, 10**15),
     )
     growth_samples: int = setting(

@@ -172,7 +172,7 @@ def check_new_run(
 
 def _usual_settings(game: Game) -> dict[str, Any]:
     usual = {name: value for group in GROUPS for name, value in group().as_dict().items()}
-    return usual | game.default_settings
+    return usual | dict(game.default_settings)
 
 
 def _actor_cores(values: Mapping[str, Any], ray: str | None) -> int | None:
@@ -234,7 +234,10 @@ def _new_run(
 
     with_file = values if asked_game is None else values | {"game": asked_game}
     game, implied = game_settings.choose(with_file, warm_start_from)
-    return game, *new_network.initial_settings(values | implied, warm_start_from)
+    completed, warm_start = new_network.initial_settings(
+        values | implied, warm_start_from, continues_schedules=True
+    )
+    return game, completed, warm_start
 
 
 def _completed(

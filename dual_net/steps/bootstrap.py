@@ -44,7 +44,7 @@ def bootstrap(
     if directory:
         _refuse_trained(directory)
     gpus.present(ProcessSettings.pick(values).device)
-    values, warm_start = initial_settings(values, warm_start_from)
+    values, warm_start = initial_settings(values, warm_start_from, continues_schedules=False)
     network = NetworkSettings.pick(values)
     check_plugins(network, TrainSettings.pick(values))
     seed = ProcessSettings.pick(values).draw_seed()

@@ -36,12 +36,13 @@ def board_defaults(spec: GameSpec) -> dict[str, int]:
 
 
 def initial_settings(
-    values: Mapping[str, Any], warm_start_from: files.PathLike | None
+    values: Mapping[str, Any], warm_start_from: files.PathLike | None, *, continues_schedules: bool
 ) -> tuple[dict[str, Any], Snapshot | None]:
     """`values` completed for a new network, and the weights that it inherits.
 
-    A warm start passes on its architecture, its board size and its place in the schedules, where
-    `values` does not set them.
+    A warm start passes on its architecture and its board size, where `values` does not set them.
+    With `continues_schedules` it also passes on its place in the schedules. That suits self-play,
+    which has few games at first, but would make a short training on given records learn little.
     """
     chosen = ({"growth_samples": 0} if asks_for_one_size(values) else {}) | dict(values)
     if warm_start_from is None:
@@ -68,7 +69,8 @@ def initial_settings(
             "Leave those flags out to take its architecture."
         )
     _list_inheritance(source, network)
-    chosen = _continued_schedules(source, chosen) | chosen
+    if continues_schedules:
+        chosen = _continued_schedules(source, chosen) | chosen
     return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
 
 

@@ -1,4 +1,4 @@
-"""A warm start goes on in the schedules where its source stopped."""
+"""A warm start of the loop goes on in the schedules where its source stopped."""
 
 import json
 import shutil
@@ -11,11 +11,12 @@ from dual_net.data.replay_buffer import window_size
 from dual_net.load import load_model
 from dual_net.settings import TrainSettings
 from dual_net.steps.new_network import initial_settings
+from dual_net.steps.working_dir import WorkingDir
 from dual_net.support.tf import tf
 
 
 def training_of(source, **flags):
-    return TrainSettings.pick(initial_settings(flags, source)[0])
+    return TrainSettings.pick(initial_settings(flags, source, continues_schedules=True)[0])
 
 
 @pytest.mark.parametrize("size", [7, 9, 19])
@@ -48,6 +49,12 @@ def test_what_the_user_sets_holds_and_an_untrained_source_changes_nothing(tiny):
         assert training.inherited_samples == 0
         assert training.warm_up_steps == TrainSettings().warm_up_steps
     assert training_of("pretrained", warm_up_steps=3).warm_up_steps == 3
+
+
+def test_bootstrap_starts_the_schedules_afresh_as_in_the_first_release(tiny, tmp_path):
+    main.bootstrap(tmp_path / "work", tmp_path / "model", warm_start_from=tiny.second)
+    assert training_of(tiny.second).inherited_samples > 0
+    assert WorkingDir.open(tmp_path / "work").training.inherited_samples == 0
 
 
 def test_the_count_reaches_self_play_and_the_next_warm_start(tiny, tmp_path, caplog):
