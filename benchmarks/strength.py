@@ -11,15 +11,14 @@ from matplotlib.figure import Figure
 
 from benchmarks import katago
 from benchmarks.common import command, describe_time, model_at, score
-from rl_loop.reports.plots import STYLE
+from rl_loop.pages.charts import STYLE
 from rl_loop.run import metrics, rating_games
-from rl_loop.run.directory import RunDir
 from selfplay.precompile import precompile
 
 # Minutes of training, and the opponent: KataGo's visits, or None for GNU Go.
 TARGETS = {5: None, 10: None, 30: 1, 60: 16}
 CURVE_GAMES, CURVE_READOUTS = 3000, 16
-TICKS = (1, 2, 5, 10, 30, 60, 120)
+TICKS = (1, 2, 5, 10, 30, 60, 120, 240)
 
 
 def meet_opponents(run: Path, minutes: float, games: int) -> None:
@@ -40,9 +39,9 @@ def meet_opponents(run: Path, minutes: float, games: int) -> None:
 def plot_curve(run: Path, path: Path) -> None:
     """From the first minute on: before that, every match is a sweep."""
     rate = "rate", run, "--readouts", CURVE_READOUTS, "--games"
-    if not rating_games.rated_names(RunDir(run), CURVE_READOUTS):
+    if not rating_games.rated_names(run, CURVE_READOUTS):
         command(*rate, CURVE_GAMES)
-    rated = rating_games.rated_names(RunDir(run), CURVE_READOUTS)
+    rated = rating_games.rated_names(run, CURVE_READOUTS)
     lines = (line for line in metrics.read(run / "metrics.jsonl") if line["run_seconds"] >= 60)
     ages = {line["model"]: line["run_seconds"] / 60 for line in lines if line["model"] in rated}
     ratings = command(*rate, 0, "--anchors", run / "models" / next(iter(ages)))["ratings"]
