@@ -84,6 +84,11 @@ class NetworkSettings(Settings):
             )
         return go_spec.go_spec(self.board_size, self.features)
 
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        """Users' networks for the first release, which had no `spec`, may read this."""
+        return self.spec.input_shape
+
 
 def asks_for_one_size(values: Mapping[str, Any]) -> bool:
     """Blocks or channels without stages mean a network that has that size from the start."""

@@ -16,6 +16,7 @@ import pytest
 import dual_net
 import main
 import selfplay
+from dual_net.settings import NetworkSettings
 from rl_loop.cli import parser
 from tests.helpers import ROOT, metrics_of, run
 
@@ -81,6 +82,12 @@ def test_a_public_name_takes_its_parameters(name):
     signature.bind(*positional, *["more"] * released["takes_more_positional"])
     if released["takes_settings"]:
         signature.bind(*positional, seed=1, batch_size=1)
+
+
+def test_a_users_network_gets_the_settings_that_it_got():
+    settings = NetworkSettings(board_size=5, blocks=2, channels=8)
+    assert (settings.board_size, settings.blocks, settings.channels) == (5, 2, 8)
+    assert (settings.features, settings.input_shape) == ("kosumi1", (5, 5, 21))
 
 
 @pytest.mark.parametrize("order", ["names, modules", "modules, names"])

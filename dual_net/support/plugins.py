@@ -4,10 +4,12 @@ A function that cannot be imported, such as a lambda, gets a name that no other 
 works only in the process that was passed the function.
 """
 
+import functools
 import importlib
 import secrets
 import sys
 from collections.abc import Callable, Mapping
+from types import FunctionType
 from typing import Any
 
 from dual_net.support.errors import UserError
@@ -29,10 +31,29 @@ def _name_of(function: Callable[..., Any]) -> str:
     name = f"{module}:{own_name or type(function).__name__}"
     is_importable = getattr(sys.modules.get(module), own_name or "", None) is function
     if not is_importable:
-        earlier = (known for known, passed in _passed_directly.items() if passed == function)
+        earlier = (
+            known for known, passed in _passed_directly.items() if _is_same(passed, function)
+        )
         name = next(earlier, f"{name} {secrets.token_hex(4)}")
     _passed_directly[name] = function
     return name
+
+
+def _is_same(one: Callable[..., Any], other: Callable[..., Any]) -> bool:
+    """A lambda or a partial that is built again from the same parts counts as the same function."""
+    try:
+        return bool(_parts_of(one) == _parts_of(other))
+    except (ValueError, TypeError):  # They hold different arrays, whose comparison is no bool.
+        return False
+
+
+def _parts_of(function: Callable[..., Any]) -> object:
+    if isinstance(function, functools.partial):
+        return _parts_of(function.func), function.args, function.keywords
+    if isinstance(function, FunctionType):
+        defaults = function.__defaults__, function.__kwdefaults__
+        return function.__module__, function.__code__, defaults, function.__closure__
+    return function
 
 
 def standing_in(stored: Any, given: Any) -> Any:

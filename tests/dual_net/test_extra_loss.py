@@ -1,3 +1,4 @@
+import functools
 import shutil
 
 import numpy as np
@@ -61,6 +62,18 @@ def test_functions_without_a_name_of_their_own_are_told_apart():
     names = [plugins.by_name({"extra_loss": function})["extra_loss"] for function in functions]
     assert [plugins.call(name) for name in names] == [1, 2, 3, 4]
     assert plugins.by_name({"extra_loss": functions[0]})["extra_loss"] == names[0]
+
+
+def test_a_function_that_is_built_again_from_the_same_parts_keeps_its_name():
+    def name_of(function):
+        return plugins.by_name({"network": function})["network"]
+
+    def holding(value):
+        return lambda: value
+
+    for build in (holding, lambda value: functools.partial(print, end=value)):
+        assert name_of(build(8)) == name_of(build(8)) != name_of(build(9))
+        assert name_of(build(np.zeros(2))) != name_of(build(np.ones(2)))
 
 
 def test_a_later_process_passes_a_nameless_network_again(tiny, tmp_path):
