@@ -45,6 +45,8 @@ class League:
         conditions = rules.readouts, rules.komi
         self.results = [r for r in stored.values() if (r.readouts, r.komi) == conditions]
         self.other_readouts = sorted({r.readouts for r in stored.values()} - {rules.readouts})
+        komis = {r.komi for r in stored.values() if r.readouts == rules.readouts}
+        self.other_komis = sorted(komis - {rules.komi})
         self._stored_before = len(stored)
 
     @property

@@ -140,7 +140,15 @@ def _league(
     if len(present) < 2:
         raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
     shares = machine_share.for_matches(workers, process, game.spec.width)
-    return League(present, homes, [s.home for s in series], game, rules, shares, seed)
+    league = League(present, homes, [s.home for s in series], game, rules, shares, seed)
+    # The first release rated every run at the usual komi, whatever the run's own was.
+    if league.other_komis and "komi" not in asked:
+        others = " or ".join(f"{komi:g}" for komi in league.other_komis)
+        log.warning(
+            "Only games with komi %g are counted. To use the other stored games, give --komi %s.",
+            *(rules.komi, others),
+        )
+    return league
 
 
 def _standings(league: League) -> dict[str, Rating]:

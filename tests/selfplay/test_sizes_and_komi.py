@@ -126,14 +126,16 @@ def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(ti
         Predictor("pretrained", board_size=20)
 
 
-def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path):
+def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path, caplog):
     """The stored models name no komi, and take their run's. A new one carries it along."""
     run = shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run")
     settings = run / "settings.toml"
     settings.write_text(settings.read_text().replace("komi = 7.5", "komi = 2.5"))
     quick = {"games": 2, "readouts": 1, "workers": 1}
     main.evaluate(run, "random", sgf_dir=tmp_path / "match", **quick)
+    main.rate(run, **quick | {"komi": 7.5})
     main.rate(run, **quick)
+    assert "To use the other stored games, give --komi 7.5." in caplog.text
     assert json.loads((run / "ratings.jsonl").read_text().splitlines()[-1])["komi"] == 2.5
 
     model = main.export(run, tmp_path / "moved").model
