@@ -20,7 +20,7 @@ from rl_loop import timing
 from rl_loop.budget import Budget
 from rl_loop.display import Display
 from rl_loop.monitor import Monitor
-from rl_loop.pacing import Pace
+from rl_loop.pacing import Pace, first_positions
 from rl_loop.publishing import Gate, Publisher
 from rl_loop.reports.updater import ReportUpdater
 from rl_loop.run import metrics, thinning
@@ -120,6 +120,13 @@ class Learner:
                 self._store.writer.flush()
             if self._settings.report:
                 self._report_updater.finish(self._interrupted)
+        is_waiting_for_games = len(self._store.window) < first_positions(self._work.training)
+        if is_waiting_for_games and not hook.step:
+            log.warning(
+                "The run ended before its first training step, which needs %s positions. "
+                "Let it play more, or lower --min_window.",
+                f"{first_positions(self._work.training):,}",
+            )
         assert self._publisher.playing
         return {
             "generation": self._publisher.generation,

@@ -21,6 +21,7 @@ from dual_net.support import (
     files,
     gpus,
     interrupts,
+    machine,
     path_kinds,
     setting_groups,
     stored_settings,
@@ -123,7 +124,8 @@ def loop(
     # The surplus is measured by the clock, which differs from run to run.
     spent_on = "none" if deterministic else spare_play.to_use(values, usual)
     spare = spare_play.SparePlay(spent_on, work.training, _actor_cores(values, ray))
-    spare.resume(recorded)
+    if all(values[name] == stored.get(name) for name in asked):  # Else the costs may have changed.
+        spare.resume(recorded)
     with (
         launch.actor_launcher(worker_settings, process, size, ray, deterministic) as start_workers,
         files.sole_writer(run.path),
@@ -179,7 +181,7 @@ def _actor_cores(values: Mapping[str, Any], ray: str | None) -> int | None:
     """The cores that the actors can use, or None on a cluster."""
     if ray not in (None, LOCAL):
         return None
-    cores = ProcessSettings.pick(values).core_count()
+    cores = min(ProcessSettings.pick(values).core_count(), machine.allowed_cores())
     return min(cores, WorkerSettings.pick(values).workers or cores)
 
 

@@ -1,6 +1,7 @@
 """The command line: runs a command, prints its result, and turns errors into exit statuses.
 
-No command and no flag is declared in this folder. `commands.py` reads them from the functions.
+No command and no flag is declared in this folder. `flags_from_signatures.py` reads them from the
+functions.
 """
 
 import dataclasses

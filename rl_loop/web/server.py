@@ -70,7 +70,9 @@ def play(
     checks.checked("port", port, int, (0, 65535))
     player = game_choice.on_board(load_model(model), board_size, game)
     process = ProcessSettings(seed, cores)
-    browser_game = BrowserGame(player, process.draw_seed(), komi, game, process.core_count())
+    seed = process.draw_seed()
+    log.info("The engine plays with seed %d.", seed)
+    browser_game = BrowserGame(player, seed, komi, game, process.core_count())
     try:
         server = Server(browser_game, port)
     except OSError as error:

@@ -85,3 +85,8 @@ def test_the_display_dates_a_figure_that_is_not_current():
 def test_the_display_names_a_surplus_only_if_it_shows():
     assert "can play 2.5 times" in displayed(surplus=2.46)["play"]
     assert "can play" not in displayed(surplus=1.04)["play"]
+
+
+def test_a_run_that_ends_before_its_first_step_says_so(tmp_path, caplog):
+    assert main.loop(tmp_path, games=1, **QUICK_LOOP | {"min_window": 6000}).step == 0
+    assert "before its first training step, which needs 1,500 positions" in caplog.text
