@@ -94,13 +94,15 @@ class Curve(NamedTuple):
 def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
     """The baseline's compute over the arm's, to reach the strength that the weaker one ends with.
 
-    So nothing is extrapolated. Also returns whether the ratio is only a bound, because the stronger
-    one was past that strength at its first rated point. A bound that tells nothing gives None.
+    So nothing is extrapolated. Also returns whether the ratio is only a bound, because one of
+    them was past that strength at its first rated point. A bound that tells nothing gives None.
     """
     level = min(arm.elos[-1], baseline.elos[-1])
     (of_arm, arm_was_past), (of_baseline, baseline_was_past) = (
         _compute_to_reach(level, curve) for curve in (arm, baseline)
     )
+    if arm_was_past and baseline_was_past:
+        return None, False
     ratio, is_bound = of_baseline / of_arm, arm_was_past or baseline_was_past
     if is_bound and (ratio if arm_was_past else 1 / ratio) < LEAST_BOUND:
         return None, False
@@ -109,8 +111,6 @@ def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
 
 def _compute_to_reach(level: float, curve: Curve) -> tuple[float, bool]:
     """From when on the curve stays at `level` or above. Elo is linear in the log of compute."""
-    if curve.elos[-1] == level:
-        return float(curve.cpu_minutes[-1]), False
     below = np.flatnonzero(curve.elos < level)
     if not len(below):
         return float(curve.cpu_minutes[0]), True

@@ -72,3 +72,16 @@ def test_the_speedup_is_the_shift_between_the_curves():
     assert statistics.speedup(curve(20), curve(1)) == (8, True)
     only_ends = (Curve(minutes[-1:], np.array([elo])) for elo in (100, 0))
     assert statistics.speedup(*only_ends) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("arm", "baseline", "wanted"),
+    [
+        ([-300, -100, 20, 10], [-300, -100, 20, 0], 1.0),
+        ([-400, -200, 0, 60], [-100, 0, 5, 0], 0.5),
+        ([3, 6, 4, 5], [4, 7, 2, 0], None),
+    ],
+)
+def test_an_arm_that_has_levelled_off_is_charged_only_until_it_did(arm, baseline, wanted):
+    curves = (Curve(np.array([1.0, 2, 4, 8]), np.array(elos)) for elos in (arm, baseline))
+    assert statistics.speedup(*curves) == (wanted and pytest.approx(wanted), False)
