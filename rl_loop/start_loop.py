@@ -169,6 +169,7 @@ def check_new_run(
     game, values, warm_start = _new_run(values, asked.get("game"), warm_start_from)
     work = WorkingDir(Path(), NetworkSettings.pick(values), TrainSettings.pick(values))
     _check_resources(work, values, asked, positions=0, on_gpu=on_gpu, ray=None)
+    values |= {"spare_play": spare_play.to_store(values, asked, _usual_settings(game))}
     return game, values, warm_start
 
 

@@ -41,8 +41,9 @@ def run_of(arm: Arm) -> tuple[float, NetworkSettings]:
     most_minutes = min(budget.cpu_minutes or math.inf, arm.cores * (budget.minutes or math.inf))
     most_samples, samples, minutes = _samples_allowed(arm, training), 0, START_MINUTES
     network = growth.scheduled(0, full, training)
+    network = growth.larger(network, arm.inherited_network or network)
     while samples < most_samples and minutes < most_minutes:
-        network = growth.scheduled(samples, full, training)
+        network = growth.larger(network, growth.scheduled(samples, full, training))
         readouts = play.readouts_after(training.inherited_samples + samples, full.spec)
         evaluations = readouts / training.reuse
         more = int((SLICE_GROWTH - 1) * samples) + training.batch_size

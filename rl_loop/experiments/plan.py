@@ -58,6 +58,7 @@ class Arm:
     budget: Budget
     deterministic: bool
     warm_start_from: str | None
+    inherited_network: NetworkSettings | None  # That of the warm start's source.
     game: Game
     fingerprint: str  # Changes with anything that would change the arm's runs, except the seed.
 
@@ -160,7 +161,10 @@ def _arm(name: str, keys: dict[str, Any]) -> Arm:
     for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
         digest.update(weight.tobytes())
     fingerprint = digest.hexdigest()[:10]
-    return Arm(name, asked, values, budget, deterministic, warm_start_from, game, fingerprint)
+    inherited = warm_start.network if warm_start else None
+    return Arm(
+        name, asked, values, budget, deterministic, warm_start_from, inherited, game, fingerprint
+    )
 
 
 def _changed_settings(values: Mapping[str, Any]) -> dict[str, Any]:

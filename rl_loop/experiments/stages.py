@@ -54,7 +54,8 @@ def run(
         with interrupts.deferred() as interrupted:
             ratings = findings.rate_trials(checked, finished, directory, process, interrupted)
         results = findings.arm_results(checked, ratings, errors)
-        notes = _notes_on_code([trial for trial, _ in finished])
+        trained = [trial for trial, _ in finished]
+        notes = [*_notes_on_code(trained), *_notes_on_processors(trained)]
         outputs.write_all(directory, checked, ratings, results, notes)
     report = str(files.local_run_dir(out) / outputs.REPORT)
     return ExperimentResult(results, len(every), len(due), minutes, notes, report)
@@ -128,3 +129,13 @@ def _notes_on_code(finished: Sequence[Trial]) -> list[str]:
             "change affects them, remove those folders under runs/ to train them again."
         ]
     return []
+
+
+def _notes_on_processors(finished: Sequence[Trial]) -> list[str]:
+    processors = sorted({trial.processor for trial in finished if trial.processor})
+    if len(processors) < 2:
+        return []
+    return [
+        f"The runs were trained on different processors: {'; '.join(processors)}. A minute is worth "
+        "more on one than on another, so compare them only under a budget of steps or games."
+    ]

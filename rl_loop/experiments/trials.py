@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import dual_net
 from dual_net.settings import NetworkSettings
-from dual_net.support import file_system, files
+from dual_net.support import file_system, files, machine
 from rl_loop import budget, start_loop
 from rl_loop.experiments.plan import Arm, Plan
 from rl_loop.run import metrics
@@ -50,14 +50,19 @@ class Trial:
         """The `code_digest` of the Kosumi that finished it."""
         return metrics.last(self.directory / FINISHED).get("code")
 
+    @property
+    def processor(self) -> str | None:
+        """That of the machine that finished it."""
+        return metrics.last(self.directory / FINISHED).get("processor")
+
     def points(self, count: int) -> list[Point]:
-        """The models nearest to the run's end, its half, its quarter and so on; oldest first."""
+        """The models that played at the run's end, its half, its quarter and so on; oldest first."""
         run = RunDir(self.directory)
         stored = {prefix.name: prefix for prefix in run.generations().values()}
         every = [
-            Point(stored[line["model"]], line["cpu_seconds"] / 60, line["games"], line["step"])
+            Point(stored[line["playing"]], line["cpu_seconds"] / 60, line["games"], line["step"])
             for line in metrics.read(run.metrics)
-            if line["model"] in stored
+            if line["playing"] in stored
         ]
         if not every:
             return []
@@ -106,15 +111,21 @@ def train(trial: Trial) -> None:
 
     # The first trial would otherwise pay for compiling out of its budget.
     precompile_selfplay(arm.game, NetworkSettings.pick(arm.values))
-    flags: dict[str, Any] = {"report": False, "thin_models": False} | arm.asked
-    flags |= {"seed": trial.seed, "cores": arm.cores}
+    flags: dict[str, Any] = {"report": False, "thin_models": False}
+    if arm.cores == 1:  # One core has no play to spare, but an idle core beside it would give some.
+        flags["spare_play"] = "none"
+    flags |= arm.asked | {"seed": trial.seed, "cores": arm.cores}
     if file := arm.game.file:  # The run keeps the rules that it was planned with.
         flags["game"] = directory / Path(file.path).name
         files.write(flags["game"], file.source.encode())
     if left := _budget_left(trial):
         flags |= left.limits() | {"deterministic": arm.deterministic}
         start_loop.loop(directory, warm_start_from=arm.warm_start_from, **flags)
-    finished = {"format_version": metrics.FORMAT_VERSION, "code": code}
+    finished = {
+        "format_version": metrics.FORMAT_VERSION,
+        "code": code,
+        "processor": machine.processor_name(),
+    }
     files.write(directory / FINISHED, json.dumps(finished).encode())
 
 

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 from xml.etree import ElementTree
 
@@ -6,9 +7,9 @@ import pytest
 
 import main
 from dual_net import UserError
-from rl_loop.experiments import scheduling, trials
+from rl_loop.experiments import cost, scheduling, trials
 from rl_loop.experiments.plan import read_plan
-from tests.helpers import ROOT, contents
+from tests.helpers import ROOT, contents, metrics_of
 
 NAME = "=<b>_x"
 PLAN = """
@@ -69,10 +70,13 @@ def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp
 
     games = (out / "ratings.jsonl").read_text()
     monkeypatch.setattr(trials, "code_digest", lambda: "edited")
+    (base / "trial.json").write_text('{"format_version": 1, "processor": "Another"}')
     third = main.experiment(plan, out)
     assert (third.new_runs, third.arms) == (0, second.arms)
     assert (out / "ratings.jsonl").read_text() == games
     assert "source has changed" in third.notes[0]
+    assert "different processors" in third.notes[1]
+    assert 'spare_play = "none"' in (base / "settings.toml").read_text()
 
 
 def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(tmp_path):
@@ -86,8 +90,22 @@ def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(
         "settings = 'mine.toml'",
     ]
     assert len({folder(text) for text in same}) == 1
-    changed = ["", "reuse = 2", "steps = 11", "deterministic = true"]
-    assert len({*map(folder, changed), folder("settings = 'mine.toml'", "reuse = 3")}) == 5
+    # A reuse that is given, even at its default, is kept from spare play.
+    changed = ["", "reuse = 2", "reuse = 4", "steps = 11", "deterministic = true"]
+    assert len({*map(folder, changed), folder("settings = 'mine.toml'", "reuse = 3")}) == 6
+
+
+def test_a_gated_run_is_rated_by_the_models_that_played(learned, tmp_path):
+    run = shutil.copytree(learned, tmp_path / "run")
+    lines = [line | {"playing": "000002"} for line in metrics_of(run)]
+    (run / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert {point.model.name for point in trials.Trial(None, 1, run).points(2)} == {"000002"}
+
+
+def test_the_forecast_for_a_warm_start_begins_at_its_sources_size(tmp_path):
+    text = "steps = 10\n[arms.cold]\n[arms.warm]\nwarm_start_from = 'pretrained'"
+    cold, warm = (cost.run_of(arm)[1] for arm in read_plan(plan_of(tmp_path, text)).arms)
+    assert (cold.channels, warm.channels) == (16, 48)
 
 
 def test_the_arms_take_turns(tmp_path):
