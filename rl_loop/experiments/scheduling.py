@@ -81,12 +81,13 @@ def train_on_ray(
 def _answers(due: Sequence[Trial], address: str, process: ProcessSettings) -> Any:
     """Through a child process, for the reason that `ray_relay` gives."""
     if ray_cluster.is_connected():
-        yield from _run_tasks(due)
+        yield from _run_tasks(due, sys.path)
         return
     with (
         ray_cluster.prepared(address, process) as cluster,
         Pool(
-            [functools.partial(_relay, cluster, due)], silence_seconds=ray_relay.SILENCE_SECONDS
+            [functools.partial(_relay, cluster, due, sys.path)],
+            silence_seconds=ray_relay.SILENCE_SECONDS,
         ) as relay,
     ):
         try:
@@ -97,18 +98,28 @@ def _answers(due: Sequence[Trial], address: str, process: ProcessSettings) -> An
             raise ray_relay.cluster_lost(address) from None
 
 
-def _relay(cluster: ray_cluster.Cluster, due: Sequence[Trial], _: Inbox) -> Iterator[Any]:
+def _relay(
+    cluster: ray_cluster.Cluster, due: Sequence[Trial], import_path: list[str], _: Inbox
+) -> Iterator[Any]:
     cluster.connect()
-    yield from _run_tasks(due)
+    yield from _run_tasks(due, import_path)
 
 
-def _run_tasks(due: Sequence[Trial]) -> Iterator[tuple[Trial, dict[str, bytes] | str] | None]:
+def _run_tasks(
+    due: Sequence[Trial], import_path: list[str]
+) -> Iterator[tuple[Trial, dict[str, bytes] | str] | None]:
     """Yields each trial with its files or its error, and None now and then as a sign of life."""
     import ray
 
-    largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-    task = ray.remote(max_calls=1)(_train_and_pack)
-    running = {task.options(num_cpus=min(t.arm.cores, largest_node)).remote(t): t for t in due}
+    # A task that asks for more than any node has would never start. A head may have no cores.
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    most_cores = max(1, *(node.get("CPU", 0) for node in nodes))
+    needed_bytes = min(TRIAL_BYTES, max(node.get("memory", 0) for node in nodes))
+    task = ray.remote(max_calls=1, memory=needed_bytes)(_train_and_pack)
+    running = {
+        task.options(num_cpus=min(trial.arm.cores, most_cores)).remote(trial, import_path): trial
+        for trial in due
+    }
     try:
         while running:
             for call in ray.wait(list(running), timeout=1)[0]:
@@ -123,7 +134,8 @@ def _run_tasks(due: Sequence[Trial]) -> Iterator[tuple[Trial, dict[str, bytes] |
             ray.cancel(call, force=True)
 
 
-def _train_and_pack(trial: Trial) -> dict[str, bytes] | str:
+def _train_and_pack(trial: Trial, import_path: list[str]) -> dict[str, bytes] | str:
+    sys.path.extend(import_path)  # On the caller's machine, this finds a user's network or loss.
     machine.collect_garbage_seldom()
     with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
         trial = replace(trial, directory=Path(scratch, "run"))

@@ -79,6 +79,18 @@ def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp
     assert 'spare_play = "none"' in (base / "settings.toml").read_text()
 
 
+@pytest.mark.slow
+def test_on_ray_a_run_finds_the_callers_loss_and_sends_its_models_back(tmp_path, monkeypatch):
+    pytest.importorskip("ray")
+    (tmp_path / "my_study.py").write_text("def loss(outputs, *_): return outputs['value_logit']**2")
+    monkeypatch.syspath_prepend(tmp_path)
+    plan = plan_of(tmp_path, f"{PLAN}[arms.mine]\nextra_loss = 'my_study:loss'\n")
+    result = main.experiment(plan, tmp_path / "out", ray="local")
+    assert [(arm.arm, arm.seeds) for arm in result.arms] == [("base", 1), ("mine", 1)]
+    (run,) = tmp_path.glob("out/runs/mine-*/seed-1")
+    assert metrics_of(run)[-1]["train"]["extra_cost"] > 0
+
+
 def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(tmp_path):
     def folder(text, of_file="reuse = 2"):
         (tmp_path / "mine.toml").write_text(of_file)
