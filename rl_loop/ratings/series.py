@@ -1,7 +1,7 @@
 """The models that `rate` finds in a run, a working directory or a plain folder of models."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,11 +26,11 @@ class Series(NamedTuple):
 def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
     """The models that were rated before, the newest, and others in between up to `count`."""
     path = files.local_run_dir(directory)
-    prefixes, rated = _prefixes(path), rating_games.rated_names(path, readouts)
+    prefixes = _prefixes(path)
     if not prefixes:
         raise UserError(f"{path} has no model yet. Train it with loop or train first.")
     models, damage = [], None
-    for prefix in spread(prefixes, count, also=[p for p in prefixes if p.name in rated]):
+    for prefix in spread(prefixes, count, also=_rated_among(prefixes, path, readouts)):
         try:
             models.append(load_model(prefix))
         except UserError as error:
@@ -40,6 +40,20 @@ def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
     stored = RunDir(path).stored_settings() if path_kinds.kind_of(path) is Kind.RUN else {}
     of_run = {name: stored[name] for name in RULE_SETTINGS if name in stored}
     return Series(path, models, of_run or models[-1].rules)
+
+
+def _rated_among(prefixes: Sequence[Path], home: Path, readouts: int) -> Iterator[Path]:
+    """The stored games also name the models of other runs, whose names are the same as these."""
+    names = rating_games.rated_names(home, readouts)
+    results = (result for result in rating_games.stored(home) if result.readouts == readouts)
+    identities = {player for result in results for player in result.players}
+    for prefix in (prefix for prefix in prefixes if prefix.name in names):
+        try:
+            is_rated = load_model(prefix).checksum[: rating_games.IDENTITY_DIGITS] in identities
+        except UserError:
+            is_rated = True  # The caller then names it as damaged.
+        if is_rated:
+            yield prefix
 
 
 def _prefixes(path: Path) -> list[Path]:

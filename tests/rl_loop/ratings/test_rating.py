@@ -6,7 +6,10 @@ import pytest
 
 import main
 from dual_net import UserError
+from dual_net.load import load_model
 from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.series import series_in
+from rl_loop.run import rating_games
 from selfplay.matches.statistics import score_of
 
 TRUTH = [0, 150, 330, 400, 420, 700]
@@ -91,3 +94,11 @@ def test_rate_keeps_its_games_across_calls_runs_and_moves(learned, tmp_path):
         main.rate(moved, games=0, readouts=99)
     with pytest.raises(UserError, match=f"Give the run: {moved}$"):
         main.report(moved / "models")
+
+
+def test_a_model_does_not_count_as_rated_for_its_namesake_in_another_run(learned, tmp_path):
+    run = shutil.copytree(learned, tmp_path / "run")
+    ours = load_model(run / "models/000002").checksum[: rating_games.IDENTITY_DIGITS]
+    names = ["run/models/000002", "other/models/000004"]
+    rating_games.store(rating_games.Result(1, [ours, "theirs"], names, 8, 7.5, 2, 1), [run])
+    assert [model.name for model in series_in(run, 1, 8).models] == ["000002", "000006"]
