@@ -92,7 +92,10 @@ def _advice(history: RunHistory, bottleneck: str | None) -> str:
         return f"Cannot tell before {troubles.ENOUGH_GAMES} games and some training. Let it run."
     for_speed = {
         "selfplay": "More cores, or --ray, would make it faster.",
-        "training": "The actors have time to spare, which a higher --readouts would use.",
+        "training": (
+            "The actors have time to spare, which a --readouts above the current "
+            f"{history.lines[-1]['readouts']} would use."
+        ),
         "neither": "Let it run.",
     }[bottleneck]
     is_unchecked = troubles.holdout_gap(history) is None

@@ -51,6 +51,7 @@ class RunHistory:
     lines: list[dict[str, Any]]
     models: list[model.Model]  # Some, spread over the run.
     damage: list[str]  # What is wrong with others.
+    name_parts: int = 1  # How many parts at the end of its path tell it from the page's other runs.
 
     @classmethod
     def of(cls, run: RunDir, game: Game | files.PathLike | None = None) -> "RunHistory":
@@ -79,7 +80,7 @@ class RunHistory:
 
     @property
     def name(self) -> str:
-        return self.run.path.resolve().name
+        return str(Path(*self.run.path.resolve().parts[-self.name_parts :]))
 
     def series(self, key: str, part: str | None = None) -> tuple[list[float], list[float]]:
         """Minutes and values, over the lines that have the key."""

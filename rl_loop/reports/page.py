@@ -1,7 +1,7 @@
 """`report`: writes a page on how runs are going."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 from dual_net.support import file_system, files
@@ -47,7 +47,17 @@ def report(
     if path.suffix.lower() not in (".html", ".htm") or file_system.is_dir(path):
         raise UserError(f"--output names the page, such as report.html, not {path}.")
     files.output_dir(path.parent)
-    return write_report([RunHistory.of(run, game) for run in runs], path)
+    name_parts = _parts_that_differ(runs)
+    histories = [replace(RunHistory.of(run, game), name_parts=name_parts) for run in runs]
+    return write_report(histories, path)
+
+
+def _parts_that_differ(runs: Sequence[RunDir]) -> int:
+    """An experiment's runs are all called seed-1 and so on, and differ by their parents."""
+    paths, count = {run.path.resolve().parts for run in runs}, 1
+    while len({parts[-count:] for parts in paths}) < len(paths):
+        count += 1
+    return count
 
 
 def write_report(histories: Sequence["RunHistory"], path: file_system.AnyPath) -> ReportResult:

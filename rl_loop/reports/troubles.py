@@ -45,13 +45,21 @@ def troubles(history: RunHistory) -> Iterator[str]:
     spec = history.game.spec
     can_pass = spec.extra_moves > 0
     if can_pass and (length := last.get("game_length", spec.game_length)) < spec.game_length / 2:
-        yield f"Games end in early passes, after {length:.0f} moves. More --readouts may help."
+        yield (
+            f"Games end in early passes, after {length:.0f} moves. "
+            f"A --readouts above the current {last['readouts']} may help."
+        )
     if (gap := holdout_gap(history)) is not None and gap > OVERFITTING_GAP:
+        # Spare play may have lowered the reuse already. The first release did not record it.
+        below = f" below the current {last['reuse']:g}" if "reuse" in last else ""
         yield (
             f"The holdout loss is {gap:.0%} above the training loss: the network is "
-            "overfitting. Lower --reuse, or raise --min_window."
+            f"overfitting. Lower --reuse{below}, or raise --min_window."
         )
     if last["train"] and last["train"]["policy_entropy"] < 0.3:
         yield "The policy has collapsed to single moves, so the games are too much alike."
     if not any(line["int8"] for line in recent):
-        yield "The models run in float, since int8 disagreed with it. Self-play is slower for that."
+        yield (
+            "The models run in float, since int8 disagreed with it or the network has no "
+            "convolutions. Self-play is slower for that."
+        )

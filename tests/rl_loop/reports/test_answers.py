@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+import main
 from rl_loop.reports import answers, sections
 from rl_loop.reports.history import RunHistory, elo_curves
 from rl_loop.run import rating_games
@@ -52,4 +53,9 @@ def test_overfitting_and_the_bottleneck_come_with_what_to_change(history, ratio,
     _, overfitting, speed, advice = answers_of(history)
     assert overfitting.startswith(verdict)
     assert speed.startswith("Training.")
-    assert ("Lower --reuse" if ratio > 1.15 else "higher --readouts") in advice
+    assert f"{'--reuse below' if ratio > 1.15 else '--readouts above'} the current" in advice
+
+
+def test_runs_of_one_name_are_told_apart_by_their_parents(learned, tmp_path):
+    runs = [shutil.copytree(learned, tmp_path / arm / "seed-1") for arm in ("base", "adam")]
+    assert [answers.run for answers in main.report(*runs).answers] == ["base/seed-1", "adam/seed-1"]
