@@ -136,6 +136,6 @@ def _notes_on_processors(finished: Sequence[Trial]) -> list[str]:
     if len(processors) < 2:
         return []
     return [
-        f"The runs were trained on different processors: {'; '.join(processors)}. A minute is worth "
-        "more on one than on another, so compare them only under a budget of steps or games."
+        f"The runs were trained on different processors: {'; '.join(processors)}. A minute is "
+        "worth more on one than on another, so compare them only under a budget of steps or games."
     ]

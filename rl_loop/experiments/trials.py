@@ -56,7 +56,7 @@ class Trial:
         return metrics.last(self.directory / FINISHED).get("processor")
 
     def points(self, count: int) -> list[Point]:
-        """The models that played at the run's end, its half, its quarter and so on; oldest first."""
+        """The run's playing models at its end, its half, its quarter and so on, oldest first."""
         run = RunDir(self.directory)
         stored = {prefix.name: prefix for prefix in run.generations().values()}
         every = [

@@ -1,6 +1,9 @@
 import csv
 import json
+import os
 import shutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -9,7 +12,7 @@ import main
 from dual_net import UserError
 from rl_loop.experiments import cost, scheduling, trials
 from rl_loop.experiments.plan import read_plan
-from tests.helpers import ROOT, contents, metrics_of
+from tests.helpers import ISOLATED, ROOT, contents, metrics_of, needs_isolation
 
 NAME = "=<b>_x"
 PLAN = """
@@ -80,13 +83,19 @@ def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp
 
 
 @pytest.mark.slow
-def test_on_ray_a_run_finds_the_callers_loss_and_sends_its_models_back(tmp_path, monkeypatch):
-    pytest.importorskip("ray")
-    (tmp_path / "my_study.py").write_text("def loss(outputs, *_): return outputs['value_logit']**2")
-    monkeypatch.syspath_prepend(tmp_path)
-    plan = plan_of(tmp_path, f"{PLAN}[arms.mine]\nextra_loss = 'my_study:loss'\n")
-    result = main.experiment(plan, tmp_path / "out", ray="local")
-    assert [(arm.arm, arm.seeds) for arm in result.arms] == [("base", 1), ("mine", 1)]
+@needs_isolation
+def test_on_ray_a_run_finds_the_callers_loss_and_sends_its_models_back(tmp_path):
+    study = tmp_path / "study"
+    study.mkdir()
+    (study / "mine.py").write_text("def loss(outputs, *_): return outputs['value_logit'] ** 2")
+    plan = plan_of(tmp_path, f"{PLAN}[arms.mine]\nextra_loss = 'mine:loss'\n")
+    script = f"import main; main.experiment({str(plan)!r}, 'out', ray='local')"
+    (study / "run.py").write_text(script)
+    command = [*ISOLATED, sys.executable, study / "run.py"]
+    variables = os.environ | {"PYTHONPATH": str(ROOT)}
+    subprocess.run(command, cwd=tmp_path, env=variables, check=True, timeout=300)
+    rows = csv.DictReader((tmp_path / "out/results.csv").open())
+    assert [(row["arm"], row["seeds"]) for row in rows] == [("base", "1"), ("mine", "1")]
     (run,) = tmp_path.glob("out/runs/mine-*/seed-1")
     assert metrics_of(run)[-1]["train"]["extra_cost"] > 0
 

@@ -69,7 +69,7 @@ def test_the_speedup_is_the_shift_between_the_curves():
 
     assert statistics.speedup(curve(1.4), curve(1)) == (pytest.approx(1.4), False)
     assert statistics.speedup(curve(1), curve(3)) == (pytest.approx(1 / 3), False)
-    assert statistics.speedup(curve(20), curve(1)) == (8, True)
+    assert statistics.speedup(curve(20), curve(1)) == (pytest.approx(8), True)
     only_ends = (Curve(minutes[-1:], np.array([elo])) for elo in (100, 0))
     assert statistics.speedup(*only_ends) == (None, False)
 
