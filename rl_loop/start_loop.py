@@ -124,7 +124,8 @@ def loop(
     # The surplus is measured by the clock, which differs from run to run.
     spent_on = "none" if deterministic else spare_play.to_use(values, usual)
     spare = spare_play.SparePlay(spent_on, work.training, _actor_cores(values, ray))
-    if all(values[name] == stored.get(name) for name in asked):  # Else the costs may have changed.
+    keeps_its_settings = all(values[name] == stored.get(name) for name in asked)
+    if keeps_its_settings:  # Other settings have other costs, and so another surplus.
         spare.resume(recorded)
     with (
         launch.actor_launcher(worker_settings, process, size, ray, deterministic) as start_workers,

@@ -8,6 +8,7 @@ from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.settings import TrainSettings
 from rl_loop.pacing import Pace
+from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.spare_play import SparePlay, to_store, to_use
 from selfplay.actors.messages import Assignment
@@ -102,6 +103,15 @@ def test_a_loop_deepens_its_search_and_keeps_the_users_reuse(tmp_path, caplog):
     assert "times what training needs" in caplog.text
     assert tomllib.loads((tmp_path / "settings.toml").read_text())["spare_play"] == "both"
     assert {line["actor_cores"] for line in lines} == {1}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("changed", "surplus"), [({}, 3), ({"readouts": 5}, 1)])
+def test_a_resumed_run_keeps_its_surplus_unless_a_setting_changes(tmp_path, changed, surplus):
+    main.loop(tmp_path, generations=1, **QUICK_LOOP)
+    metrics.append(RunDir(tmp_path).metrics, metrics_of(tmp_path)[-1] | {"surplus": 3})
+    main.loop(tmp_path, generations=1, **QUICK_LOOP | changed)
+    assert metrics_of(tmp_path)[-1]["surplus"] == surplus
 
 
 def test_a_run_of_the_first_release_spends_nothing(tmp_path):
