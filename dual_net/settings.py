@@ -19,7 +19,7 @@ LOSS_SETTINGS = (
 )
 # A run's settings that are rules of its game. Models carry them for their players.
 RULE_SETTINGS = ("komi",)
-GO_SETTINGS = ("features", "komi", "komi_share")
+GO_SETTINGS = ("features", "komi", "komi_share", "area_count_samples")
 BY_BOARD = "The default shown is for 9x9 Go, and is scaled for other boards."
 BLOCKS_RANGE, CHANNELS_RANGE = (1, 64), (4, 512)
 GROWTH_STAGES = "2x16,3x32,5x32,6x48,8x64,12x96,16x128"
@@ -141,7 +141,7 @@ class TrainSettings(Settings):
     warm_up_steps: int = setting(
         20,
         "The learning rate rises from zero over this many steps at the start. A warm start in loop "
-        "takes more, in proportion to inherited_samples.",
+        "takes more, up to 2,000.",
         (1, inf),
     )
     decay_samples: int = setting(
@@ -159,6 +159,12 @@ class TrainSettings(Settings):
         0,
         "The learning rate, the average, the window and the readouts go on as if this many samples "
         "had been trained on before the run. A warm start in loop takes the number from its model.",
+        (0, 10**15),
+    )
+    area_count_samples: int = setting(
+        0,
+        "In Go, the run's models take their value and score from their ownership until this many "
+        "samples have been trained on. A warm start in loop sets it if the board's size changes.",
         (0, 10**15),
     )
     growth_samples: int = setting(

@@ -1,13 +1,16 @@
 """Gives a Go model, on a board that it was not trained on, a value and a score from its ownership.
 
 Its own heads read means over the board, so on 19x19 they underrate a lead or miss it. Ownership is
-judged point by point, and carries over to any board.
+judged point by point, and carries over to any board. So it serves a resized model, and the first
+models of a warm start on another board.
 """
 
+import dataclasses
 from collections import deque
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx import helper, numpy_helper, parser
 
 from dual_net.go_spec import KOMI_PLANE, USUAL_KOMI
@@ -49,15 +52,21 @@ count () => () {{
 """
 
 
-def can_count(graph: Any, model: Model) -> bool:
+def can_count(model: Model) -> bool:
     """Counting needs an ownership head that has been trained, and planes that show the komi."""
-    if not model.network.extra_heads or KOMI_PLANE not in model.network.spec.number_planes:
+    network = model.network
+    if network.network or not network.extra_heads or KOMI_PLANE not in network.spec.number_planes:
         return False
     # The bias starts at zero, and stays there if no position has an ownership, as with SGF files.
-    has_seen_ownership = _ownership_bias(graph) != 0
+    has_seen_ownership = _ownership_bias(onnx.load_from_string(model.graph).graph) != 0
     # An inherited head goes stale if the trunk trains on without it.
     was_left_out = model.loss.get("ownership_weight") == 0
     return has_seen_ownership and not was_left_out
+
+
+def counting_until(samples: int, model: Model) -> Model:
+    """The model, which counts if it can and its run has trained on fewer than `samples`."""
+    return dataclasses.replace(model, counts_area=model.samples < samples and can_count(model))
 
 
 def _ownership_bias(graph: Any) -> float:
@@ -70,13 +79,15 @@ def _ownership_bias(graph: Any) -> float:
     return sum(float(numpy_helper.to_array(t)[0]) for t in graph.initializer if t.name in bias)
 
 
-def replace_heads(graph: Any, model: Model) -> None:
-    """Changes the model's ONNX graph in place.
+def with_count(model: Model) -> bytes:
+    """The model's ONNX graph, with the count in place of its value and its score.
 
     Only the count sees the real komi. The network is shown the komi that it learned with, because
     it expects the side that is ahead to give a little away at each point. Over a larger board, that
     adds up to more than the komi itself.
     """
+    proto = onnx.load_from_string(model.graph)
+    graph = proto.graph
     planes = graph.input[0].name
     for node in graph.node:
         node.input[:] = ["usual_planes" if name == planes else name for name in node.input]
@@ -90,3 +101,4 @@ def replace_heads(graph: Any, model: Model) -> None:
         "usual_komi": np.array(KOMI_PLANE.zero + half_points, np.float32),
     }
     graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in constants.items())
+    return bytes(proto.SerializeToString())

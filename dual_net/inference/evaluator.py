@@ -32,7 +32,7 @@ class Evaluator:
         self.model, self._gpu = model, gpu
         self._in_int8 = int8 and gpu is None and bool(model.int8_ranges)
         self._is_streamlined = self._in_int8 and model.network.network is None
-        graph = model.graph
+        graph = self._whole_graph = _playing_graph(model)
         if self._is_streamlined:
             from dual_net.inference.streamlining import streamlined
 
@@ -55,7 +55,7 @@ class Evaluator:
 
     @functools.cached_property
     def _whole_session(self) -> Any:
-        return self._open(self.model.graph) if self._is_streamlined else self.session
+        return self._open(self._whole_graph) if self._is_streamlined else self.session
 
     def _check_sizes(self) -> None:
         """The answers go to compiled code, which trusts the sizes that the model declares."""
@@ -88,6 +88,14 @@ class Evaluator:
             batch = np.resize(batch, (1 << (count - 1).bit_length(), *self._spec.input_shape))
         answers = session.run(outputs, {self._input: batch})
         return side_to_move(planes), [answer[:count] for answer in answers]
+
+
+def _playing_graph(model: Model) -> bytes:
+    if not model.counts_area:
+        return model.graph
+    from dual_net.inference.area_count import with_count
+
+    return with_count(model)
 
 
 def _outputs_of(session: Any) -> list[str]:

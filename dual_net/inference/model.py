@@ -40,6 +40,7 @@ class Model:
     rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, such as the komi.
     loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
     inherited_samples: int = 0  # What the source of its run's warm start had been trained on.
+    counts_area: bool = False  # Its value and score come from its ownership: see `area_count`.
 
     @property
     def all_samples(self) -> int:
@@ -65,6 +66,7 @@ class Model:
             "step": self.step,
             "samples": self.samples,
             "inherited_samples": self.inherited_samples,
+            "counts_area": self.counts_area,
             "rejected": self.rejected,
             "rules": dict(self.rules),
             "loss": used_by(self.network.spec, self.loss),
@@ -140,6 +142,7 @@ def read(prefix: AnyPath) -> Model:
             checks.checked(
                 "inherited_samples", header.get("inherited_samples", 0), int, (0, 2**63)
             ),
+            checks.checked("counts_area", header.get("counts_area", False), bool),
         )
         if model.checksum != header["onnx_sha256"]:
             raise ValueError("its .onnx file is not the one that was exported")

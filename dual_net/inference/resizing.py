@@ -37,9 +37,12 @@ def resized(model: Model, network: NetworkSettings) -> Model:
         dimensions = tensor.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, sizes.get(tensor.name, []), strict=True):
             dimension.dim_value = size
-    if area_count.can_count(graph, model):
-        area_count.replace_heads(graph, model)
-    return dataclasses.replace(model, network=network, graph=proto.SerializeToString())
+    return dataclasses.replace(
+        model,
+        network=network,
+        graph=proto.SerializeToString(),
+        counts_area=area_count.can_count(model),
+    )
 
 
 def _refuse_fixed_size(model: Model, network: NetworkSettings) -> None:

@@ -12,7 +12,7 @@ import logging
 from pathlib import Path
 
 from dual_net import VERSION
-from dual_net.inference import model
+from dual_net.inference import area_count, model
 from dual_net.inference.model import Model
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, path_kinds
@@ -36,13 +36,14 @@ def load(directory: AnyPath, checkpoint_name: str | None) -> Model:
     for prefix in wanted:
         with contextlib.suppress(UserError):  # It is not cached yet, or its copy is damaged.
             cached = model.read(_cached_prefix(work, prefix))
-            return dataclasses.replace(
+            current = dataclasses.replace(
                 cached,
                 path=prefix,
                 rules=work.rules,
                 loss=work.training.loss_settings(),
                 inherited_samples=work.training.inherited_samples,
             )
+            return area_count.counting_until(work.training.area_count_samples, current)
     return _export(work, checkpoint_name)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from dual_net import estimator, inference_graph
-from dual_net.inference import int8
+from dual_net.inference import area_count, int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.settings import EXPORT_FORMATS
@@ -62,9 +62,9 @@ class Exporter:
             loss=work.training.loss_settings(),
             inherited_samples=work.training.inherited_samples,
         )
-        if snapshot.recent_planes is None or snapshot.samples < len(snapshot.recent_planes):
-            return built
-        return with_int8(built, snapshot.recent_planes)
+        if snapshot.recent_planes is not None and snapshot.samples >= len(snapshot.recent_planes):
+            built = with_int8(built, snapshot.recent_planes)
+        return area_count.counting_until(work.training.area_count_samples, built)
 
     def write(self, built: Model) -> None:
         """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from dual_net import growth
+from dual_net import go_spec, growth
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings, TrainSettings, asks_for_one_size
 from dual_net.spec import GameSpec
@@ -18,20 +18,24 @@ log = logging.getLogger("kosumi")
 
 SIZES = ("blocks", "channels")
 # A warm start has few games at first, and at its full learning rate it would learn them by heart.
-# So the rate rises over this share of the steps that it inherits.
-WARM_UP_SHARE = 0.05
+# So the rate rises over this share of the steps that it inherits. Without the limit, a long-trained
+# source would spend hours on 19x19 in warming up.
+WARM_UP_SHARE, MOST_WARM_UP_STEPS = 0.05, 2000
+# On a new board, the value head needs about this many samples to judge as well as a count of the
+# ownership does. The number is for games as long as those of 9x9.
+AREA_COUNT_SAMPLES = 100_000
 
 
 def board_defaults(spec: GameSpec) -> dict[str, int]:
     """What a new network for this game takes in place of the defaults, which are for 9x9 Go."""
     usual, nine_by_nine = TrainSettings(), NetworkSettings()
     # The schedules count positions, and are scaled so that they last as many games.
-    length = spec.game_length / nine_by_nine.spec.game_length
+    length = _game_length_ratio(spec)
     schedules = ("decay_samples", "growth_samples", "min_window")
     side = max(spec.height, spec.width)
     return {name: round(length * getattr(usual, name)) for name in schedules} | {
         "blocks": round(nine_by_nine.blocks * side / nine_by_nine.board_size),
-        "max_window": usual.max_window // (2 if side > 13 else 1),  # About 4 GB at most.
+        "max_window": usual.max_window // (2 if side > 13 else 1),  # About 6 GB at most.
     }
 
 
@@ -70,7 +74,7 @@ def initial_settings(
         )
     _list_inheritance(source, network)
     if continues_schedules:
-        chosen = _continued_schedules(source, chosen) | chosen
+        chosen = _continued_schedules(source, chosen) | _first_count(old, network) | chosen
     return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
 
 
@@ -83,8 +87,21 @@ def _continued_schedules(
     # As in `board_defaults`, the samples are scaled so that they stand for as many games.
     inherited = {"inherited_samples": round(samples * new.game_length / old.game_length)}
     training = TrainSettings.pick({**inherited, **values})
-    warm_up_steps = round(WARM_UP_SHARE * training.inherited_samples / training.batch_size)
+    inherited_steps = training.inherited_samples / training.batch_size
+    warm_up_steps = min(round(WARM_UP_SHARE * inherited_steps), MOST_WARM_UP_STEPS)
     return inherited | {"warm_up_steps": max(training.warm_up_steps, warm_up_steps)}
+
+
+def _first_count(old: NetworkSettings, new: NetworkSettings) -> dict[str, int]:
+    """On another Go board, self-play counts by ownership until the value head has caught up."""
+    if new.game != go_spec.NAME or new.board_size == old.board_size:
+        return {}
+    return {"area_count_samples": round(AREA_COUNT_SAMPLES * _game_length_ratio(new.spec))}
+
+
+def _game_length_ratio(spec: GameSpec) -> float:
+    """How many times as long a game is as one of 9x9 Go."""
+    return spec.game_length / NetworkSettings().spec.game_length
 
 
 def _is_a_stage(network: NetworkSettings) -> bool:

@@ -2,17 +2,21 @@
 
 import json
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import main
 from dual_net import optimizer
 from dual_net.data.replay_buffer import window_size
+from dual_net.inference.evaluator import Evaluator
 from dual_net.load import load_model
 from dual_net.settings import TrainSettings
 from dual_net.steps.new_network import initial_settings
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support.tf import tf
+from selfplay import Predictor, game_choice
 
 
 def training_of(source, **flags):
@@ -27,6 +31,7 @@ def test_on_any_board_it_rises_slowly_to_the_rate_that_its_source_had_reached(si
         reached, rel=1e-4
     )
     assert float(optimizer.learning_rate(100, 0, heir)) < reached / 10
+    assert heir.warm_up_steps <= 2000
 
 
 def test_its_window_keeps_every_position_until_it_is_as_large_as_the_sources():
@@ -71,6 +76,44 @@ def test_the_count_reaches_self_play_and_the_next_warm_start(tiny, tmp_path, cap
 def test_a_model_without_the_count_has_inherited_nothing(tiny, tmp_path):
     shutil.copy(tiny.second.with_suffix(".onnx"), tmp_path / "old.onnx")
     header = json.loads(tiny.second.with_suffix(".json").read_text())
-    del header["inherited_samples"]
+    del header["inherited_samples"], header["counts_area"]
     (tmp_path / "old.json").write_text(json.dumps(header))
     assert load_model(tmp_path / "old").all_samples == header["samples"]
+    assert not load_model(tmp_path / "old").counts_area
+
+
+def test_it_counts_by_ownership_at_first_only_on_another_go_board():
+    assert training_of("pretrained").area_count_samples == 0
+    small, large = (training_of("pretrained", board_size=size) for size in (13, 19))
+    assert 0 < small.area_count_samples < large.area_count_samples
+    assert training_of("pretrained", board_size=13, area_count_samples=0).area_count_samples == 0
+
+
+def test_its_first_model_judges_as_the_resized_source_and_later_ones_by_their_own_heads(tmp_path):
+    run = tmp_path / "run"
+    quick = {"readouts": 2, "batch_size": 16, "min_window": 64, "report": False, "seed": 1}
+    main.loop(
+        run, warm_start_from="pretrained", board_size=5, area_count_samples=64, steps=4, **quick
+    )
+    first = min((run / "models").glob("*.json"))
+    assert main.inspect(first)["counts_area"]
+    assert not load_model(run).counts_area
+
+    source = replace(load_model("pretrained"), int8_ranges=None)
+    planes = Predictor(first).predict("C3").planes[None]
+    wanted = Evaluator(game_choice.on_board(source, 5))(planes)
+    found = Evaluator(load_model(first))(planes)
+    np.testing.assert_allclose([found.value, found.score], [wanted.value, wanted.score], atol=1e-4)
+
+
+def test_a_checkpoint_counts_as_its_working_directory_says_even_when_cached(tiny, tmp_path):
+    for name, samples in (("early", 1000), ("late", 0)):
+        main.bootstrap(
+            tmp_path / name,
+            tmp_path / f"{name}-model",
+            warm_start_from=tiny.second,
+            area_count_samples=samples,
+            seed=1,
+        )
+    counts = [load_model(tmp_path / name).counts_area for name in ("early", "late", "early")]
+    assert counts == [True, False, True]
