@@ -256,6 +256,9 @@ def _completed(
     has_trained = max(run.generations(), default=0) > 0
     if not has_checkpoint and not has_trained:
         _refuse_forgotten_warm_start(run, warm_start_from)
+        began_cold = path_kinds.is_working_dir(run.work) and not run.warm_start.exists()
+        if began_cold and warm_start_from is not None:
+            values = _without_cold_schedules(values, asked)
         return _new_run(values, asked_game, warm_start_from)
     if not has_checkpoint:
         raise UserError(
@@ -277,3 +280,12 @@ def _refuse_forgotten_warm_start(run: RunDir, warm_start_from: files.PathLike | 
             f"Give --warm_start_from again, or start in a new directory. {run.warm_start} names "
             "the model that it began from."
         )
+
+
+def _without_cold_schedules(values: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults that a cold start stored would keep a warm start from setting its own."""
+    from dual_net.steps.new_network import SET_BY_WARM_START
+
+    usual = TrainSettings().as_dict()
+    unset = {name for name in SET_BY_WARM_START if values.get(name) == usual[name]} - asked.keys()
+    return {name: value for name, value in values.items() if name not in unset}

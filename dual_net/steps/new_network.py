@@ -17,6 +17,7 @@ from dual_net.support.errors import UserError
 log = logging.getLogger("kosumi")
 
 SIZES = ("blocks", "channels")
+SET_BY_WARM_START = ("inherited_samples", "warm_up_steps", "area_count_samples")
 # A warm start has few games at first, and at its full learning rate it would learn them by heart.
 # So the rate rises over this share of the steps that it inherits. Without the limit, a long-trained
 # source would spend hours on 19x19 in warming up.

@@ -131,6 +131,21 @@ def test_a_warm_start_that_stored_no_weights_does_not_go_on_from_random_ones(
         main.loop(tmp_path, **settings)
 
 
+@pytest.mark.parametrize("schedules", [{}, {"inherited_samples": 0}])
+def test_a_cold_start_that_stored_no_weights_can_still_become_a_warm_start(
+    tiny, tmp_path, schedules
+):
+    settings = QUICK_LOOP | {"generations": 1, "blocks": 2}
+    restarted, fresh = RunDir(tmp_path / "restarted"), RunDir(tmp_path / "fresh")
+    stop_before_the_first_checkpoint(restarted.path, **settings)
+    for run in (restarted, fresh):
+        stop_before_the_first_checkpoint(
+            run.path, warm_start_from=tiny.second, **settings | schedules
+        )
+    assert restarted.stored_settings() == fresh.stored_settings()
+    assert (fresh.stored_settings()["inherited_samples"] > 0) == (not schedules)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_warm", [True, False])
 def test_a_run_that_stored_no_weights_begins_again(tiny, tmp_path, is_warm):
