@@ -283,7 +283,10 @@ def _refuse_forgotten_warm_start(run: RunDir, warm_start_from: files.PathLike | 
 
 
 def _without_cold_schedules(values: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults that a cold start stored would keep a warm start from setting its own."""
+    """Leaves out the schedules that a start from random weights stored at their defaults.
+
+    They would pass for the user's choice, and the warm start could not set its own.
+    """
     from dual_net.steps.new_network import SET_BY_WARM_START
 
     usual = TrainSettings().as_dict()
