@@ -237,7 +237,7 @@ class Game:
         if read := self._optional("read_transcripts"):
             yield from read(self.spec, path)
             return
-        for written, outcome in transcripts.read_texts(path):
+        for written, outcome, opening in transcripts.read_texts(path):
             state, moves = self.start(), []
             try:
                 for text in written:
@@ -245,4 +245,4 @@ class Game:
                     self.play(state, moves[-1])
             except ValueError:
                 continue
-            yield Transcript(moves, outcome)
+            yield Transcript(moves, outcome, opening=opening)

@@ -14,7 +14,9 @@ ENDING = ".txt"
 MAX_FILE_BYTES = 64 << 20
 RESULTS = {1: "1-0", -1: "0-1", 0: "1/2-1/2"}  # As in chess, with the first player's share first.
 OUTCOMES = {text: outcome for outcome, text in RESULTS.items()}
-MOVES_AND_RESULT = re.compile(r"^moves:(.*)\nresult: (1-0|0-1|1/2-1/2)", re.MULTILINE)
+PLAY = re.compile(
+    r"^(?:random moves: (\d{1,9})\n)?moves:(.*)\nresult: (1-0|0-1|1/2-1/2)", re.MULTILINE
+)
 
 
 class Transcript(NamedTuple):
@@ -24,6 +26,7 @@ class Transcript(NamedTuple):
     score: float | None = None  # The first player's lead, in a game that has a score.
     resigned: bool = False
     game_id: int | None = None  # That of a self-play game's records.
+    opening: int = 0  # So many of the first moves were drawn at random.
 
 
 def as_text(
@@ -37,6 +40,8 @@ def as_text(
         lines.append(f"id: {transcript.game_id}")
     for side, symbol, player in zip(sides, "XO", transcript.players, strict=True):
         lines.append(f"{side} ({symbol}): {' '.join(player.split())}")  # A name stays on its line.
+    if transcript.opening:
+        lines.append(f"random moves: {transcript.opening}")
     lines.append(f"moves: {' '.join(moves)}")
     lines.append(f"result: {RESULTS[outcome]}, {verdict}" + " by resignation" * transcript.resigned)
     return "\n".join([*lines, draw(pieces), "", ""])
@@ -47,8 +52,8 @@ def draw(pieces: Array) -> str:
     return "\n".join(" ".join(symbols[side] for side in row) for row in np.sign(pieces).tolist())
 
 
-def read_texts(path: AnyPath) -> Iterator[tuple[list[str], int]]:
-    """The moves, as they are written, and the outcome of each game in a file."""
+def read_texts(path: AnyPath) -> Iterator[tuple[list[str], int, int]]:
+    """Of each game in a file: its moves as they are written, its outcome and its random moves."""
     text = files.read_bytes(path, MAX_FILE_BYTES).decode(errors="replace")
-    for moves, result in MOVES_AND_RESULT.findall(text):
-        yield moves.split(), OUTCOMES[result]
+    for opening, moves, result in PLAY.findall(text):
+        yield moves.split(), OUTCOMES[result], int(opening or 0)

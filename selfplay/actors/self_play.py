@@ -31,6 +31,7 @@ SLOT = record_type(
     ("moves", np.int32),
     ("holdout", np.bool_),
     ("id", np.int64),
+    ("opening", np.int32),  # So many of the moves were drawn at random.
 )
 
 
@@ -119,7 +120,7 @@ class SelfPlay:
         return _choose_moves(trees, slots, notes, self._plan, self._to_play, self._moves)
 
     def _free(self, slot: int) -> None:
-        self._slots[slot], self._has_ended[slot] = (FREE, 0, False, 0), False
+        self._slots[slot], self._has_ended[slot] = (FREE, 0, False, 0, 0), False
         self.searches.stop(slot)
         self.under_way -= 1
 
@@ -134,7 +135,7 @@ class SelfPlay:
         for array in self._notes:
             array[slot, : len(opening)] = 0
         self._notes.moves[slot, : len(opening)] = opening
-        self._slots[slot] = STARTING, len(opening), holdout, game_id
+        self._slots[slot] = STARTING, len(opening), holdout, game_id, len(opening)
         self._rules[slot], self._to_play[slot] = rules, state.to_play
         self.searches.set_state(slot, state, game_id, in_selfplay=True)
 
@@ -152,7 +153,7 @@ class SelfPlay:
 
     def _finished_game(self, slot: int) -> FinishedGame:
         game, rules, model = self._game, self._rules[slot], self._evaluator.model.name
-        _, moves, holdout, game_id = self._slots[slot].item()
+        _, moves, holdout, game_id, opening = self._slots[slot].item()
         if not (self._has_ended[slot] or game.has_own_move_limit):
             raise RunError(game.never_ends())
         notes, state = Notes(*(array[slot, :moves] for array in self._notes)), game.start(rules)
@@ -160,7 +161,9 @@ class SelfPlay:
             game, state, notes, self._assignment.settings.td_lambda
         )
         outcome, score = game.result(state), game.score(state)
-        played = Transcript(notes.moves.tolist(), outcome, (model, model), score, game_id=game_id)
+        played = Transcript(
+            notes.moves.tolist(), outcome, (model, model), score, game_id=game_id, opening=opening
+        )
         text, ending = game.write_transcript(rules, played), game.transcript_ending
         return FinishedGame(game_id, model, holdout, moves, outcome, rows, text, ending)
 

@@ -4,6 +4,7 @@ Go uses nearly all that is optional in a game's file. Its spec is in `dual_net/g
 """
 
 import random
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -111,6 +112,8 @@ def why_illegal(board: Board, move: int) -> str:
 def write_transcript(spec: GameSpec, chosen: Mapping[str, float], game: Transcript) -> str:
     about = {} if game.game_id is None else {"GN": str(game.game_id)}
     about["PB"], about["PW"] = game.players
+    if game.opening:
+        about["ON"] = f"random moves: {game.opening}"
     if game.resigned:
         about["RE"] = f"{writer.COLOUR_LETTERS[int(game.outcome)]}+R"
     elif game.score is not None:
@@ -122,4 +125,5 @@ def read_transcripts(spec: GameSpec, path: Path) -> Iterator[Transcript]:
     for game in reader.read(path, spec.width):
         if isinstance(game, reader.SgfGame):
             moves = [step.move for step in game.steps if isinstance(step, reader.Move)]
-            yield Transcript(moves, game.outcome)
+            drawn = re.fullmatch(r"random moves: (\d{1,9})", game.opening, re.IGNORECASE)
+            yield Transcript(moves, game.outcome, opening=int(drawn[1]) if drawn else 0)

@@ -46,6 +46,7 @@ class SgfGame(NamedTuple):
     handicap: int = 0  # The number of handicap stones.
     handicap_moves: int = 0  # How many of the first steps are moves that only place the handicap.
     assumptions: tuple[Assumption, ...] = ()
+    opening: str = ""  # What ON says of the first moves.
 
 
 class OtherBoard(BadGame):
@@ -104,9 +105,9 @@ def _interpret(line: MainLine, size: int) -> SgfGame:
     result = _text(nodes, "RE")
     if results.is_unreadable(result):
         assumptions.append(Assumption.UNREADABLE_RESULT)
-    outcome = results.outcome(result)
+    outcome, opening = results.outcome(result), _first_text(nodes, "ON")
     return SgfGame(
-        komi, outcome, steps, _to_play(nodes), handicap, handicap_moves, tuple(assumptions)
+        komi, outcome, steps, _to_play(nodes), handicap, handicap_moves, tuple(assumptions), opening
     )
 
 
