@@ -65,15 +65,18 @@ def check_game(
 
     draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
     for _ in range(checked):
-        state, moves = game.start(), game_contract.random_game(game, draw)
+        state, (_, moves) = game.start(), game_contract.random_game(game, draw)
         for move in moves:
             choices.append(len(game.legal_moves(state)))
             game.play(state, move)
         lengths.append(len(moves))
         results[game.result(state)] += 1
     names = game.player_names
-    if len(results) == 1 and checked >= ENOUGH_GAMES:
-        log.warning("Every random game had one result. Is `result` from the first player's side?")
+    if checked >= ENOUGH_GAMES and (never := [names[side] for side in names if not results[side]]):
+        log.warning(
+            "%s never won a random game. Is `result` from the first player's side?",
+            " and ".join(never),
+        )
     return CheckGameResult(
         game=game.spec.describe(),
         games_checked=checked,
@@ -99,10 +102,11 @@ def _search_speed(game: Game, draw: random.Random) -> int:
 
     def search_once() -> float:
         for slot in range(searches.slots):
-            state, moves = game.start(), game_contract.random_game(game, draw)
-            for move in moves[: draw.randrange(len(moves))]:
+            _, moves = game_contract.random_game(game, draw)
+            state, moves = game.start(), moves[: draw.randrange(len(moves))]
+            for move in moves:
                 game.play(state, move)
-            searches.set_state(slot, state, seed=slot)
+            searches.set_state(slot, state, slot, in_selfplay=True, moves=moves)
             searches.begin(slot, SEARCH_READOUTS)
         started = time.thread_time()
         while not searches.finished().all():

@@ -1,19 +1,16 @@
 """The decorator of every compiled function, and random numbers for them."""
 
 import hashlib
-import os
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
 
 import dual_net.go_spec
-from dual_net.support import files
+from dual_net.support.kernel_cache import KernelCache
 from dual_net.support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,39 +19,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 DEFINES_KERNEL = re.compile(rb"^ *@(kernel|inlined|macro|game_kernel)$", re.MULTILINE)
 
 
-def _cache_dir() -> str:
-    """Named after the sources, since Numba misses a change to a function in another file."""
+def _edition() -> str:
+    """A digest of every source that kernels are made of."""
     sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(dual_net.go_spec.__file__)]
-    digest = hashlib.sha256(str(Path(__file__).parent).encode())
+    digest = hashlib.sha256()
     for source in sources:
         text = source.read_bytes()
         if DEFINES_KERNEL.search(text) or source == sources[-1]:
             digest.update(text)
-    home = os.environ.get("NUMBA_CACHE_DIR") or files.cache_home()
-    directory = Path(home, "kosumi", digest.hexdigest()[:16])
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return tempfile.mkdtemp(prefix="kosumi-")
-    return str(directory)
+    return digest.hexdigest()[:16]
 
 
-CACHE_DIR = _cache_dir()
-
-
-class _SelfMendingCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache fails for ever on a file that a full disk or a power cut has damaged."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # Unpickling damaged bytes can raise nearly anything.
-            self.flush()
-            return None
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """Without the closure's functions, which hash differently in each process."""
-        return signature, codegen.magic_tuple()
+EDITION = _edition()
 
 
 def kernel(function: Function, variant: str = "", **options: Any) -> Function:
@@ -64,16 +40,11 @@ def kernel(function: Function, variant: str = "", **options: Any) -> Function:
     """
     if variant:
         function.__qualname__ += f"_{variant}"
-    config: Any = numba.config
-    users_cache, config.CACHE_DIR = config.CACHE_DIR, CACHE_DIR
     # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
     settings: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
-    try:
-        compiled = numba.njit(function, **settings, **options)
-        compiled._cache = _SelfMendingCache(function)
-        return cast(Function, compiled)
-    finally:
-        config.CACHE_DIR = users_cache
+    compiled = numba.njit(function, **settings, **options)
+    compiled._cache = KernelCache(function, EDITION)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -44,6 +44,7 @@ Rules: TypeAlias = Mapping[str, float]  # What a user can choose of a game's rul
 FIRST, SECOND = 1, -1  # The players, as `to_play` and `result` name them.
 RESIGN = -1  # Stands in for a move.
 MOST_MOVES_PER_POINT = 10  # A game that sets no limit of its own must have ended by then.
+NEVER = 2**30  # More moves than any game has.
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,14 @@ class Game:
     @functools.cached_property
     def move_limit(self) -> int:
         """`move_limit`: after so many moves a game is stopped, and its `result` stands."""
-        limit = self._optional("move_limit")
-        height, width = self.spec.height, self.spec.width
-        return int(limit(height, width)) if limit else MOST_MOVES_PER_POINT * height * width
+        if not self.has_own_move_limit:
+            return MOST_MOVES_PER_POINT * self.spec.points
+        return spec_reader.move_limit_of(self.definition, self.spec)
+
+    @property
+    def stopped_after(self) -> int:
+        """The number of moves at which a search can count on the game being stopped."""
+        return self.move_limit if self.has_own_move_limit and not self.ends_by_agreement else NEVER
 
     @property
     def has_own_move_limit(self) -> bool:
@@ -120,14 +126,24 @@ class Game:
         self.kernels.find_legal_moves(state, legal)
         return list(np.flatnonzero(legal).tolist())
 
-    def random_move(self, state: State, draw: random.Random) -> int:
-        """Any move that `drop_pointless_moves` leaves, but a pass only if there is no other."""
+    def searched_moves(self, state: State, in_selfplay: bool = False) -> Array:
+        """The legal moves that `drop_pointless_moves` leaves."""
         allowed = np.zeros(self.spec.moves, np.bool_)
         self.kernels.find_legal_moves(state, allowed)
-        self.kernels.drop_pointless_moves(state, False, allowed)
-        moves: list[int] = np.flatnonzero(allowed).tolist()
-        at_points = [move for move in moves if move < self.spec.moves - self.spec.extra_moves]
-        return draw.choice(at_points or moves)
+        self.kernels.drop_pointless_moves(state, in_selfplay, allowed)
+        return np.flatnonzero(allowed)
+
+    def random_move(self, state: State, draw: random.Random, to_the_end: bool = False) -> int:
+        """Any move that is worth searching.
+
+        An extra move may be a pass, which cuts a game short. So in a game that ends by agreement,
+        or one that is to be played `to_the_end`, it is drawn only if there is no other.
+        """
+        moves = self.searched_moves(state)
+        at_points = moves[moves < self.spec.moves - self.spec.extra_moves]
+        if len(at_points) and (to_the_end or self.ends_by_agreement):
+            moves = at_points
+        return int(moves[draw.randrange(len(moves))])
 
     def play(self, state: State, move: int) -> None:
         """Changes `state` by a legal move."""

@@ -26,13 +26,21 @@ def name_of(game: PathLike) -> str:
     return Path(game).stem if _is_file(game) else os.fspath(game)
 
 
+def refuse_other_game(played: str, asked: PathLike | None) -> None:
+    """`played` is the name of an existing network's game."""
+    if asked is None or name_of(asked) == played:
+        return
+    rename = f"A game takes its name from its file. If you renamed that, call it {played}.py again."
+    way_out = "Leave out --game." if played in BUILT_IN else rename
+    raise UserError(
+        f"The network plays {played}, but --game asks for {name_of(asked)}. {way_out} "
+        f"To play {name_of(asked)}, give a model of that game, or train one in a new directory."
+    )
+
+
 def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     """The game that an existing network plays. A model never runs code that was not named."""
-    if asked is not None and name_of(asked) != network.game:
-        raise UserError(
-            f"The network plays {network.game}, but --game asks for {name_of(asked)}. "
-            "Leave out --game, or give a model of that game."
-        )
+    refuse_other_game(network.game, asked)
     if asked is None or not _is_file(asked):
         if network.game not in BUILT_IN:
             raise UserError(
@@ -84,9 +92,11 @@ def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None)
     """The game that a new directory is asked to play, or else that of its warm start."""
     if inherited and "game" not in asked:
         game_of(inherited)  # A user's game has to be named.
+    if inherited:
+        refuse_other_game(inherited.game, asked.get("game"))
     name = asked.get("game", inherited.game if inherited else go_spec.NAME)
     size, features = asked.get("board_size"), asked.get("features", go_spec.KOSUMI_1)
-    if inherited and inherited.game == name_of(name):
+    if inherited:
         size, features = size or inherited.board_size, asked.get("features", inherited.features)
     game = new_game(name, size, features)
     refuse_unused(game, asked)
@@ -120,5 +130,6 @@ def _defined_game(asked: PathLike, board_size: int | None) -> Game:
     if not (_is_file(asked) or name in BUILT_IN):
         raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
     file = GameFile.read(asked) if _is_file(asked) else None
-    spec = spec_reader.spec_of(game_files.load(file or name), name, board_size)
+    with game_files.naming_faults(file):
+        spec = spec_reader.spec_of(game_files.load(file or name), name, board_size)
     return Game(dataclasses.replace(spec, source_sha256=file.sha256 if file else ""), file)

@@ -10,7 +10,7 @@ from dual_net.load import load_model
 from dual_net.support import checks, files
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
-from selfplay import game_choice
+from selfplay import game_choice, game_contract
 from selfplay.game import State
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
@@ -61,12 +61,20 @@ class Predictor:
         state = game.start(
             game.rules_in(RuleSettings.pick({**self._evaluator.model.rules, **asked}))
         )
-        for number, text in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
-            try:
-                game.play(state, game.read_move(state, text))
-            except ValueError as error:
-                raise UserError(f"Move {number}, {text}, cannot be played: {error}.") from None
-        if game.is_over(state) and not game.ends_by_agreement:
+        played: list[int] = []
+        with game_contract.explaining_faults(game, lambda: [played]):
+            for number, text in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
+                try:
+                    played.append(game.read_move(state, text))
+                except ValueError as error:
+                    raise UserError(f"Move {number}, {text}, cannot be played: {error}.") from None
+                game.play(state, played[-1])
+            return self._answer(state, played, readouts)
+
+    def _answer(self, state: State, played: list[int], readouts: int | None) -> Prediction:
+        game = self._game
+        is_over = game.is_over(state) and not game.ends_by_agreement
+        if is_over or len(played) >= game.stopped_after:
             raise UserError("The game is over after these moves, so there is nothing to predict.")
         planes = game.planes(state)
         policy, value, score = (output[0] for output in self._evaluator(planes[None]))
@@ -74,16 +82,16 @@ class Predictor:
         best = max(game.legal_moves(state), key=policy.__getitem__)
         if readouts is not None:
             policy, best, value = self._search(
-                state, checks.checked("readouts", readouts, int, READOUTS)
+                state, played, checks.checked("readouts", readouts, int, READOUTS)
             )
         best_move = game.write_move(state, best)
         return Prediction(policy, best_move, float(value), float(score), ownership, planes)
 
-    def _search(self, state: State, readouts: int) -> tuple[Array, int, float]:
+    def _search(self, state: State, played: list[int], readouts: int) -> tuple[Array, int, float]:
         """The shares of the visits, the move that is chosen, and its value."""
         settings = SearchSettings().suited_to(self._evaluator.model.network)
         searches = SearchBatch(self._game, 1, readouts, settings)
-        searches.set_state(0, state, seed=0)
+        searches.set_state(0, state, seed=0, moves=played)
         searches.begin(0, readouts)
         while not searches.finished()[0]:
             searches.step(self._evaluator)

@@ -74,6 +74,10 @@ class GameInProgress:
     def to_play(self) -> int:
         return int(self.state.to_play)
 
+    @property
+    def move_numbers(self) -> list[int]:
+        return [played.move for played in self.moves]
+
     def play(self, move: int) -> None:
         """The move has to be legal."""
         before, after = self.state, self.state.copy()
@@ -114,7 +118,7 @@ class GameInProgress:
         """
         settings = EngineSettings().suited_to(self._evaluator.model.network)
         searches = ParallelSearch(self.game, readouts, settings, self._cores)
-        searches.set_state(0, self.state, self._draw.getrandbits(32))
+        searches.set_state(0, self.state, self._draw.getrandbits(32), moves=self.move_numbers)
         searches.begin(0, readouts)
         while not searches.finished()[0]:
             searches.step(self._evaluator)
@@ -167,7 +171,7 @@ class GameInProgress:
     def transcript(self, players: tuple[str, str], ending: Ending | None) -> str:
         if ending is None:
             return self._unfinished_transcript(players)
-        moves = [played.move for played in self.moves]
+        moves = self.move_numbers
         finished = Transcript(moves, ending.winner, players, ending.lead, ending.resigned)
         return self.game.write_transcript(self._rules, finished)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dual_net.load import load_model
 from dual_net.settings import ProcessSettings
 from dual_net.support import checks, files
-from dual_net.support.errors import UserError
+from dual_net.support.errors import RunError, UserError
 from rl_loop.pages.assets import static
 from rl_loop.settings import DEFAULT_PORT
 from rl_loop.web.shared_game import SharedGame, StalePosition
@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
         except StalePosition:
             error = "The request answers a position that is no longer the game's."
             self._send_json(HTTPStatus.CONFLICT, {"error": error, "state": shared.state})
-        except UserError as error:
+        except (UserError, RunError) as error:
             self._send_json(HTTPStatus.BAD_REQUEST, {"error": str(error)})
         else:
             self._send_json(HTTPStatus.OK, state)

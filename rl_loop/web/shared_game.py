@@ -2,9 +2,10 @@
 
 import secrets
 import threading
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from selfplay.game_loading import game_files
+from selfplay import game_contract
 
 if TYPE_CHECKING:
     from rl_loop.web.browser_game import BrowserGame
@@ -23,10 +24,11 @@ class SharedGame:
 
     def act(self, action: str, details: dict[str, Any], position: object) -> dict[str, Any]:
         """Returns the new state. A request that names no position applies to the current one."""
-        with self._lock, game_files.naming_faults(self.game.game.file):
+        with self._lock:
             if position not in (None, self._position()):
                 raise StalePosition
-            getattr(self.game, action)(**details)
+            with self._explaining_faults():
+                getattr(self.game, action)(**details)
             if self.state["position"] != self._position():
                 self.state = self._describe()
             return self.state
@@ -39,4 +41,9 @@ class SharedGame:
         return f"{self._server_id}-{self.game.changes}"
 
     def _describe(self) -> dict[str, Any]:
-        return self.game.state() | {"server": self._server_id, "position": self._position()}
+        with self._explaining_faults():
+            return self.game.state() | {"server": self._server_id, "position": self._position()}
+
+    def _explaining_faults(self) -> AbstractContextManager[None]:
+        current = self.game.current
+        return game_contract.explaining_faults(current.game, lambda: [current.move_numbers])

@@ -11,7 +11,7 @@ import numpy as np
 from dual_net.inference.evaluator import Evaluation, Evaluator
 from dual_net.support.errors import RunError
 from dual_net.support.types import Array
-from selfplay import seeds
+from selfplay import game_contract, seeds
 from selfplay.actors import training_targets
 from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
@@ -98,6 +98,15 @@ class SelfPlay:
 
     def step(self) -> Iterator[FinishedGame]:
         """Evaluates one batch, and yields the games that have ended."""
+        with game_contract.explaining_faults(self._game, self._moves_so_far):
+            yield from self._play_moves()
+        self.searches.step(self.evaluate)
+
+    def _moves_so_far(self) -> list[list[int]]:
+        counts = self._slots["moves"].tolist()
+        return [self._notes.moves[slot, :count].tolist() for slot, count in enumerate(counts)]
+
+    def _play_moves(self) -> Iterator[FinishedGame]:
         any_at_limit = self._advance()
         states, play_moves = self.searches.states, self._game.kernels.play_moves
         any_ended = play_moves(states, self._moves, self._to_play, self._has_ended)
@@ -107,7 +116,6 @@ class SelfPlay:
                 yield self._finished_game(slot)
                 self._free(slot)
             self.fill()
-        self.searches.step(self.evaluate)
 
     def evaluate(self, planes: Array) -> Evaluation:
         started = time.thread_time()
@@ -137,18 +145,19 @@ class SelfPlay:
         self._notes.moves[slot, : len(opening)] = opening
         self._slots[slot] = STARTING, len(opening), holdout, game_id, len(opening)
         self._rules[slot], self._to_play[slot] = rules, state.to_play
-        self.searches.set_state(slot, state, game_id, in_selfplay=True)
+        self.searches.set_state(slot, state, game_id, in_selfplay=True, moves=opening)
 
     def _play_at_random(self, state: State, count: int, draw: random.Random) -> list[int]:
         """Plays up to `count` moves on `state`, but stops short of one that would end the game."""
         game, moves = self._game, list[int]()
-        for _ in range(min(count, game.move_limit - 1)):
-            move, after = game.random_move(state, draw), state.copy()
-            game.play(after, move)
-            if game.is_over(after):
-                break
-            game.play(state, move)
-            moves.append(move)
+        with game_contract.explaining_faults(game, lambda: [moves]):
+            for _ in range(min(count, game.move_limit - 1)):
+                move, after = game.random_move(state, draw), state.copy()
+                game.play(after, move)
+                if game.is_over(after):
+                    break
+                game.play(state, move)
+                moves.append(move)
         return moves
 
     def _finished_game(self, slot: int) -> FinishedGame:

@@ -1,5 +1,6 @@
 """Loads the file that defines a game, and says where in it something went wrong."""
 
+import ast
 import contextlib
 import functools
 import hashlib
@@ -16,7 +17,8 @@ from typing import NamedTuple, Self
 
 from dual_net import go_spec
 from dual_net.support import files
-from dual_net.support.errors import UserError
+from dual_net.support.errors import RunError, UserError
+from selfplay.game_loading import constants, endless_loops
 
 BUILT_IN = {
     "go": "selfplay.games.go.definition",
@@ -70,37 +72,48 @@ def load(game: str | GameFile) -> types.ModuleType:
     """A built-in game by its name, or a user's file, as a module."""
     if isinstance(game, str):
         return importlib.import_module(BUILT_IN[game])
-    module = types.ModuleType(f"kosumi_game_{game.sha256[:16]}")
-    vars(module).update(__file__=game.path, __source__=game.source)
-    sys.modules[module.__name__] = module  # Numba's cache looks it up by name.
-    linecache.cache[game.path] = len(game.source), None, game.source.splitlines(True), game.path
-    with naming_faults(game):
-        exec(compile(game.source, game.path, "exec"), vars(module))
+    return run(game, f"kosumi_game_{game.sha256[:16]}")
+
+
+def run(file: GameFile, module_name: str) -> types.ModuleType:
+    """Runs a user's file anew."""
+    module = types.ModuleType(module_name)
+    vars(module).update(__file__=file.path, __source__=file.source)
+    sys.modules[module_name] = module  # Numba's cache looks it up by name.
+    linecache.cache[file.path] = len(file.source), None, file.source.splitlines(True), file.path
+    with naming_faults(file):
+        program = endless_loops.limit_loops(ast.parse(file.source, file.path))
+        exec(compile(program, file.path, "exec"), vars(module))
+    module.__constants__ = constants.digests_of(module)  # type: ignore[attr-defined]
     return module
 
 
 @contextlib.contextmanager
 def naming_faults(file: GameFile | None) -> Iterator[None]:
-    """Turns an error in a user's file, Numba's too, into a short message with the file's line."""
+    """Turns any error that a user's file causes, Numba's too, into a short message."""
     try:
         yield
-    except UserError:
+    except (UserError, RunError, MemoryError):
         raise
-    except Exception as error:
-        line = _line_of(error, file) if file else None
-        if file is None or line is None:
+    except (Exception, SystemExit) as error:
+        if file is None:
             raise
-        code = "".join(file.source.splitlines()[line - 1 : line]).strip()
         advice = "".join(f"\n{text}" for sign, text in ADVICE.items() if sign in str(error))
-        message = f"{file.path}, line {line}: {_cause_of(error)}\n    {code}{advice}"
-        raise UserError(message) from error
+        raise UserError(at_line(file, _line_of(error, file), _cause_of(error)) + advice) from error
 
 
-def _is_numbas(error: Exception) -> bool:
+def at_line(file: GameFile, line: int | None, message: str) -> str:
+    if line is None:
+        return f"{file.path}: {message}"
+    code = "".join(file.source.split("\n")[line - 1 : line]).strip()
+    return f"{file.path}, line {line}: {message}\n    {code}"
+
+
+def _is_numbas(error: BaseException) -> bool:
     return type(error).__module__.startswith("numba")
 
 
-def _line_of(error: Exception, file: GameFile) -> int | None:
+def _line_of(error: BaseException, file: GameFile) -> int | None:
     if isinstance(error, SyntaxError) and error.filename == file.path:
         return error.lineno
     if _is_numbas(error):  # Its message names the innermost place first.
@@ -111,11 +124,11 @@ def _line_of(error: Exception, file: GameFile) -> int | None:
     return next((f.lineno for f in reversed(frames) if f.filename == file.path), None)
 
 
-def _cause_of(error: Exception) -> str:
+def _cause_of(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg}"
     if not _is_numbas(error):
-        return f"{type(error).__name__}: {error}"
+        return f"{type(error).__name__}: {str(error)[:300]}"
     message = TERMINAL_COLOUR.sub("", str(error))
     *_, cause = message.strip().partition("\n")[0], *COMPILER_STAGE.findall(message)
     return f"Numba cannot compile this: {cause.strip()[:300]}"

@@ -6,33 +6,34 @@ never call them, and are compiled once for all games.
 """
 
 import functools
-import hashlib
 import inspect
 from collections.abc import Callable
-from pathlib import Path
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from dual_net.support.types import Array
 from selfplay.compiled import kernel, record_type, uniform
+from selfplay.game_loading import compilable
 
 State = Any
 
 # How far a slot's leaf has come.
-NO_LEAF, SELECTED, ENCODED, ENDS_GAME = range(4)
+NO_LEAF, SELECTED, ENCODED, DECIDED = range(4)
 LEAF = record_type(
     ("stage", np.int32),
     ("in_selfplay", np.bool_),
-    ("depth", np.int32),  # From the search: the number of moves from the root.
+    ("takes_wins", np.bool_),  # Whether every move is tried, to see if one wins at once.
+    ("depth", np.int32),  # From the search: the number of moves from the root,
+    ("moves_left", np.int32),  # and the number after which the game is stopped.
     # From the game, for the player to move at the leaf:
     ("turn", np.int32),  # +1 if that player also made the last move, and -1 if not.
     ("row", np.int32),  # If ENCODED: its place in the batch,
     ("symmetry", np.int32),  # and the symmetry that it is shown in.
-    ("result", np.int32),  # If ENDS_GAME.
+    ("result", np.int32),  # If DECIDED,
     ("score", np.float32),
+    ("distance", np.int32),  # with 0 if the game is over and 1 if a move wins it.
 )
 
 
@@ -45,12 +46,13 @@ class Leaves(NamedTuple):
     planes: Array  # [rows, H*W, P]
     allowed: Array  # [rows, moves]: the moves that are worth searching.
     orders: Array  # [symmetries, H*W]: the spec's permutations of the points.
-    scratch_state: Array  # [1]: where a leaf's moves are replayed.
+    scratch_states: Array  # [2]: where a leaf's moves are replayed, and one more is tried.
     own_planes: Array  # Where a game's `encode` writes.
 
 
 class Kernels(NamedTuple):
     visit_leaves: Callable[[Array, Leaves, int], tuple[int, bool]]
+    drop_losing_moves: Callable[[Array, int, int, Array, Leaves], None]
     play_moves: Callable[[Array, Array, Array, Array], bool]
     replay: Callable[..., None]
     find_legal_moves: Callable[[State, Array], None]
@@ -65,9 +67,9 @@ class Kernels(NamedTuple):
 def kernels_for(
     definition: ModuleType, state_type: np.dtype[Any], compiled: bool = True
 ) -> Kernels:
-    """Without `compiled` they stay Python, which is slow but checks every index."""
-    variant = _variant(definition, state_type)
-    rules = _compilable_copy(definition, variant)
+    """Without `compiled` they stay Python, which is slow, but gives the line of an error."""
+    variant = compilable.variant_of(definition, state_type)
+    rules = compilable.copy_of(definition, variant, compiled)
 
     def game_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return kernel(function, variant) if compiled else function
@@ -84,36 +86,81 @@ def kernels_for(
     observe = _observer(rules, find_legal_moves, game_kernel)
 
     @game_kernel
-    def visit_leaves(states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:
-        """Plays out each SELECTED leaf, and encodes it into the next row unless it ends its game.
+    def keep_wins(
+        states: Array, moves_left: int, legal: Array, scratch: Array
+    ) -> tuple[bool, float]:
+        """If any `legal` move wins `states[0]` at once, drops the others. Gives the best lead."""
+        mover, after, has_win, lead = states[0].to_play, scratch[0], False, 0.0
+        for move in range(len(legal)):
+            if not legal[move]:
+                continue
+            copy_state(states, 0, scratch)
+            play(after, move)
+            if (moves_left == 1 or is_over(after)) and mover * result(after) > 0:
+                if not has_win:
+                    legal[:move] = False
+                has_win, lead = True, max(lead, mover * score(after))
+            elif has_win:
+                legal[move] = False
+        return has_win, lead
 
-        Takes and returns the number of rows that are filled, and returns whether any game ended.
+    @game_kernel
+    def drop_losing_moves(
+        states: Array, slot: int, moves_left: int, priors: Array, leaves: Leaves
+    ) -> None:
+        """Clears the prior of each move that loses at once, or lets the opponent win at once."""
+        mover, scratch, replies = states[slot].to_play, leaves.scratch_states, leaves.allowed[0]
+        for move in range(len(priors)):
+            if not priors[move]:
+                continue
+            copy_state(states, slot, scratch[:1])
+            play(after := scratch[0], move)
+            if moves_left == 1 or is_over(after):
+                priors[move] *= mover * result(after) >= 0
+            elif after.to_play != mover:
+                find_legal_moves(after, replies)
+                priors[move] *= not keep_wins(scratch, moves_left - 1, replies, scratch[1:])[0]
+
+    @game_kernel
+    def visit_leaves(states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:
+        """Plays out each SELECTED leaf, and encodes it into the next row unless it is decided.
+
+        Takes and returns the number of rows that are filled, and returns whether any was decided.
         """
-        state, any_ended = leaves.scratch_state[0], False
+        scratch, any_decided = leaves.scratch_states, False
+        state = scratch[0]
         for slot, leaf in enumerate(leaves.by_slot):
             if leaf.stage != SELECTED:
                 continue
-            copy_state(states, slot, leaves.scratch_state)
+            copy_state(states, slot, scratch[:1])
             last_mover = -state.to_play
             for index in range(leaf.depth - 1, -1, -1):
                 last_mover = state.to_play
                 play(state, np.int64(leaves.paths[slot, index]))
             leaf.turn = last_mover * state.to_play
             # A root is searched even if its game is over, since a controller may play on.
-            if leaf.depth > 0 and is_over(state):
-                leaf.result, leaf.score = (
-                    state.to_play * result(state),
-                    state.to_play * score(state),
-                )
-                leaf.stage, any_ended = ENDS_GAME, True
+            if leaf.depth > 0 and (leaf.moves_left == 0 or is_over(state)):
+                leaf.result = state.to_play * result(state)
+                leaf.score = state.to_play * score(state)
+                leaf.stage, leaf.distance, any_decided = DECIDED, 0, True
                 continue
             leaf.symmetry = int(len(leaves.orders) * uniform(leaves.random[slot]))
             order, allowed = leaves.orders[leaf.symmetry], leaves.allowed[rows]
             observe(state, order, leaves.planes[rows], allowed, leaves.own_planes)
-            drop_pointless_moves(state, leaf.in_selfplay, allowed)
+            has_win, lead = False, 0.0
+            if leaf.takes_wins:
+                has_win, lead = keep_wins(scratch, np.int64(leaf.moves_left), allowed, scratch[1:])
+            if has_win and leaf.depth > 0:
+                leaf.result, leaf.score = 1, lead
+                leaf.stage, leaf.distance, any_decided = DECIDED, 1, True
+                continue
+            if not has_win:
+                drop_pointless_moves(state, leaf.in_selfplay, allowed)
+            if not allowed.any():
+                raise ValueError("The game is not over, but there is no move to search.")
             leaf.stage, leaf.row = ENCODED, rows
             rows += 1
-        return rows, any_ended
+        return rows, any_decided
 
     @game_kernel
     def play_moves(states: Array, moves: Array, to_play: Array, has_ended: Array) -> bool:
@@ -155,9 +202,8 @@ def kernels_for(
         return game_kernel(call)
 
     singles = (drop_pointless_moves, play, is_over, result, score)
-    return Kernels(
-        visit_leaves, play_moves, replay, find_legal_moves, *map(callable_from_python, singles)
-    )
+    batches = visit_leaves, drop_losing_moves, play_moves, replay, find_legal_moves
+    return Kernels(*batches, *map(callable_from_python, singles))
 
 
 def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -> Any:
@@ -171,7 +217,7 @@ def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -
 
         return game_kernel(observe_in_one_pass)
 
-    encode, is_over = rules.encode, rules.is_over
+    encode = rules.encode
 
     def observe(state: State, order: Array, planes: Array, legal: Array, own_planes: Array) -> None:
         own_planes[:] = 0
@@ -183,49 +229,5 @@ def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -
                 planes[place, plane] = own_planes[row, column, plane]
             planes[place, count], planes[place, count + 1] = 1, state.to_play > 0
         find_legal_moves(state, legal)
-        if not (legal.any() or is_over(state)):
-            raise ValueError("The game is not over, but no move is legal. Run check_game on it.")
 
     return game_kernel(observe)
-
-
-def _compilable_copy(definition: ModuleType, variant: str) -> SimpleNamespace:
-    """The file's names, with its plain functions made callable from kernels.
-
-    Numba names compiled code by counters that start again in each process. Two sizes of one game,
-    cached by two processes, would then share their names, and one would run the other's code. So
-    each variant has its own copy of the functions, under names of its own.
-    """
-    defaults = {
-        "score": _no_score,
-        "drop_pointless_moves": _keep_every_move,
-        "copy_state": _copy_whole_state,
-    }
-    names: dict[str, Any] = defaults | vars(definition)
-    for name, function in list(names.items()):
-        if inspect.isfunction(function) and function.__module__ in (definition.__name__, __name__):
-            code, closure = function.__code__, function.__closure__
-            copy = FunctionType(code, names, name, function.__defaults__, closure)
-            copy.__qualname__ = f"{name}_{variant}"
-            # With Numba's runtime, a game's own functions may allocate arrays.
-            is_the_games = function.__module__ == definition.__name__
-            names[name] = register_jitable(_nrt=is_the_games)(copy)
-    return SimpleNamespace(**names)
-
-
-def _variant(definition: ModuleType, state_type: np.dtype[Any]) -> str:
-    """Tells this game's kernels from all others in the cache, and from its own before an edit."""
-    source = getattr(definition, "__source__", None) or Path(str(definition.__file__)).read_text()
-    return hashlib.sha256(f"{state_type}{source}".encode()).hexdigest()[:16]
-
-
-def _no_score(state: State) -> float:
-    return 0.0
-
-
-def _keep_every_move(state: State, in_selfplay: bool, allowed: Array) -> None:
-    pass
-
-
-def _copy_whole_state(states: Array, index: int, target: Array) -> None:
-    target[0] = states[index]

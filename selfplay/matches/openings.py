@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 
+from selfplay import game_contract
 from selfplay.game import Game
 
 TRIES = 50  # So many repeats in a row, and the openings grow by a move.
@@ -25,10 +26,7 @@ def _random_openings(game: Game, draw: random.Random) -> Iterator[tuple[int, ...
 def _openings_of_length(game: Game, draw: random.Random, length: int) -> Iterator[tuple[int, ...]]:
     seen, repeats = set[bytes](), 0
     while repeats < TRIES:
-        state, moves = game.start(), list[int]()
-        while len(moves) < length and not game.is_over(state):
-            moves.append(game.random_move(state, draw))
-            game.play(state, moves[-1])
+        state, moves = game_contract.random_game(game, draw, length)
         repeats += 1
         if game.is_over(state):
             continue

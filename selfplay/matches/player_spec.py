@@ -79,8 +79,6 @@ def common_game(
     networks = {player.name: player.model.network for player in players if player.model}
     games = {f"{who} plays": network.game for who, network in networks.items()}
     sizes = {f"{who} plays": network.board_size for who, network in networks.items()}
-    if asked is not None:
-        games["--game asks for"] = game_choice.name_of(asked)
     _refuse_clash(games, "A model plays its own game only.")
     _refuse_clash(
         {who: f"{n}x{n}" for who, n in sizes.items()},

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dual_net.support.errors import RunError
-from selfplay import seeds
+from selfplay import game_contract, seeds
 from selfplay.actors.machine_share import MachineShare
 from selfplay.game import FIRST, RESIGN, SECOND, State
 from selfplay.matches import players
@@ -42,6 +42,13 @@ class Referee:
 
     def play(self) -> Iterator[MatchGame | int]:
         """Yields each game as it ends, and now and then the evaluations since the last time."""
+        with game_contract.explaining_faults(self._game, self._moves_so_far):
+            yield from self._play_games()
+
+    def _moves_so_far(self) -> list[list[int]]:
+        return [game.moves for game in self._games.values()]
+
+    def _play_games(self) -> Iterator[MatchGame | int]:
         for slot in range(min(side.slots for side in self._sides)):
             self._start(slot)
         reported, reported_at = 0, time.monotonic()

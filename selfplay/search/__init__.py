@@ -1,1 +1,1 @@
-"""Gumbel AlphaZero search (Danihelka et al. 2022). Only `run` knows the rules and the network."""
+"""Gumbel AlphaZero search (Danihelka et al. 2022). The tree knows no rules and no network."""

@@ -4,22 +4,27 @@ In each step the trees select their leaves, the game plays and encodes them, the
 evaluates them, and the trees back the values up.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation
 from dual_net.support.types import Array
+from selfplay import game_contract
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
-from selfplay.game_loading.kernels import ENCODED, ENDS_GAME, LEAF, NO_LEAF, SELECTED, Leaves
+from selfplay.game_loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
 from selfplay.settings import PlaySettings, SearchSettings
 
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
 TREE_BYTES = 256 << 20
+SEARCH_SETTINGS = (
+    *("solver", "c_puct", "fpu_reduction", "score_share"),
+    *("c_visit", "c_scale", "dirichlet_share", "dirichlet_alpha"),
+)
 
 
 class SearchBatch:
@@ -36,13 +41,14 @@ class SearchBatch:
         spec, capacity, start = game.spec, 3 * readouts + 2, game.start()
         self.slots = slots = max(1, min(slots, tree_bytes // (8 * spec.moves * capacity)))
         self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
-        self.trees = new_trees(slots, capacity, spec.moves)
+        self.trees = new_trees(slots, capacity, spec.moves, game.move_limit)
         settings = settings or SearchSettings()
         constants = self.trees.search
         # A search for the best move has no settings for the root of self-play.
-        for name, value in (PlaySettings().as_dict() | settings.as_dict()).items():
-            if name in constants.dtype.names:
-                constants[name] = value
+        values = vars(PlaySettings()) | vars(settings)
+        for name in SEARCH_SETTINGS:
+            constants[name] = values[name] or 0
+        constants["move_limit"] = game.stopped_after
         constants["solver"] &= not game.ends_by_agreement
         constants["score_share"] *= spec.has_score
         constants["score_scale"] = SCORE_SCALE * spec.width
@@ -61,18 +67,33 @@ class SearchBatch:
             planes=np.zeros((count, spec.points, spec.planes), np.float32),
             allowed=np.zeros((count, spec.moves), np.bool_),
             orders=spec.point_permutations,
-            scratch_state=np.zeros(1, self.states.dtype),
+            scratch_states=np.zeros(2, self.states.dtype),
             own_planes=self._game.new_own_planes(),
         )
 
-    def set_state(self, slot: int, state: State, seed: int, in_selfplay: bool = False) -> None:
-        """Starts a new tree. Kernels check no index, so the state has to fit the arrays."""
+    def set_state(
+        self,
+        slot: int,
+        state: State,
+        seed: int,
+        in_selfplay: bool = False,
+        moves: Sequence[int] = (),
+    ) -> None:
+        """Starts a new tree. `moves` are those that have led to `state`."""
+        # Kernels check no index, so the state has to fit the arrays.
         if (grid := self._game.pieces(state).shape) != self._grid:
             raise ValueError(f"A board of {grid} met a search for {self._grid}.")
         self.states[slot], self.trees.random[slot] = state, seed
-        self._leaves.by_slot[slot].in_selfplay = in_selfplay
-        self._leaves.by_slot[slot].stage = NO_LEAF
+        history = self.trees.history[slot, : len(moves)]
+        history[:], self.trees.search[slot].move_number = moves[: len(history)], len(moves)
+        leaves = self._leaves_of(slot)
+        leaves["stage"], leaves["in_selfplay"] = NO_LEAF, in_selfplay
+        # Self-play does without, since it would spend as long on the rules as on the network.
+        leaves["takes_wins"] = self.trees.search[slot].solver and not in_selfplay
         self.stop(slot)
+
+    def _leaves_of(self, slot: int) -> Array:
+        return self._leaves.by_slot[slot : slot + 1]
 
     def stop(self, slot: int) -> None:
         """Forgets the slot's tree, and leaves it idle."""
@@ -103,7 +124,36 @@ class SearchBatch:
         return Tree(*(array[slot] for array in self.trees))
 
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
-        """One evaluation for each search under way."""
+        """One batch of evaluations for the searches under way."""
+        with game_contract.explaining_faults(self._game, self._lines_in_use):
+            self._visit_leaves(evaluate)
+            if self._leaves.by_slot["takes_wins"].any():
+                self._find_ways_out()
+
+    def _lines_in_use(self) -> Iterator[list[int]]:
+        """From the start of the game: the moves to each root, and to each leaf not yet visited."""
+        for slot in range(self.slots):
+            tree = self.tree(slot)
+            played = tree.history[: tree.search.move_number].tolist()
+            yield played
+            for row, leaf in enumerate(self._leaves_of(slot), slot):
+                if leaf.stage == SELECTED:
+                    yield played + self._leaves.paths[row, : leaf.depth][::-1].tolist()
+
+    def _find_ways_out(self) -> None:
+        """A search that has found only moves that lose at once goes on, with one that does not."""
+        slot = -1
+        while (slot := _next_cornered(self.trees, slot + 1)) < self.slots:
+            search, priors = self.trees.search[slot], self.trees.untried[slot, ROOT]
+            moves_left = int(search.move_limit - search.move_number)
+            drop_losing_moves = self._game.kernels.drop_losing_moves
+            drop_losing_moves(self.states, slot, moves_left, priors, self._leaves)
+            if priors.any():
+                search.readouts = self.trees.nodes[slot, ROOT].visits
+                search.done = search.readouts - 1
+
+    def _visit_leaves(self, evaluate: Callable[[Array], Evaluation]) -> None:
+        """One for each search under way."""
         leaves, count = self._leaves, self._encode_leaves()
         if not count:
             return
@@ -122,11 +172,11 @@ class SearchBatch:
         return Evaluation(answers.policy ** (1 / self._temperature), answers.value, answers.score)
 
     def _encode_leaves(self) -> int:
-        """A leaf that ends its game needs no network, so its tree selects another at once."""
-        leaves, count, any_ended = self._leaves, 0, True
-        while any_ended:
+        """A leaf that is decided needs no network, so its tree selects another at once."""
+        leaves, count, any_decided = self._leaves, 0, True
+        while any_decided:
             _select_leaves(self.trees, leaves.by_slot, leaves.paths)
-            count, any_ended = self._game.kernels.visit_leaves(self.states, leaves, count)
+            count, any_decided = self._game.kernels.visit_leaves(self.states, leaves, count)
         return count
 
 
@@ -155,17 +205,28 @@ def _chosen_move(trees: Tree, slot: int) -> int:
 
 
 @kernel
+def _next_cornered(trees: Tree, first: int) -> int:
+    """The first slot from this one on whose search has ended cornered, or the number of slots."""
+    for slot in range(first, len(trees.search)):
+        tree = tree_at(trees, slot)
+        has_ended = tree.search.readouts > 0 and selection.is_finished(tree)
+        if has_ended and not tree.search.candidates and solver.is_cornered(tree):
+            return slot
+    return len(trees.search)
+
+
+@kernel
 def _select_leaves(trees: Tree, by_slot: Array, paths: Array) -> None:
     """Gives a leaf to each search that is under way and has none that waits for the network."""
     for slot, leaf in enumerate(by_slot):
         tree = tree_at(trees, slot)
-        if leaf.stage == ENDS_GAME:
+        if leaf.stage == DECIDED:
             back_up_ending(tree, tree.search.leaf, leaf)
             if tree.search.solver:
                 solver.prove_ancestors(tree, tree.search.leaf)
             leaf.stage = NO_LEAF
         if leaf.stage == NO_LEAF and _select_new_node(tree):
-            leaf.stage, leaf.depth = SELECTED, write_path(tree, tree.search.leaf, paths[slot])
+            describe_leaf(tree, tree.search.leaf, leaf, paths[slot])
 
 
 @kernel
@@ -183,13 +244,14 @@ def _select_new_node(tree: Tree) -> bool:
 
 
 @kernel
-def write_path(tree: Tree, index: int, path: Array) -> int:
-    """Writes the moves that lead to a node, the last one first, and returns their number."""
+def describe_leaf(tree: Tree, index: int, leaf: Any, path: Array) -> None:
+    """Tells the game where a node is. `path` gets the moves that lead there, the last one first."""
     depth = 0
     while index != ROOT:
         path[depth], index = tree.nodes[index].move, tree.nodes[index].parent
         depth += 1
-    return depth
+    leaf.stage, leaf.depth = SELECTED, depth
+    leaf.moves_left = tree.search.move_limit - tree.search.move_number - depth
 
 
 @kernel
@@ -228,9 +290,9 @@ def back_up_evaluation(
 
 @kernel
 def back_up_ending(tree: Tree, node: int, leaf: Any) -> None:
-    """Gives a node the result of the game that ends at its leaf."""
+    """Gives a node the result of the game, which is decided at its leaf."""
     ending = tree.nodes[node]
-    ending.turn, ending.is_final = leaf.turn, True
+    ending.turn, ending.is_final, ending.final_distance = leaf.turn, True, leaf.distance
     ending.final_value, ending.final_score = leaf.result, leaf.score
     tree.untried[node, :] = 0
     back_up(tree, node, float(leaf.result), float(leaf.score))

@@ -4,7 +4,7 @@ A leaf that waits for the network counts as a pending visit to every node above 
 the exploration bonus along its path and leaves Q alone, so the next leaf is sought elsewhere.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,9 +13,9 @@ from dual_net.inference.evaluator import Evaluation
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
-from selfplay.game_loading.kernels import ENCODED, ENDS_GAME, NO_LEAF, SELECTED, Leaves
+from selfplay.game_loading.kernels import DECIDED, ENCODED, NO_LEAF, Leaves
 from selfplay.search import puct, solver
-from selfplay.search.batch import SearchBatch, back_up_ending, back_up_evaluation, write_path
+from selfplay.search.batch import SearchBatch, back_up_ending, back_up_evaluation, describe_leaf
 from selfplay.search.tree import ROOT, Tree, back_up, tree_at
 from selfplay.settings import SearchSettings
 
@@ -38,17 +38,26 @@ class ParallelSearch(SearchBatch):
         self._nodes = np.zeros(rows, np.int32)  # Where each leaf is in the tree.
         self.newest_nodes = self._nodes[:0]  # Those of the last step.
 
-    def set_state(self, slot: int, state: State, seed: int, in_selfplay: bool = False) -> None:
-        super().set_state(slot, state, seed, in_selfplay)
+    def set_state(
+        self,
+        slot: int,
+        state: State,
+        seed: int,
+        in_selfplay: bool = False,
+        moves: Sequence[int] = (),
+    ) -> None:
+        super().set_state(slot, state, seed, in_selfplay, moves)
         random = self._leaves.random
         random[:] = np.random.default_rng(seed).integers(0, 2**64, random.shape, np.uint64)
+
+    def _leaves_of(self, slot: int) -> Array:
+        return self._leaves.by_slot
 
     def begin(self, slot: int, readouts: int, candidates: int = 0) -> None:
         super().begin(slot, readouts)
         self._roots[:] = self.states[slot]
 
-    def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
-        """Evaluates one batch of leaves."""
+    def _visit_leaves(self, evaluate: Callable[[Array], Evaluation]) -> None:
         leaves = self._leaves
         count = _select_leaves(self.trees, leaves.by_slot, leaves.paths, self._nodes)
         threads = max(1, min(self._cores, count // FEWEST_LEAVES_FOR_A_THREAD))
@@ -100,8 +109,8 @@ def _select_leaves(trees: Tree, by_slot: Array, paths: Array, nodes: Array) -> i
             continue
         # A leaf that is reached again is not evaluated twice, but does turn the next one away.
         if node.pending == 0:
-            nodes[count], leaf = index, by_slot[count]
-            leaf.stage, leaf.depth = SELECTED, write_path(tree, index, paths[count])
+            nodes[count] = index
+            describe_leaf(tree, index, by_slot[count], paths[count])
             count += 1
         node.pending += 1
         while index != ROOT:
@@ -132,10 +141,10 @@ def _finish_batch(trees: Tree, nodes: Array, by_slot: Array) -> None:
     """Proofs come last, since a later visit would blur the exact value of a proved node."""
     tree = tree_at(trees, 0)
     for place, node in enumerate(nodes):
-        if by_slot[place].stage == ENDS_GAME:
+        if by_slot[place].stage == DECIDED:
             back_up_ending(tree, node, by_slot[place])
     for place, node in enumerate(nodes):
-        if by_slot[place].stage == ENDS_GAME and tree.search.solver:
+        if by_slot[place].stage == DECIDED and tree.search.solver:
             solver.prove_ancestors(tree, node)
         by_slot[place].stage, tree.nodes[node].pending = NO_LEAF, 0
         while node != ROOT:

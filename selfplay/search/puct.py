@@ -5,7 +5,7 @@ import math
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
-from selfplay.search.solver import is_lost, is_proved
+from selfplay.search.solver import is_lost, is_proved, may_win_sooner
 from selfplay.search.tree import NONE, ROOT, Tree, add_child
 
 DOUBT = 0.5  # How far off a Q from a single visit may be.
@@ -16,7 +16,10 @@ LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be 
 def follow(tree: Tree, node: int) -> int:
     """Down to a new node, or to one whose result is known."""
     while tree.nodes[node].visits > 0 and (node == ROOT or not tree.nodes[node].is_final):
-        child = _most_promising(tree, node)
+        is_open = not tree.nodes[node].is_final or may_win_sooner(tree.nodes[node])
+        child = _most_promising(tree, node, is_open)
+        if child == NONE:
+            child = _most_promising(tree, node, False)
         if child == NONE:
             break
         node = child
@@ -24,24 +27,24 @@ def follow(tree: Tree, node: int) -> int:
 
 
 @kernel
-def _most_promising(tree: Tree, node: int) -> int:
+def _most_promising(tree: Tree, node: int, is_open: bool) -> int:
     """The child highest in Q plus a share of its prior that shrinks with its visits.
 
-    While the node is unproved, it leaves out the moves that are proved to lose. A search for the
-    best move also leaves out the root's proved draws, of which there is no more to learn.
+    While the node `is_open`, it leaves out the moves that are proved to lose. A search for the best
+    move also leaves out the root's other proved moves, of which there is no more to learn.
     """
     parent = tree.nodes[node]
     urge = tree.search.c_puct * math.sqrt(parent.visits + parent.pending)
     guess = _guessed_q(tree, node)
-    leaves_out_draws = node == ROOT and not tree.search.is_alphazero
+    leaves_out_all = node == ROOT and not tree.search.is_alphazero
     best_index, best = NONE, -math.inf
     index = parent.first_child
     while index != NONE:
         child = tree.nodes[index]
         q = q_value(child) if child.visits else guess
         promise = q + urge * child.prior / (1 + child.visits + child.pending)
-        is_settled = is_proved(tree, child) if leaves_out_draws else is_lost(tree, child)
-        if promise > best and (parent.is_final or not is_settled):
+        is_settled = is_proved(tree, child) if leaves_out_all else is_lost(tree, child)
+        if promise > best and not (is_open and is_settled):
             best_index, best = index, promise
         index = child.sibling
     move = largest(tree.untried[node])

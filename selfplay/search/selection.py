@@ -41,7 +41,7 @@ def select_leaf(tree: Tree) -> int:
 
 @kernel
 def chosen_move(tree: Tree) -> int:
-    winner = solver.best_proved_child(tree) if tree.search.solver else NONE
+    winner = solver.proved_choice(tree) if tree.search.solver else NONE
     if winner == NONE:
         winner = gumbel.winner(tree) if tree.search.candidates else puct.winner(tree)
     return int(tree.nodes[winner].move)

@@ -22,6 +22,7 @@ NODE = record_type(
     ("pending", np.int32),  # Visits that wait for the network, in a search on several cores.
     ("utility", np.float32),  # As evaluated. Utility guides the search: winning, and some score.
     ("final_score", np.float32),
+    ("final_distance", np.int32),  # In a final node: the game ends within so many moves.
     ("utility_sum", np.float64),
     ("value_sum", np.float64),  # Winning alone.
     ("logit", np.float32),  # For a candidate at the root: log prior, plus Gumbel noise,
@@ -34,13 +35,15 @@ NODE = record_type(
 Node: TypeAlias = Any  # One record of NODE.
 
 SEARCH = record_type(
+    ("move_number", np.int32),  # The moves of the game before the root.
     ("nodes", np.int32),
     ("leaf", np.int32),  # The node that waits for its evaluation.
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
     ("candidates", np.int32),  # 0 in a search for the best move.
     ("is_alphazero", np.bool_),  # The root gets noise, and its visits become a training target.
-    # The rest are constants, which the settings of the same names describe.
+    ("move_limit", np.int32),  # The game is stopped after so many moves.
+    # The rest are the settings of the same names.
     ("solver", np.bool_),
     ("c_puct", np.float64),
     ("fpu_reduction", np.float64),
@@ -61,15 +64,17 @@ class Tree(NamedTuple):
     untried: Array  # [capacity, moves]: the priors of the allowed moves that have no child yet.
     policy: Array  # [moves]: a policy at the root, as last computed.
     random: Array  # [1]: the state of this search's generator.
+    history: Array  # [longest game]: the moves of the game before the root.
 
 
-def new_trees(count: int, capacity: int, moves: int) -> Tree:
+def new_trees(count: int, capacity: int, moves: int, longest_game: int) -> Tree:
     return Tree(
         np.zeros(count, SEARCH),
         np.zeros((count, capacity), NODE),
         np.zeros((count, capacity, moves), np.float32),
         np.zeros((count, moves), np.float32),
         np.zeros((count, 1), np.uint64),
+        np.zeros((count, longest_game), np.int32),
     )
 
 
@@ -81,6 +86,7 @@ def tree_at(trees: Tree, slot: int) -> Tree:
         trees.untried[slot],
         trees.policy[slot],
         trees.random[slot],
+        trees.history[slot],
     )
 
 
@@ -158,10 +164,13 @@ def back_up(tree: Tree, leaf: int, value: float, score: float) -> None:
 @kernel
 def descend(tree: Tree, move: int) -> None:
     """Makes the child at `move` the root, and keeps what is known below it."""
+    if tree.search.move_number < len(tree.history):  # A game of Go may go on for longer.
+        tree.history[tree.search.move_number] = move
+    tree.search.move_number += 1
     child = find_child(tree, ROOT, move)
-    # A controller may play on where the tree took the game to be over.
-    is_over = tree.nodes[child].is_final and tree.nodes[child].first_child == NONE
-    if child == NONE or tree.nodes[child].visits == 0 or is_over:
+    # The game, and not the tree, has decided such a node, so its moves were never listed.
+    has_no_moves = tree.nodes[child].is_final and tree.nodes[child].first_child == NONE
+    if child == NONE or tree.nodes[child].visits == 0 or has_no_moves:
         reset(tree)
         return
     kept = 0
