@@ -109,17 +109,21 @@ def kernels_for(
         states: Array, slot: int, moves_left: int, priors: Array, leaves: Leaves
     ) -> None:
         """Clears the prior of each move that loses at once, or lets the opponent win at once."""
-        mover, scratch, replies = states[slot].to_play, leaves.scratch_states, leaves.allowed[0]
+        scratch, replies = leaves.scratch_states, leaves.allowed[0]
+        mover, after = states[slot].to_play, scratch[0]
         for move in range(len(priors)):
             if not priors[move]:
                 continue
             copy_state(states, slot, scratch[:1])
-            play(after := scratch[0], move)
+            play(after, move)
+            loses = False
             if moves_left == 1 or is_over(after):
-                priors[move] *= mover * result(after) >= 0
+                loses = mover * result(after) < 0
             elif after.to_play != mover:
                 find_legal_moves(after, replies)
-                priors[move] *= not keep_wins(scratch, moves_left - 1, replies, scratch[1:])[0]
+                loses, _ = keep_wins(scratch, moves_left - 1, replies, scratch[1:])
+            if loses:
+                priors[move] = 0
 
     @game_kernel
     def visit_leaves(states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:

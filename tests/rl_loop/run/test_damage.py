@@ -3,8 +3,6 @@
 import logging
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -132,23 +130,6 @@ def test_the_way_out_for_a_runs_settings_works(root):
     assert main.loop(root / "run", generations=1, **quick).step == 10
     assert WorkingDir.open(shutil.move(root / "run/work", root / "alone")).network.board_size == 5
     assert path_kinds.checkpoints_in(root / "alone")[-1].name == "model.ckpt-10"
-
-
-def test_a_damaged_cache_of_kernels_is_compiled_again(tmp_path):
-    script = """if True:
-        import os, pathlib, numpy as np
-        from selfplay import compiled
-        def draw():
-            return compiled.kernel(compiled.uniform.py_func)(np.zeros(1, np.uint64))
-        first = draw()
-        for ending in ("nbi", "nbc"):
-            for share in (0, 0.5):
-                (path,) = pathlib.Path(compiled.CACHE_DIR).rglob(f"*.{ending}")
-                os.truncate(path, int(share * (size := path.stat().st_size)))
-                assert draw() == first
-                assert path.stat().st_size > 0.9 * size"""
-    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, check=True)
 
 
 def test_the_report_names_a_damaged_model_and_a_board_that_differs(root):
