@@ -6,6 +6,7 @@ file by itself, so the type checker finds any place that would work on the local
 
 import contextlib
 import errno
+import fcntl
 import fnmatch
 import glob
 import io
@@ -17,6 +18,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias, TypeVar, final
 
 IN_MEMORY = "ram"
+# Some network file systems cannot sync a directory, or cannot have their drives flushed.
+CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
 
 
 @final
@@ -221,8 +224,10 @@ def sync(path: AnyPath) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # On macOS, fsync leaves the data in the drive's cache.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     except OSError as error:
-        if error.errno != errno.EINVAL:  # Some network file systems cannot sync a directory.
+        if error.errno not in CANNOT_SYNC:
             raise
     finally:
         os.close(descriptor)

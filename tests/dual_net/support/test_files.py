@@ -1,5 +1,8 @@
 """Local paths and URLs behave alike."""
 
+import errno
+import fcntl
+import os
 import subprocess
 import sys
 
@@ -66,3 +69,19 @@ def test_a_local_path_may_have_any_characters_and_needs_no_tensorflow(tmp_path):
         assert paths.kind_of(folder) is paths.Kind.OTHER
         assert "tensorflow" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script, tmp_path / "ram:" / "é [1]*?\\#%"], check=True)
+
+
+@pytest.mark.parametrize("can_flush", [True, False])
+def test_on_macos_the_drive_is_asked_to_flush_a_file_and_its_name(tmp_path, monkeypatch, can_flush):
+    requests = []
+
+    def control(descriptor, command):
+        requests.append((os.fstat(descriptor).st_ino, command))
+        if not can_flush:
+            raise OSError(errno.ENOTSUP, "A network share has no drive to flush.")
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", control)
+    files.write(tmp_path / "a", b"kept")
+    assert requests == [(path.stat().st_ino, 51) for path in (tmp_path / "a", tmp_path)]
+    assert (tmp_path / "a").read_bytes() == b"kept"
