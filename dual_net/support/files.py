@@ -3,7 +3,6 @@
 import atexit
 import codecs
 import contextlib
-import fcntl
 import functools
 import glob
 import os
@@ -15,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from dual_net.support import file_system
+from dual_net.support import file_system, locks
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath, SamePath, Url
 
@@ -26,7 +25,6 @@ PATH_TYPES = (str, os.PathLike)
 URL = re.compile(r"([A-Za-z][\w+.-]*)://(.*)", re.DOTALL)
 GLOB_CHARACTERS = frozenset("[]*?\\")
 TEMPORARY_PREFIX = ".tmp-"
-LOCK_NAME = ".lock"
 
 
 def path_of(path: PathLike) -> AnyPath:
@@ -161,6 +159,11 @@ def cache_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
 
 
+def state_home() -> Path:
+    """Where programs keep what they remember about this user on this machine."""
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
+
+
 def unique_name() -> str:
     """Unique across processes and hosts, and in order of time."""
     return f"{time.time_ns() // 1000:017d}-{secrets.token_hex(4)}"
@@ -224,18 +227,12 @@ def clear_leftovers(directory: Path) -> None:
 
 @contextlib.contextmanager
 def sole_writer(directory: AnyPath) -> Iterator[None]:
-    """Refuses a second writer. The system drops the lock when its process dies."""
+    """Refuses a second writer, and clears up after one that was killed."""
     file_system.make_dirs(directory)
     if isinstance(directory, Url):  # These file systems have no locks.
         yield
         return
-    with (directory / LOCK_NAME).open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(
-                f"Another process is writing to {directory}. Stop it, or use another directory."
-            ) from None
+    with locks.exclusive(directory):
         clear_leftovers(directory)
         yield
 
