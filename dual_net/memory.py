@@ -1,7 +1,6 @@
 """Estimates the memory that a command will need, so that it can be refused before any work."""
 
 import resource
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -9,9 +8,9 @@ import psutil
 from dual_net.data.replay_buffer import SLACK
 from dual_net.data.schema import row_type
 from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.support import cgroups
 from dual_net.support.errors import UserError
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
 
 # What a training step holds at its peak, as `benchmarks.memory --batches` measures it.
@@ -22,14 +21,13 @@ COPIES_OF_A_BATCH = 8
 class Need(NamedTuple):
     bytes: int
     what: str
-    flag: str  # The one that lowers it.
+    flag: str | None  # The one that lowers it, if any does.
 
 
 def limit() -> int:
-    """The machine's memory, or less where a container or `ulimit -v` says so."""
+    """The machine's memory, or less where a container, a job or `ulimit -v` says so."""
     limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
-    if CONTAINER_LIMIT.exists() and (text := CONTAINER_LIMIT.read_text().strip()).isdecimal():
-        limits.append(int(text))
+    limits.append(cgroups.memory_limit())
     return int(min(size for size in limits if size > 0))
 
 
@@ -47,16 +45,19 @@ def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -
     return Need(training.batch_size * for_each_position, what, "--batch_size")
 
 
+def window_bytes(network: NetworkSettings, positions: int) -> float:
+    return SLACK * positions * row_type(network.spec).itemsize
+
+
 def for_window(network: NetworkSettings, positions: int, flag: str) -> Need:
-    size = int(SLACK * positions * row_type(network.spec).itemsize)
-    return Need(size, f"a window of {positions:,} positions", flag)
+    return Need(int(window_bytes(network, positions)), f"a window of {positions:,} positions", flag)
 
 
 def require(*needs: Need) -> None:
-    total, largest = sum(need.bytes for need in needs), max(needs)
+    total, largest = sum(need.bytes for need in needs), max(need for need in needs if need.flag)
     if total > limit():
         raise UserError(
             f"This would need about {total / 1e9:,.1f} GB of memory, and there are "
-            f"{limit() / 1e9:,.1f} GB. The most, {largest.bytes / 1e9:,.1f} GB, is for "
-            f"{largest.what}. Lower {largest.flag}."
+            f"{limit() / 1e9:,.1f} GB. Of that need, {largest.bytes / 1e9:,.1f} GB is for "
+            f"{largest.what}. Lower {largest.flag}, or use a machine with more memory."
         )

@@ -8,20 +8,17 @@ import re
 import secrets
 from pathlib import Path
 
-CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+from dual_net.support import cgroups
+
 PROCESSOR_INFO = Path("/proc/cpuinfo")
 SEED_BITS = 48  # These survive readers that take every JSON number as a double.
 
 
 def allowed_cores() -> int:
-    """The cores left by the affinity mask and by a container's quota."""
+    """The cores left by the affinity mask and by the quota of a container or a job."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    try:
-        quota, period = map(int, CONTAINER_QUOTA.read_text().split())
-    except (OSError, ValueError):  # No container, or "max".
-        return cores
-    return min(cores, math.ceil(quota / period))
+    return math.ceil(min(cores, cgroups.core_limit()))
 
 
 def processor_name() -> str:
