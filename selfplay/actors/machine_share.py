@@ -1,10 +1,12 @@
 """Shares a machine out among workers."""
 
+import math
 from typing import NamedTuple
 
 from dual_net import memory
 from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.support import gpus
+from selfplay.search import tree_size
 from selfplay.settings import WorkerSettings
 
 # Points in a batch: enough to be efficient, and no more, since more games under way end later.
@@ -36,7 +38,13 @@ def for_selfplay(
     worker_settings: WorkerSettings, process: ProcessSettings, board_size: int
 ) -> list[MachineShare]:
     """A worker for each core, or one for each GPU with threads enough to feed it."""
-    cores, cards = process.core_count(), gpus.for_play(process.device)
+    return _shares(worker_settings, process, board_size, gpus.for_play(process.device))
+
+
+def _shares(
+    worker_settings: WorkerSettings, process: ProcessSettings, board_size: int, cards: int
+) -> list[MachineShare]:
+    cores = process.core_count()
     workers = worker_settings.workers or cards or cores
     return [
         for_one_worker(
@@ -47,18 +55,40 @@ def for_selfplay(
 
 
 def memory_for(
-    worker_settings: WorkerSettings, process: ProcessSettings, network: NetworkSettings
+    worker_settings: WorkerSettings,
+    process: ProcessSettings,
+    network: NetworkSettings,
+    *readouts: int,
+    depth: float = 1.0,
 ) -> memory.Need:
-    """For the workers on this machine, and the games that they play at once."""
+    """For the workers on this machine, the games that they play at once, and their trees.
+
+    `readouts` has a number for each player with trees of its own: one in self-play, and two in a
+    match. `depth` is the most by which a search may be deepened.
+    """
     height, width, planes = network.spec.input_shape
-    points, workers = height * width, worker_settings.workers or process.core_count()
-    games = for_one_worker(worker_settings, network.board_size).parallel_games
-    policy_targets = 4 * network.spec.moves * 2 * points  # One policy for each move of a long game.
+    points, moves = height * width, network.spec.moves
+    # Trying a GPU takes seconds, so one that is present is taken to work.
+    shares = _shares(worker_settings, process, network.board_size, gpus.present(process.device))
+    workers, (games, _, threads) = len(shares), shares[0]
+    policy_targets = 4 * moves * 2 * points  # One policy for each move of a long game.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
-    for_games = games * (policy_targets + activations)
-    flag = "--parallel_games" if for_games > WORKER_BYTES else "--workers"
-    what = f"{workers:,} workers with {games:,} games each"
-    return memory.Need(workers * (WORKER_BYTES + for_games), what, flag)
+    trees = sum(_tree_bytes(games, count, moves, depth) for count in readouts)
+    bytes_by_flag = {
+        "--workers": WORKER_BYTES,
+        "--parallel_games": threads * games * (policy_targets + activations),
+        # Large trees already limit the games that a worker plays, so fewer games may not help.
+        "--workers or --readouts": threads * trees,
+    }
+    what = f"{workers:,} workers with {threads * games:,} games each"
+    flag = max(bytes_by_flag, key=bytes_by_flag.__getitem__)
+    return memory.Need(workers * sum(bytes_by_flag.values()), what, flag)
+
+
+def _tree_bytes(games: int, readouts: int, moves: int, depth: float) -> int:
+    deepest = math.ceil(depth * readouts)
+    slots = tree_size.slots_for(games, deepest, moves, math.ceil(depth * tree_size.TREE_BYTES))
+    return tree_size.bytes_for(slots, deepest, moves)
 
 
 def for_matches(

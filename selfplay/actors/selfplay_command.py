@@ -78,10 +78,10 @@ def selfplay(
     played = game_choice.game_of(player.network, game)
     game_choice.refuse_unused(played, values)
     play = PlaySettings.pick({**played.default_settings, **player.rules, **values})
-    if ray in (None, LOCAL):
-        memory.require(machine_share.memory_for(worker_settings, process, player.network))
     seed, size = process.draw_seed(), player.network.board_size
     readouts = play.readouts_after(player.all_samples, played.spec)
+    if ray in (None, LOCAL):
+        memory.require(machine_share.memory_for(worker_settings, process, player.network, readouts))
     writer = game_writer.GameWriter(where, player.network.spec)
     with (
         launch.actor_launcher(worker_settings, process, size, ray) as start_workers,

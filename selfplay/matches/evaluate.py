@@ -136,8 +136,9 @@ def evaluate(
     models = {spec.name: spec.model for spec in both if spec.model}
     if "komi" not in values:
         rules = replace(rules, **usual_rules({name: m.rules for name, m in models.items()}))
+    searches = [spec.readouts for spec in both if spec.model]
     for model in models.values():
-        memory.require(machine_share.memory_for(worker_settings, process, model.network))
+        memory.require(machine_share.memory_for(worker_settings, process, model.network, *searches))
     played = player_spec.common_game(both, game, board_size)
     game_choice.refuse_unused(played, values)
     tally = Tally(Match(both, played, rules, process.draw_seed(), range(games)))
