@@ -5,14 +5,25 @@ from typing import Any
 
 from dual_net.settings import asks_for_one_size
 from dual_net.support import files, setting_groups
+from dual_net.support.errors import UserError
 from rl_loop.settings import GROUPS
 from selfplay import game_choice
 from selfplay.game import Game
+from selfplay.game_loading.game_files import BUILT_IN
 
 
 def by_name(asked: Mapping[str, Any]) -> dict[str, Any]:
     """The settings with the game's name in place of its file, which is never stored."""
     return {**asked, "game": game_choice.name_of(asked["game"])} if "game" in asked else dict(asked)
+
+
+def require_built_in(stored_game: str, where: files.PathLike) -> None:
+    """A run's settings may have come with a download, so they cannot name a game's file."""
+    if stored_game not in BUILT_IN:
+        raise UserError(
+            f"{where} asks for the game {stored_game}, which is not built in. Kosumi runs only "
+            f"code that you name, so give its file: --game {stored_game}.py"
+        )
 
 
 def choose(

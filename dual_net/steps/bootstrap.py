@@ -17,7 +17,7 @@ from dual_net.steps.new_network import initial_settings
 from dual_net.steps.training_loop import run_training
 from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, gpus, path_kinds, setting_groups
+from dual_net.support import file_system, files, gpus, named_code, path_kinds, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -64,8 +64,11 @@ def bootstrap(
                 warm_start=warm_start,
             )
         source = stored_weights.from_working_dir(work, None)
+    if directory:
+        named_code.remember(directory, work.params)
     if prefix:
         export.write_model(source.snapshot, work, prefix)
+        named_code.remember(prefix.parent, work.params)
     return export.ExportResult(str(prefix or source.prefix), "model", 0)
 
 

@@ -15,7 +15,7 @@ from dual_net import VERSION
 from dual_net.inference import area_count, model
 from dual_net.inference.model import Model
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, path_kinds
+from dual_net.support import file_system, files, named_code, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import file_of
@@ -29,6 +29,8 @@ MAX_INDEX_BYTES = 64 << 20
 def load(directory: AnyPath, checkpoint_name: str | None) -> Model:
     """The named checkpoint of a working directory, or its newest that is whole, as a model."""
     work = WorkingDir.open(directory)
+    # This comes before the cache, so that what is refused does not depend on what is cached.
+    named_code.require(work.path, work.network.as_dict(), asked={})
     if checkpoint_name is None:
         wanted = path_kinds.checkpoints_in(work.path)[-1:]
     else:

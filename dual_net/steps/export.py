@@ -19,7 +19,7 @@ from dual_net.settings import EXPORT_FORMATS
 from dual_net.steps import checkpoints, stored_weights, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, path_kinds
+from dual_net.support import file_system, files, named_code, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import file_of
@@ -115,6 +115,7 @@ def model_prefix(model_path: files.PathLike, overwrite: bool, way_out: str) -> A
 def write_model(snapshot: Snapshot, work: WorkingDir, prefix: AnyPath) -> None:
     exporter = Exporter()
     exporter.write(exporter.build(snapshot, work, prefix))
+    named_code.pass_on(work.path, prefix.parent, work.params)
 
 
 def export_model(
@@ -136,6 +137,7 @@ def export_model(
         if path_kinds.kind_of(given) is path_kinds.Kind.CHECKPOINT:
             working_dir, checkpoint_name = given.parent, given.name
         work = WorkingDir.open(working_dir)
+        named_code.require(work.path, work.network.as_dict(), asked={})
         snapshot = stored_weights.from_working_dir(work, checkpoint_name).snapshot
         write_model(snapshot, work, path)
         return ExportResult(str(path), format, snapshot.step)
@@ -143,6 +145,7 @@ def export_model(
     path = _serving_path(files.path_of(model_path), format, overwrite)
     source = stored_weights.read(working_dir, checkpoint_name)
     snapshot = source.snapshot
+    named_code.require(source.prefix.parent, snapshot.network.as_dict(), asked={})
     if format == "saved_model":
         _write_saved_model(source, path)
     else:

@@ -11,7 +11,7 @@ from dual_net.settings import NetworkSettings, TrainSettings, asks_for_one_size
 from dual_net.spec import GameSpec
 from dual_net.steps import stored_weights
 from dual_net.steps.checkpoints import Snapshot
-from dual_net.support import files
+from dual_net.support import files, named_code
 from dual_net.support.errors import UserError
 
 log = logging.getLogger("kosumi")
@@ -36,7 +36,7 @@ def board_defaults(spec: GameSpec) -> dict[str, int]:
     side = max(spec.height, spec.width)
     return {name: round(length * getattr(usual, name)) for name in schedules} | {
         "blocks": round(nine_by_nine.blocks * side / nine_by_nine.board_size),
-        "max_window": usual.max_window // (2 if side > 13 else 1),  # About 6 GB at most.
+        "max_window": usual.max_window // (2 if side > 13 else 1),  # About 6 GB at most in Go.
     }
 
 
@@ -73,6 +73,9 @@ def initial_settings(
             f"{warm_start_from} has {has}, and cannot start a network with {asked}. "
             "Leave those flags out to take its architecture."
         )
+    if network.network == old.network:  # Otherwise the source gives weights only, and no code.
+        named = {"network": values.get("network")}
+        named_code.require(source.prefix.parent, network.as_dict(), named)
     _list_inheritance(source, network)
     if continues_schedules:
         chosen = _continued_schedules(source, chosen) | _first_count(old, network) | chosen

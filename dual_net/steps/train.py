@@ -18,7 +18,7 @@ from dual_net.steps.training_hook import TrainingHook
 from dual_net.steps.training_loop import run_training
 from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import checks, files, gpus, interrupts, setting_groups
+from dual_net.support import checks, files, gpus, interrupts, named_code, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.progress import Progress
 from dual_net.support.tf import session_config
@@ -61,6 +61,7 @@ def train(
     _check_steps(steps, max_steps, in_cluster=task is not None)
     writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
     work = WorkingDir.open(working_dir, values)
+    named_code.require(work.path, work.params, values)
     memory.require(memory.for_batch(work.network, work.training, on_gpu))
     check_plugins(work.network, work.training)
     prefix = None

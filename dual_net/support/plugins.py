@@ -1,7 +1,8 @@
 """Users' own networks and losses, which settings and models name as MODULE:FUNCTION.
 
 A function that cannot be imported, such as a lambda, gets a name that no other has. That name
-works only in the process that was passed the function.
+works only in the process that was passed the function. A name that comes from a stored file has to
+pass `named_code.require` before it gets here.
 """
 
 import functools
@@ -29,8 +30,7 @@ def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
 def _name_of(function: Callable[..., Any]) -> str:
     module, own_name = function.__module__, getattr(function, "__qualname__", None)
     name = f"{module}:{own_name or type(function).__name__}"
-    is_importable = getattr(sys.modules.get(module), own_name or "", None) is function
-    if not is_importable:
+    if getattr(sys.modules.get(module), own_name or "", None) is not function:
         earlier = (
             known for known, passed in _passed_directly.items() if _is_same(passed, function)
         )
@@ -56,6 +56,11 @@ def _parts_of(function: Callable[..., Any]) -> object:
     return function
 
 
+def is_importable(name: str) -> bool:
+    """Whether loading this name may import a module."""
+    return " " not in name
+
+
 def standing_in(stored: Any, given: Any) -> Any:
     """`stored` if `given` is that function passed again by a later process, and else `given`."""
     if not (isinstance(stored, str) and given in _passed_directly):
@@ -77,10 +82,11 @@ def call(name: str, *arguments: Any) -> Any:
 def load(name: str) -> Callable[..., Any]:
     if name in _passed_directly:
         return _passed_directly[name]
-    if " " in name:
+    if not is_importable(name):
         raise MissingPlugin(
             f"Cannot load {name}, which was passed as a function that has no importable name. "
-            "Pass it again, or leave a loss out with --extra_loss none."
+            "Pass it again in this process, to this command or to trust. A loss can also be left "
+            "out, with --extra_loss none."
         )
     module, _, function = name.partition(":")
     try:
