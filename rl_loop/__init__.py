@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rl_loop.reports.page import report
     from rl_loop.start_loop import loop
     from rl_loop.step_commands import bootstrap, export, train, validate
+    from rl_loop.trust_command import trust
     from rl_loop.web.server import play
     from selfplay import convert, evaluate, selfplay
     from selfplay.check_game_command import check_game
@@ -31,6 +32,7 @@ __all__ = [
     "report",
     "selfplay",
     "train",
+    "trust",
     "validate",
 ]
 
@@ -52,6 +54,7 @@ COMMANDS = {
     "convert": "selfplay.conversion.convert",
     "check_game": "selfplay.check_game_command",
     "inspect": "rl_loop.inspection",
+    "trust": "rl_loop.trust_command",
 }
 
 __getattr__ = lazy.attributes(__name__, COMMANDS)

@@ -13,7 +13,7 @@ from dual_net.steps import checkpoints, recovery, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.training_hook import Grow, Stop, TrainingHook
 from dual_net.steps.working_dir import STORED, WorkingDir
-from dual_net.support import file_system, files, path_kinds, setting_groups
+from dual_net.support import file_system, files, named_code, path_kinds, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.tf import plain_errors, session_config, session_config_for_towers, tf
 
@@ -23,7 +23,9 @@ def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any
 
     Its network stays at the size of the newest checkpoint.
     """
-    work = WorkingDir.open(working_dir, setting_groups.chosen(STORED, None, flags))
+    asked = setting_groups.chosen(STORED, None, flags)
+    work = WorkingDir.open(working_dir, asked)
+    named_code.require(work.path, work.params, asked)
     prefix, values = checkpoints.newest(work.path)
     newest = Snapshot.of(values, work.network)
     if newest.optimizer != work.training.optimizer:

@@ -16,7 +16,7 @@ from dual_net.steps.curves import Curves
 from dual_net.steps.stored_weights import StoredWeights
 from dual_net.steps.validator import RECENT_ROWS, Validator
 from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, gpus, path_kinds, plugins, setting_groups
+from dual_net.support import files, gpus, named_code, path_kinds, plugins, setting_groups
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 
@@ -49,9 +49,10 @@ class ValidateResult:
     best: str | None = None
 
 
-def _if_at_hand(extra_loss: str | None) -> str | None:
+def _if_at_hand(extra_loss: str | None, directory: AnyPath) -> str | None:
     """A model travels without the module of its extra loss, and can be measured without it."""
     try:
+        named_code.require(directory, {"extra_loss": extra_loss}, asked={})
         return extra_loss if extra_loss and callable(plugins.load(extra_loss)) else None
     except plugins.MissingPlugin as missing:
         log.warning("The model's extra loss is left out of the figures. %s", missing)
@@ -120,10 +121,10 @@ def _curves_folder(name: str | None) -> str:
 def _loss_settings(source: StoredWeights, values: Mapping[str, Any]) -> TrainSettings:
     stored = dict(source.settings)
     if not source.work and "extra_loss" not in values:
-        stored["extra_loss"] = _if_at_hand(stored.get("extra_loss"))
-    return TrainSettings.pick(
-        setting_groups.layered([NetworkSettings], stored, values, source.prefix)
-    )
+        stored["extra_loss"] = _if_at_hand(stored.get("extra_loss"), source.prefix.parent)
+    settings = setting_groups.layered([NetworkSettings], stored, values, source.prefix)
+    named_code.require(source.prefix.parent, settings, values)
+    return TrainSettings.pick(settings)
 
 
 def _every_checkpoint(newest: StoredWeights) -> Iterator[StoredWeights]:

@@ -115,6 +115,8 @@ def train(trial: Trial) -> None:
     if arm.cores == 1:  # One core has no play to spare, but an idle core beside it would give some.
         flags["spare_play"] = "none"
     flags |= arm.asked | {"seed": trial.seed, "cores": arm.cores}
+    # A warm start's network was named when the plan was read, which another node cannot know.
+    flags["network"] = arm.values.get("network")
     if file := arm.game.file:  # The run keeps the rules that it was planned with.
         flags["game"] = directory / Path(file.path).name
         files.write(flags["game"], file.source.encode())

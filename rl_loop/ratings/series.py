@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dual_net.inference.model import Model
 from dual_net.load import load_model
 from dual_net.settings import RULE_SETTINGS
-from dual_net.support import files, path_kinds
+from dual_net.support import files, path_kinds, plugins
 from dual_net.support.errors import UserError
 from dual_net.support.path_kinds import Kind
 from rl_loop.run import rating_games
@@ -33,6 +33,8 @@ def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
     for prefix in spread(prefixes, count, also=_rated_among(prefixes, path, readouts)):
         try:
             models.append(load_model(prefix))
+        except plugins.MissingPlugin:  # It is no damage, and every checkpoint lacks the same.
+            raise
         except UserError as error:
             log.warning("%s Skipped.", damage := error)
     if damage and not models:
