@@ -219,7 +219,10 @@ class TrainSettings(Settings):
         (1, inf),
     )
     max_window: int = setting(
-        1_000_000, f"The window never grows beyond this many positions. {BY_BOARD}", (1, 10**9)
+        1_000_000,
+        "The window never grows beyond this many positions. The default is halved above 13x13, "
+        "and a new run lowers it further if it would not fit the memory.",
+        (1, 10**9),
     )
     window_slope: float = setting(
         0.25,

@@ -4,11 +4,8 @@ import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from dual_net import memory
-from dual_net.data.replay_buffer import window_size
 from dual_net.settings import (
     NetworkSettings,
     ProcessSettings,
@@ -22,19 +19,22 @@ from dual_net.support import (
     gpus,
     interrupts,
     machine,
+    named_code,
     path_kinds,
     setting_groups,
     stored_settings,
 )
-from dual_net.support.errors import UserError
+from dual_net.support.errors import RunError, UserError
 from rl_loop import game_settings, spare_play
 from rl_loop.budget import Budget
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.run_memory import RunMemory
 from rl_loop.settings import GROUPS
 from rl_loop.timing import Clock
 from selfplay import game_choice
-from selfplay.actors import launch, machine_share
+from selfplay.actors import launch
+from selfplay.actors.lockstep import ROUNDS_AHEAD
 from selfplay.actors.through_ray.ray_cluster import LOCAL
 from selfplay.game import Game
 from selfplay.settings import PlaySettings, WorkerSettings
@@ -98,7 +98,7 @@ def loop(
     files.output_dir(run.path)
     if not run.exists():
         run.refuse_remains()
-    stored = run.stored_settings()
+    stored = game_settings.by_name(run.stored_settings())
     values = game_settings.by_name(asked)
     if stored:
         values = setting_groups.layered(GROUPS, stored, values, run.path)
@@ -108,22 +108,33 @@ def loop(
         check_repeatable(budget, process, ray)
         process = replace(process, device="cpu")
     on_gpu = gpus.for_training(process.device)
+    named_code.require(run.path, values, asked)
+    has_window = values.get("max_window") is not None
     game, values, warm_start = _completed(run, values, asked, warm_start_from)
     game_choice.refuse_unused(game, asked)
     usual = _usual_settings(game)
     values = values | {"spare_play": spare_play.to_store(values, asked, usual)}
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
+    from dual_net.steps.validator import check_plugins
     from rl_loop.learner import Learner
     from rl_loop.run.game_store import GameStore
 
-    rules = game.rules_in(PlaySettings.pick(values))
-    work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
-    _check_resources(work, values, asked, recorded.get("positions", 0), on_gpu, ray)
     size = network.board_size
     # The surplus is measured by the clock, which differs from run to run.
     spent_on = "none" if deterministic else spare_play.to_use(values, usual)
-    spare = spare_play.SparePlay(spent_on, work.training, _actor_cores(values, ray))
+    spare = spare_play.SparePlay(spent_on, TrainSettings.pick(values), _actor_cores(values, ray))
+    # A deterministic run repeats with any number of workers, so its window counts on the most.
+    counted = values | ({"workers": ROUNDS_AHEAD, "device": "cpu"} if deterministic else {})
+    memory = RunMemory.of(counted, on_gpu, ray in (None, LOCAL), spare.most_depth)
+    if not has_window and "max_window" not in game.default_settings:
+        values["max_window"] = memory.default_window(TrainSettings.pick(values))
+    rules = game.rules_in(PlaySettings.pick(values))
+    work = WorkingDir(run.work, network, TrainSettings.pick(values), rules)
+    memory.require(work.training, recorded.get("positions", 0), asked)
+    if work.training.max_window > (room := memory.room()):
+        log.warning("The run will stop when the memory is full. %s", memory.shortage(work.training))
+    check_plugins(work.network, work.training)
     keeps_its_settings = all(values[name] == stored.get(name) for name in asked)
     if keeps_its_settings:  # Other settings have other costs, and so another surplus.
         spare.resume(recorded)
@@ -144,10 +155,16 @@ def loop(
         run.clear_leftovers()
         store = GameStore(run, work, recorded)  # Until here, a signal finds nothing to save.
         with interrupts.deferred() as interrupted:
+
+            def must_stop() -> bool:
+                return interrupted() or len(store.window) > room
+
             learner = Learner(
-                run, game, values, store, budget, clock, spare, deterministic, interrupted
+                run, game, values, store, budget, clock, spare, deterministic, must_stop
             )
             ended = learner.run(start_workers, on_gpu, warm_start, store_settings)
+    if len(store.window) > room:
+        raise RunError(f"The run has saved its work and stopped. {memory.shortage(work.training)}")
     return LoopResult(**ended, seconds=clock.seconds())
 
 
@@ -164,12 +181,18 @@ def check_repeatable(budget: Budget, process: ProcessSettings, ray: str | None) 
 def check_new_run(
     asked: Mapping[str, Any], warm_start_from: files.PathLike | None
 ) -> tuple[Game, dict[str, Any], "Snapshot | None"]:
-    """Refuses what `loop` would refuse for a new run. Returns its game, settings and warm start."""
+    """Refuses what `loop` would refuse for a new run. Returns its game, settings and warm start.
+
+    The window is not yet fitted to the memory, so the settings are the same on every machine.
+    """
+    from dual_net.steps.validator import check_plugins
+
     values = game_settings.by_name(asked)
     on_gpu = gpus.for_training(ProcessSettings.pick(values).device)
     game, values, warm_start = _new_run(values, asked.get("game"), warm_start_from)
-    work = WorkingDir(Path(), NetworkSettings.pick(values), TrainSettings.pick(values))
-    _check_resources(work, values, asked, positions=0, on_gpu=on_gpu, ray=None)
+    training = TrainSettings.pick(values)
+    RunMemory.of(values, on_gpu, plays_here=True, depth=1.0).require(training, 0, asked)
+    check_plugins(NetworkSettings.pick(values), training)
     values |= {"spare_play": spare_play.to_store(values, asked, _usual_settings(game))}
     return game, values, warm_start
 
@@ -185,38 +208,6 @@ def _actor_cores(values: Mapping[str, Any], ray: str | None) -> int | None:
         return None
     cores = min(ProcessSettings.pick(values).core_count(), machine.allowed_cores())
     return min(cores, WorkerSettings.pick(values).workers or cores)
-
-
-def _check_resources(
-    work: WorkingDir,
-    values: Mapping[str, Any],
-    asked: Mapping[str, Any],
-    positions: int,
-    on_gpu: bool,
-    ray: str | None,
-) -> None:
-    """That the memory suffices, and that a user's network and loss work."""
-    from dual_net.steps.validator import check_plugins
-
-    needs = [
-        memory.for_batch(work.network, work.training, on_gpu),
-        _window_need(work, positions, asked),
-    ]
-    if ray in (None, LOCAL):
-        workers, process = WorkerSettings.pick(values), ProcessSettings.pick(values)
-        needs.append(machine_share.memory_for(workers, process, work.network))
-    memory.require(*needs)
-    check_plugins(work.network, work.training)
-
-
-def _window_need(work: WorkingDir, positions: int, asked: Mapping[str, Any]) -> memory.Need:
-    """The window grows slowly, so its largest size counts only if that was just asked for."""
-    training = work.training
-    if "max_window" in asked:
-        return memory.for_window(work.network, training.max_window, "--max_window")
-    size = window_size(max(positions, training.min_window), training)
-    flag = "--max_window" if size > training.min_window else "--min_window"
-    return memory.for_window(work.network, size, flag)
 
 
 def _store_run_settings(
@@ -259,7 +250,11 @@ def _completed(
         began_cold = path_kinds.is_working_dir(run.work) and not run.warm_start.exists()
         if began_cold and warm_start_from is not None:
             values = _without_cold_schedules(values, asked)
-        return _new_run(values, asked_game, warm_start_from)
+        if asked_game is None and "game" in values:
+            game_settings.require_built_in(values["game"], run.settings)
+        game, values, warm_start = _new_run(values, asked_game, warm_start_from)
+        named_code.remember(run.path, values)  # A warm start brings the network named for it.
+        return game, values, warm_start
     if not has_checkpoint:
         raise UserError(
             f"{run.work} has no checkpoint. Go on in a new directory, with "
@@ -269,6 +264,7 @@ def _completed(
         log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
     # This catches a settings.toml whose network was edited by hand.
     work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
+    named_code.require(run.path, work.network.as_dict(), asked)
     return game_choice.game_of(work.network, asked_game), values | work.network.as_dict(), None
 
 
