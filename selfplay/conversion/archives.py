@@ -1,6 +1,7 @@
 """Reads the files in an archive, in memory and within limits on what it may unpack to.
 
 The format is told from the content, since downloads are often renamed or already decompressed.
+Nothing is given out before the checksum that covers it has been verified, if there is one.
 """
 
 import bz2
@@ -11,20 +12,23 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, NamedTuple, Self, TypeAlias
 
 from dual_net.support import file_system
 from dual_net.support.file_system import AnyPath
+from selfplay.conversion import streams
 
 SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".gz", ".bz2", ".xz")
 MAX_LAYERS = 5  # A .tar.gz has two.
 MAX_EXPANSION = 200  # Beyond one file of the largest size. A bomb expands 1,000 times or more.
 
+Decompressor: TypeAlias = Callable[[IO[bytes]], Any]
+
 BLOCK_BYTES = tarfile.BLOCKSIZE
 ZIP_START = re.compile(rb"PK(?:\x03\x04|\x05\x06|\x07\x08)")
 TAR_START = re.compile(rb".{257}ustar[\0 ]", re.DOTALL)
-DECOMPRESSORS: dict[re.Pattern[bytes], Callable[[IO[bytes]], Any]] = {
+DECOMPRESSORS: dict[re.Pattern[bytes], Decompressor] = {
     re.compile(rb"\x1f\x8b"): gzip.open,
     re.compile(rb"BZh[1-9]"): bz2.open,
     re.compile(rb"\xfd7zXZ\0"): lzma.open,
@@ -56,12 +60,18 @@ def is_archive(start: bytes) -> bool:
     return any(pattern.match(start) for pattern in (ZIP_START, TAR_START, *DECOMPRESSORS))
 
 
-def read(path: AnyPath, max_file_bytes: int) -> Iterator[File | Unread]:
-    """Each file in the archive at `path`, or the file itself if it is no archive."""
-    unpacker = _Unpacker(max_file_bytes)
+def read(
+    path: AnyPath, max_file_bytes: int, interrupted: Callable[[], bool] = lambda: False
+) -> Iterator[File | Unread]:
+    """Each file in the archive at `path`, or the file itself if it is no archive.
+
+    Verifying a large archive takes a while, so it ends early once `interrupted` returns true.
+    """
+    unpacker = _Unpacker(max_file_bytes, interrupted)
     try:
         with file_system.open_to_read(path) as file:
-            yield from unpacker.unpack(str(path), _metered(file, unpacker.count_packed), 0, False)
+            stream = streams.metered(file, unpacker.count_packed)
+            yield from unpacker.unpack(str(path), stream, layers=0, is_member=False)
     except OSError as error:
         yield Unread(str(path), f"it cannot be read: {error.strerror}")
     except _Bomb:
@@ -78,8 +88,8 @@ class _Bomb(Exception):
 class _Unpacker:
     """Reads one file from disk, and keeps account of how far it has expanded."""
 
-    def __init__(self, max_file_bytes: int) -> None:
-        self._max_file_bytes = max_file_bytes
+    def __init__(self, max_file_bytes: int, interrupted: Callable[[], bool]) -> None:
+        self._max_file_bytes, self._interrupted = max_file_bytes, interrupted
         self._too_large = f"it is larger than the limit of {max_file_bytes >> 20} MB"
         self._packed = self._unpacked = 0
 
@@ -95,9 +105,17 @@ class _Unpacker:
             raise _Bomb
 
     def unpack(
-        self, name: str, stream: io.BufferedReader, layers: int, is_member: bool
+        self,
+        name: str,
+        stream: io.BufferedReader,
+        layers: int,
+        is_member: bool,
+        is_cut: bool = False,
     ) -> Iterator[File | Unread]:
-        """`layers` is the number of archives and compressions around the stream."""
+        """`layers` is the number of archives and compressions around the stream.
+
+        `is_cut` says that the stream comes from a compressed file that ends before its checksum.
+        """
         try:
             start = stream.peek(BLOCK_BYTES)
             if not is_archive(start):
@@ -106,16 +124,33 @@ class _Unpacker:
             elif layers == MAX_LAYERS:
                 yield Unread(name, f"it is packed more than {MAX_LAYERS} times over")
             elif TAR_START.match(start):
-                yield from self._unpack_tar(name, stream, layers + 1)
+                yield from self._unpack_tar(name, stream, layers + 1, is_cut)
             elif ZIP_START.match(start):
                 yield from self._unpack_zip(name, stream, layers + 1)
             else:
                 decompress = next(f for pattern, f in DECOMPRESSORS.items() if pattern.match(start))
-                with decompress(stream) as plain:
-                    inner = _metered(plain, self._count_unpacked, can_seek=False)
-                    yield from self.unpack(name, inner, layers + 1, is_member)
+                yield from self._unpack_compressed(name, stream, decompress, layers + 1, is_member)
         except DAMAGE as error:
             yield _damaged(name, error)
+
+    def _unpack_compressed(
+        self, name: str, stream: IO[bytes], decompress: Decompressor, layers: int, is_member: bool
+    ) -> Iterator[File | Unread]:
+        """The checksum is at the end, so a first pass verifies it and a second gives the files."""
+        with streams.rewindable(stream, self._max_file_bytes) as packed:
+            is_cut = False
+            with decompress(packed) as plain:
+                first_pass = streams.metered(plain, self._count_unpacked, can_seek=False)
+                try:
+                    while first_pass.read(streams.CHUNK_BYTES):
+                        if self._interrupted():
+                            return
+                except EOFError:
+                    is_cut = True
+            packed.seek(0)
+            with decompress(packed) as plain:
+                second_pass = streams.metered(plain, lambda size: None, can_seek=False)
+                yield from self.unpack(name, second_pass, layers, is_member, is_cut)
 
     def _read_whole(self, stream: IO[bytes]) -> bytes | None:
         """None if the stream is longer than a file may be."""
@@ -128,24 +163,43 @@ class _Unpacker:
         else:
             yield File(name, data, True)
 
-    def _unpack_tar(self, name: str, stream: IO[bytes], layers: int) -> Iterator[File | Unread]:
-        # Reading a block at a time keeps every file that precedes the damage in a cut download.
-        with tarfile.open(None, "r|", stream, BLOCK_BYTES, tarinfo=_CheckedHeader) as archive:
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # It would keep millions.
-                member_name = f"{name}/{member.name}"
-                if member.isdir():
-                    continue
-                if not member.isfile() or member.issparse():
-                    yield Unread(member_name, "it is a link or a special file")
-                elif member.size > self._max_file_bytes:
-                    yield Unread(member_name, self._too_large)
-                elif contents := archive.extractfile(member):
-                    yield from self._unpack_member(member_name, contents.read(), layers)
-        # A compressed stream verifies its checksum only at its end.
-        while padding := stream.read(1 << 16):
-            if padding.strip(b"\0"):
-                raise tarfile.ReadError("there is more data after its end")
+    def _unpack_tar(
+        self, name: str, stream: IO[bytes], layers: int, is_cut: bool
+    ) -> Iterator[File | Unread]:
+        """A cut download keeps the files before the cut.
+
+        Damage can make a compressed file look cut, when the decompressor loses its way and runs
+        past the end. So if `is_cut`, a file is given out only once a sound header has followed it.
+        """
+        withheld: Iterable[File | Unread] = ()
+        try:
+            with tarfile.open(None, "r|", stream, BLOCK_BYTES, tarinfo=_CheckedHeader) as archive:
+                while member := archive.next():
+                    archive.members.clear()  # type: ignore[attr-defined]  # It would keep millions.
+                    yield from withheld
+                    files = self._read_tar_member(f"{name}/{member.name}", archive, member, layers)
+                    if is_cut:
+                        withheld = files
+                    else:
+                        yield from files
+            while padding := stream.read(1 << 16):
+                if padding.strip(b"\0"):
+                    raise tarfile.ReadError("there is more data after its end")
+        except DAMAGE as error:
+            yield _damaged(f"the rest of {name}", error)
+
+    def _read_tar_member(
+        self, name: str, archive: tarfile.TarFile, member: tarfile.TarInfo, layers: int
+    ) -> Iterable[File | Unread]:
+        """It reads the member at once, since the archive cannot go back to it."""
+        if member.isdir():
+            return []
+        if not member.isfile() or member.issparse():
+            return [Unread(name, "it is a link or a special file")]
+        if member.size > self._max_file_bytes:
+            return [Unread(name, self._too_large)]
+        contents = archive.extractfile(member)
+        return self._unpack_member(name, contents.read(), layers) if contents else []
 
     def _unpack_zip(self, name: str, stream: IO[bytes], layers: int) -> Iterator[File | Unread]:
         if not stream.seekable():  # A zip file's index is at its end.
@@ -197,31 +251,3 @@ class _CheckedHeader(tarfile.TarInfo):
             if is_end_marker:
                 raise
             raise tarfile.ReadError(str(error)) from None
-
-
-class _Meter(io.RawIOBase):
-    """Reports the size of each read from a stream."""
-
-    def __init__(self, stream: IO[bytes], count: Callable[[int], None], can_seek: bool) -> None:
-        self._stream, self._count, self._can_seek = stream, count, can_seek
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return self._can_seek and self._stream.seekable()
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._stream.seek(offset, whence)
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(min(len(buffer), 1 << 20))
-        self._count(len(data))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _metered(
-    stream: IO[bytes], count: Callable[[int], None], can_seek: bool = True
-) -> io.BufferedReader:
-    return io.BufferedReader(_Meter(stream, count, can_seek), BLOCK_BYTES)

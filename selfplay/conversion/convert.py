@@ -5,13 +5,13 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from dual_net.data import tfrecord_reader
 from dual_net.load import load_model
 from dual_net.support import checks, files, interrupts
 from dual_net.support.errors import UserError
 from dual_net.support.progress import Progress
 from selfplay import game_choice
 from selfplay.actors import game_writer
+from selfplay.conversion import stored_games
 from selfplay.conversion.notices import Notices
 
 log = logging.getLogger("kosumi")
@@ -19,7 +19,7 @@ log = logging.getLogger("kosumi")
 
 @dataclass(frozen=True)
 class ConvertResult:
-    games: int
+    games: int  # Those that this call stored.
     holdout_games: int  # Among `games`, as are those
     without_winner: int  # that train the policy alone.
     positions: int
@@ -27,6 +27,7 @@ class ConvertResult:
     seconds: float
     passed_over: int = 0  # Files in directories and archives that are not SGF.
     assumptions: dict[str, int] = field(default_factory=dict)  # The games that needed each one.
+    duplicates: int = 0  # Games that were stored already, by this call or an earlier one.
 
 
 def convert(
@@ -40,7 +41,8 @@ def convert(
     """Turn SGF games into records that fit a model.
 
     The main line of each game is written with the planes that the model takes. A game's moves and
-    the seed decide whether it is held out, so its copies go the same way.
+    the seed decide whether it is held out. A game that either directory holds already is not stored
+    again, so the same command goes on after an interruption, and adds the games of new sources.
 
     Example:
         kosumi convert models/000000-bootstrap data/human games/ --holdout_dir data/human-holdout
@@ -72,26 +74,30 @@ def convert(
             f"There are no SGF files or archives in {files.describe(sources)}. "
             "Check the paths in SOURCES."
         )
-    if any(map(tfrecord_reader.is_record_name, files.walk(where.records))):
-        log.warning("%s has records already. A game converted again is stored twice.", output_dir)
+    stored = stored_games.read(filter(None, (where.records, where.holdout)), network.spec)
     writer = game_writer.GameWriter(where, network.spec)
     without_winner = 0
-    contents = (found for path in paths for found in sgf_sources.read(path, network.board_size))
     with interrupts.deferred() as interrupted:
+        contents = (
+            found
+            for path in paths
+            if not interrupted()
+            for found in sgf_sources.read(path, network.board_size, interrupted)
+        )
         for found in contents:
             if isinstance(found, sgf_sources.PassedOver):
                 notices.pass_over(found.name)
-            elif game := sgf_to_rows.converted(found, network, seed, holdout_pct, notices):
+            elif game := sgf_to_rows.converted(found, network, seed, holdout_pct, stored, notices):
                 writer.add(game)
                 without_winner += math.isnan(game.outcome)
                 writer.flush_if_due()
             if progress.is_due():
-                log.info("%d games so far", writer.games)
+                log.info("%d games and %d duplicates so far", writer.games, notices.duplicates)
             if interrupted():
                 break
         writer.flush()
         notices.count_the_unnamed()
-    if not writer.games:
+    if not (writer.games or notices.duplicates):
         raise UserError(
             f"No game in {files.describe(sources)} could be converted. See any warnings above, and "
             f"give SGF games for the model's {network.board_size}x{network.board_size} board."
@@ -105,4 +111,5 @@ def convert(
         seconds=time.monotonic() - started,
         passed_over=notices.passed_over,
         assumptions={kind.name.lower(): count for kind, count in notices.assumptions.items()},
+        duplicates=notices.duplicates,
     )

@@ -15,7 +15,7 @@ MAX_SHOWN_CHARACTERS = 300
 
 class Notices:
     def __init__(self) -> None:
-        self.skipped = self.passed_over = 0
+        self.skipped = self.passed_over = self.duplicates = 0
         self.assumptions: Counter[Assumption] = Counter()
 
     def skip(self, source: str, reason: str) -> None:
@@ -27,6 +27,10 @@ class Notices:
         self.passed_over += 1
         level = logging.WARNING if self.passed_over <= MAX_PASSED_OVER_NAMED else logging.DEBUG
         log.log(level, "Passed over %s: it is neither SGF nor a supported archive", _shown(name))
+
+    def duplicate(self, source: str) -> None:
+        self.duplicates += 1
+        log.debug("Left out %s: it is stored already", _shown(source))
 
     def assume(self, source: str, assumptions: Iterable[Assumption]) -> None:
         for assumption in assumptions:

@@ -1,7 +1,7 @@
 """Finds the SGF games in files, directories and archives, and accounts for every other file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -44,9 +44,9 @@ def find(sources: files.Paths) -> tuple[list[AnyPath], list[PassedOver]]:
     return paths, [PassedOver(str(p)) for p in dict.fromkeys(rejected) if p not in named_anyway]
 
 
-def read(path: AnyPath, size: int) -> Iterator[Found | PassedOver]:
+def read(path: AnyPath, size: int, interrupted: Callable[[], bool]) -> Iterator[Found | PassedOver]:
     """The games of an SGF file or an archive, for a board of `size`."""
-    for file in archives.read(path, MAX_FILE_BYTES):
+    for file in archives.read(path, MAX_FILE_BYTES, interrupted):
         if isinstance(file, archives.Unread):
             yield Found(file.name, BadGame(file.reason))
         elif file.is_member and not _is_sgf_member(file):

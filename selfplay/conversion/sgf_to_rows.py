@@ -6,7 +6,7 @@ from dual_net.data.schema import Rows, blank_rows
 from dual_net.settings import NetworkSettings
 from selfplay import seeds
 from selfplay.actors import messages
-from selfplay.conversion import sgf_sources
+from selfplay.conversion import sgf_sources, stored_games
 from selfplay.conversion.notices import Notices
 from selfplay.games.go import history, rules
 from selfplay.games.go.planes import planes_of
@@ -20,9 +20,10 @@ def converted(
     network: NetworkSettings,
     seed: int,
     holdout_pct: float,
+    stored: stored_games.StoredGames,
     notices: Notices,
 ) -> messages.FinishedGame | None:
-    """None if the game has to be skipped."""
+    """None if the game has to be skipped or is `stored` already. A new game is added to those."""
     source, game = found
     try:
         if isinstance(game, BadGame):
@@ -31,6 +32,11 @@ def converted(
     except BadGame as fault:
         notices.skip(source, str(fault))
         return None
+    fingerprint = stored_games.fingerprint_of(rows)
+    if fingerprint in stored:
+        notices.duplicate(source)
+        return None
+    stored.add(fingerprint)
     notices.assume(source, game.assumptions)
     if game.komi is None:
         notices.assume(source, [Assumption.NO_KOMI])

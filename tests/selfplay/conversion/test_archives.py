@@ -1,11 +1,14 @@
 import bz2
 import gzip
 import io
+import itertools
 import logging
 import lzma
+import os
 import random
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +16,7 @@ import main
 from dual_net.support import files
 from selfplay.conversion import archives, notices
 from selfplay.conversion.archives import File, Unread
+from tests.helpers import plain_examples
 
 GAME = b"(;SZ[5]KM[7]RE[B+R];B[cc];W[bb])"
 GAMES = {f"games/{number}.sgf": GAME for number in range(3)}
@@ -71,7 +75,8 @@ def test_convert_reads_every_format(agz, tmp_path, scheme):
     for name, data in PACKED.items():
         files.write(folder / name, data)
     result = main.convert(agz.model, tmp_path / "out", folder)
-    assert (result.games, result.skipped, result.passed_over) == (3 * len(PACKED), 0, 0)
+    assert (result.games, result.duplicates) == (1, 3 * len(PACKED) - 1)
+    assert (result.skipped, result.passed_over) == (0, 0)
 
 
 def test_other_files_are_counted_and_named_safely(agz, tmp_path, caplog):
@@ -113,6 +118,78 @@ def test_a_cut_tar_gives_its_first_files_and_a_reason(read, tail):
     first, second, rest = read(tar_of(GAMES)[:2048] + tail)
     assert first.data == second.data == GAME
     assert "damaged or cut short" in rest.reason
+
+
+def flipped(data, at, bit=0):
+    damaged = bytearray(data)
+    damaged[at] ^= 1 << bit
+    return bytes(damaged)
+
+
+# Each archive has a flipped bit in the checksum that its compression ends with.
+FAILING = {
+    "gz": flipped(gz_of(tar_of(GAMES)), -8),
+    "bz2": flipped(bz2.compress(tar_of(GAMES)), -2),
+    "xz": flipped(lzma.compress(tar_of(GAMES)), -12),
+}
+
+
+@pytest.mark.parametrize("kind", FAILING)
+def test_an_archive_that_fails_its_checksum_gives_no_file_and_costs_no_other(read, kind):
+    [refused] = read(FAILING[kind])
+    assert "damaged" in refused.reason
+    refused, sound = read(gz_of(tar_of({"inner": FAILING[kind], "sound.sgf": GAME})))
+    assert (refused.name.endswith("archive/inner"), sound.data) == (True, GAME)
+
+
+def test_a_checksum_covers_the_archives_within(read):
+    [refused] = read(flipped(gz_of(tar_of({"a.zip": zip_of(GAMES)})), -8))
+    assert isinstance(refused, Unread)
+
+
+def test_no_game_of_a_damaged_archive_is_stored(agz, tmp_path):
+    (tmp_path / "damaged.tar.gz").write_bytes(FAILING["gz"])
+    (tmp_path / "sound.sgf").write_text("(;SZ[5];B[aa])")
+    result = main.convert(agz.model, tmp_path / "out", tmp_path)
+    assert (result.games, result.skipped, len(plain_examples(tmp_path / "out"))) == (1, 1, 1)
+
+
+def random_files(count, size):
+    rng = random.Random(0)
+    return {f"{n}.sgf": bytes(rng.choices(b"abcde;BW[]", k=size)) for n in range(count)}
+
+
+def test_damage_that_looks_like_a_cut_changes_no_file(read):
+    members = random_files(3, 60)
+    whole, looked_cut = gz_of(tar_of(members)), 0
+    for at, bit in itertools.product(range(10, len(whole)), range(8)):
+        *given, last = read(flipped(whole, at, bit))
+        assert all(file.data in members.values() for file in given)
+        looked_cut += isinstance(last, Unread) and "the rest of" in last.name
+    assert looked_cut
+
+
+def test_a_download_that_is_cut_short_gives_its_first_files_and_names_the_rest(read):
+    members = random_files(20, 5000)
+    whole = gz_of(tar_of(members))
+    *given, rest = read(whole[: len(whole) * 21 // 40])
+    assert [file.data for file in given] == list(members.values())[:10]
+    assert rest.name.startswith("the rest of")
+
+
+@pytest.mark.parametrize(("packed", "count"), [(PACKED["c.TGZ"], 3), (FAILING["gz"], 0)])
+def test_a_pipe_is_verified_too(packed, count):
+    reading, writing = os.pipe()
+    os.write(writing, packed)
+    os.close(writing)
+    found = list(archives.read(Path(f"/dev/fd/{reading}"), LIMIT))
+    os.close(reading)
+    assert sum(isinstance(file, File) for file in found) == count
+
+
+def test_an_interruption_does_not_wait_for_the_checksum(tmp_path):
+    (tmp_path / "a.tgz").write_bytes(PACKED["c.TGZ"])
+    assert list(archives.read(tmp_path / "a.tgz", LIMIT, interrupted=lambda: True)) == []
 
 
 def test_a_bad_zip_member_costs_no_other(read):

@@ -192,7 +192,7 @@ def test_convert_writes_what_was_played(agz, tmp_path, caplog):
     assert ["outcome" in example for example in examples] == [True] * 4 + [False] * 3
 
 
-def test_the_holdout_is_split_by_game_and_copies_stay_together(tiny, tmp_path):
+def test_the_holdout_is_split_by_game_and_copies_are_stored_once(tiny, tmp_path):
     copies = tmp_path / "copies.sgf"
     copies.write_text("".join(path.read_text() for path in tiny.sgf.iterdir()))
     out, held = tmp_path / "out", tmp_path / "held"
@@ -200,9 +200,9 @@ def test_the_holdout_is_split_by_game_and_copies_stay_together(tiny, tmp_path):
         "convert", tiny.first, out, tiny.sgf, copies, "--holdout-dir", held, "--holdout_pct=0.3"
     )
     ids = [{e["game"].int64_list.value[0] for e in plain_examples(d)} for d in (out, held)]
-    assert (result["games"], result["skipped"]) == (80, 0)
+    assert (result["games"], result["duplicates"], result["skipped"]) == (40, 40, 0)
     assert len(ids[0] | ids[1]) == 40
-    assert result["holdout_games"] == 2 * len(ids[1] - ids[0]) == 2 * len(ids[1]) > 0
+    assert result["holdout_games"] == len(ids[1] - ids[0]) == len(ids[1]) > 0
 
 
 def test_the_planes_of_self_play_can_be_rebuilt_from_its_sgfs(tiny, tmp_path):

@@ -161,7 +161,10 @@ def test_a_game_keeps_its_released_id_and_side(agz, tmp_path, text, seed, game_i
 
 def test_each_assumption_is_said_once(agz, tmp_path, caplog):
     games = FOX.format("KM[0]", MOVES) + SUICIDE + f"(;SZ[5]RE[Shusaku won]{MOVES})"
-    (tmp_path / "games.sgf").write_text(games * 3)
+    variants = (
+        games.replace("B[cc]", f"B[e{row}]").replace("B[ac]", f"B[ac];B[e{row}]") for row in "abc"
+    )
+    (tmp_path / "games.sgf").write_text("".join(variants))
     with caplog.at_level(logging.WARNING, "kosumi"):
         result = main.convert(agz.model, tmp_path / "out", tmp_path / "games.sgf")
     kinds = ("fox_even_komi", "suicide", "unreadable_result", "no_komi")
