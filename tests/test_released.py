@@ -1,6 +1,7 @@
-"""What format version 1 promised. The fixtures were written by that release, and never change.
+"""What the releases promised. Their fixtures were written by them, and never change.
 
-A later release may add to what they list, and may take nothing away.
+A later release may add to what they list, and may take nothing away. This file opens what the first
+release stored, and checks the names and keys of both. The folder `released` has the rest.
 """
 
 import inspect
@@ -19,8 +20,9 @@ import selfplay
 from dual_net.settings import NetworkSettings
 from rl_loop.cli import parser
 from tests.helpers import ROOT, metrics_of, run
+from tests.released.helpers import FIXTURES, keys_of
+from tests.released.helpers import RELEASED as SECOND
 
-FIXTURES = ROOT / "tests" / "fixtures"
 RELEASED = json.loads((FIXTURES / "surface_1.json").read_text())
 EXAMPLES = {"int": ("6", 6), "float": ("0.5", 0.5), "str": ("007", "007"), "bool": ("false", False)}
 
@@ -33,18 +35,6 @@ def stored(tmp_path, monkeypatch):
     (tmp_path / "game.sgf").write_text("(;SZ[5]KM[7.5]RE[B+R];B[cc];W[bb])")
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-def keys_of(value, prefix=""):
-    if isinstance(value, list):
-        return {key for item in value for key in keys_of(item, prefix)}
-    if not isinstance(value, dict):
-        return set()
-    return {
-        key
-        for name, item in value.items()
-        for key in [prefix + name, *keys_of(item, f"{prefix}{name}.")]
-    }
 
 
 @pytest.mark.parametrize("command", RELEASED["commands"])
@@ -64,9 +54,11 @@ def test_a_command_takes_its_arguments_and_flags_in_every_spelling(command):
                 assert (arguments, flags) == (paths, {name: value})
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_a_public_name_takes_its_parameters(name):
-    found, released = pkgutil.resolve_name(name), RELEASED["names"][name]
+@pytest.mark.parametrize(
+    ("name", "released"), [*RELEASED["names"].items(), *SECOND["names"].items()]
+)
+def test_a_public_name_takes_its_parameters(name, released):
+    found = pkgutil.resolve_name(name)
     package, short_name, *nested = name.split(".")
     assert nested or short_name in sys.modules[package].__all__
     if package == "rl_loop" and not nested:
@@ -109,10 +101,10 @@ def test_no_module_shadows_a_public_name(order):
 
 
 def test_each_result_has_its_json_keys(stored, command_line):
-    for line, keys in RELEASED["json_keys"].items():
+    for line, keys in SECOND["json_keys"].items():  # It repeats the lines of the first release.
         status, out, err = command_line(f"{line} --json")
         assert status == 0, err
-        assert keys_of(json.loads(out)) >= set(keys), line
+        assert keys_of(json.loads(out)) >= {*keys, *RELEASED["json_keys"].get(line, ())}, line
     assert "model.ckpt-18" in main.inspect("work")["checkpoints"]
     newest = metrics_of(stored / "run")[-1]
     assert newest["step"] == 10
@@ -129,7 +121,7 @@ def test_the_exit_statuses(stored, command_line):
 
 def test_the_engine_knows_its_commands(stored):
     listed = run("gtp", "models/000001", input="list_commands\n").stdout.split()
-    assert set(listed) >= set(RELEASED["gtp_commands"])
+    assert set(listed) >= {*RELEASED["gtp_commands"], *SECOND["gtp_commands"]}
 
 
 def test_a_stored_model_gives_the_same_answers(stored):
