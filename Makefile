@@ -12,9 +12,10 @@ run: kernels
 test: .venv/.dev kernels
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not slow"
 
-# They would take CI past ten minutes. Run them after a change to training, the loop or Ray.
+# They would take `test` past five minutes. CI runs both. Each file's tests stay in one process,
+# so that those of Ray share one cluster.
 test-slow: .venv/.dev kernels
-	$(BIN)/python -m pytest -q -m slow
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
