@@ -5,6 +5,7 @@ With --batches, it compares the memory that a large batch takes with Kosumi's es
 
 import argparse
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,15 @@ from dual_net import memory
 from dual_net.steps.working_dir import WorkingDir
 
 GAMES = 500
+
+
+def write_variants(sgfs, folder, copies):
+    """Each copy gets a komi of its own, since convert stores a game only once."""
+    folder.mkdir()
+    for copy in range(copies):
+        for path in sgfs.iterdir():
+            text = re.sub(r"KM\[[^]]*]", f"KM[{copy}.5]", path.read_text())
+            (folder / f"{copy}-{path.name}").write_text(text)
 
 
 def link_copies(source: Path, target: Path, copies: int) -> int:
@@ -53,7 +63,7 @@ def main() -> None:
         command("bootstrap", root / "work", model, "--blocks=1", "--channels=4")
         command("selfplay", model, records, "--games", GAMES, "--readouts=4", "--sgf_dir", sgfs)
         for copies in (1, 10):
-            link_copies(sgfs, root / f"sgf{copies}", copies)
+            write_variants(sgfs, root / f"sgf{copies}", copies)
             done = command("convert", model, root / f"converted{copies}", root / f"sgf{copies}")
             rate = done["positions"] / done["wall_seconds"]
             print(f"convert, {done['games']} games: {done['peak_mb']} MB, {rate:,.0f} positions/s")

@@ -35,7 +35,7 @@ def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tup
 
     with (
         launch.actor_launcher(WorkerSettings(), ProcessSettings(), size, ray) as start_workers,
-        contextlib.closing(start_workers(assignment, range(sys.maxsize), 0)) as workers,
+        contextlib.closing(start_workers(assignment, range(sys.maxsize))) as workers,
     ):
         workers.broadcast(model)
         while not gather(0.5):

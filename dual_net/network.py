@@ -22,7 +22,9 @@ def residual_network(
     has_score = spec.has_score and settings.extra_heads
     scalars = _scalars(tf.cast(planes, tf.float32), spec)
 
-    layout = layers.Layout(batch_inside=planes.dtype == tf.bfloat16 and has_fast_bfloat16())
+    # With the batch inside, oneDNN gets a kernel's gradient wrong if the kernel is the taller.
+    is_fast = planes.dtype == tf.bfloat16 and has_fast_bfloat16()
+    layout = layers.Layout(batch_inside=is_fast and spec.height >= 3)
 
     def convolve(x: Tensor, name: str, kernel_size: int = 3) -> Tensor:
         x = layers.convolution(x, width, kernel_size, layout, name)

@@ -2,12 +2,14 @@
 
 import contextlib
 import logging
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from dual_net import towers
 from dual_net.data import input_fn
 from dual_net.data.schema import Rows
 from dual_net.settings import ProcessSettings
@@ -36,8 +38,6 @@ from selfplay.settings import PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
 
-# There is a worker for every core. They yield to the learner, and take up what it leaves.
-WORKER_NICENESS = 15
 WAIT_SECONDS = 0.1
 
 
@@ -62,6 +62,11 @@ class Learner:
         self._seed = process.draw_seed()
         # Threads and workers split sums and batches, which changes their last bits.
         self._threads = 1 if deterministic else max(1, process.core_count() // 2)
+        # There is an actor for every core, so some have to make way while the learner trains.
+        cores = max(process.core_count(), WorkerSettings.pick(values).workers or 0)
+        own_cores = towers.count_for(self._threads, self._work.training.batch_size)
+        is_on_cluster = spare.actor_cores is None
+        self._beside_training = messages.Playing(math.inf if is_on_cluster else cores - own_cores)
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self._stream = seeds.derive(self._seed, self._store.games)
         self._counts_at_last_line: tuple[int, int] | None = None
@@ -78,7 +83,7 @@ class Learner:
         # These wait for the checkpoint to be restored.
         self._pace: Pace | None = None
         self._published_step = 0
-        self._playing, self._is_validated = True, True
+        self._playing, self._is_validated = messages.RESUME, True
 
     def run(
         self,
@@ -93,7 +98,7 @@ class Learner:
             self._game, self._play, self._settings.holdout_pct, self._stream, self._spare.most_depth
         )
         games = self._budget.games - self._store.games if self._budget.games else sys.maxsize
-        self._pool = start_workers(assignment, range(games), WORKER_NICENESS)
+        self._pool = start_workers(assignment, range(games))
         with (
             contextlib.closing(self._pool),
             contextlib.closing(self._publisher),
@@ -174,8 +179,11 @@ class Learner:
                 self._report_updater.tend()
             self._display.update(self._publisher.generation, lambda: self._status(hook))
             state = store.positions, hook.samples, len(store.window)
-            self._let_play(self._pace.may_play(*state, self._playing))
-            if self._pace.may_train(*state):
+            may_train = self._pace.may_train(*state)
+            self._let_play(
+                self._pace.may_play(*state, not self._watch.actors_are_paused), may_train
+            )
+            if may_train:
                 return True
             timeout = WAIT_SECONDS
         return False
@@ -187,10 +195,13 @@ class Learner:
         is_behind = self._pace.may_train(store.positions, hook.samples, len(store.window))
         return [name for name in reached if not (name == "games" and is_behind)]
 
-    def _let_play(self, playing: bool) -> None:
-        self._watch.note_actors(are_paused=not playing)
+    def _let_play(self, may_play: bool, may_train: bool) -> None:
+        """A low priority would also make way for the learner, but for anyone else's job too."""
+        self._watch.note_actors(are_paused=not may_play)
+        playing = self._beside_training if may_train else messages.RESUME
+        playing = playing if may_play else messages.PAUSE
         if playing != self._playing:
-            self._pool.broadcast(messages.RESUME if playing else messages.PAUSE)
+            self._pool.broadcast(playing)
         self._playing = playing
 
     def _take_games(self, timeout: float) -> None:

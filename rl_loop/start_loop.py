@@ -100,6 +100,8 @@ def loop(
         run.refuse_remains()
     stored = game_settings.by_name(run.stored_settings())
     values = game_settings.by_name(asked)
+    if path_kinds.checkpoints_in(run.work):
+        game_choice.refuse_other_game(NetworkSettings.pick(stored).game, asked.get("game"))
     if stored:
         values = setting_groups.layered(GROUPS, stored, values, run.path)
     recorded = metrics.last(run.metrics)

@@ -8,6 +8,7 @@ from dual_net.settings import GROUPS
 from dual_net.support import file_system, files, setting_groups
 from dual_net.support.errors import UserError
 from rl_loop import game_settings
+from selfplay import game_choice
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
@@ -83,16 +84,23 @@ def train(
     if len(data) > 1 and not model_save_path:
         _refuse_minigo_form(working_dir, data)
     source = data[0] if len(data) == 1 else data
-    flags = _with_games_name(settings, flags)
+    flags = _with_games_name(working_dir, settings, flags)
     return dual_net.train(
         working_dir, source, steps, max_steps, model_save_path, settings=settings, **flags
     )
 
 
-def _with_games_name(settings: files.PathLike | None, flags: dict[str, Any]) -> dict[str, Any]:
+def _with_games_name(
+    working_dir: files.PathLike, settings: files.PathLike | None, flags: dict[str, Any]
+) -> dict[str, Any]:
     """These steps run none of a game's code, so its file only says which game is meant."""
-    asked = game_settings.by_name(setting_groups.chosen(GROUPS, settings, flags))
-    return flags | {"game": asked.get("game")}
+    asked = setting_groups.chosen(GROUPS, settings, flags)
+    if "game" in asked:
+        from dual_net.steps import stored_weights  # It needs TensorFlow, which --help does not.
+
+        played = stored_weights.read(working_dir).snapshot.network.game
+        game_choice.refuse_other_game(played, asked["game"])
+    return flags | {"game": game_settings.by_name(asked).get("game")}
 
 
 def _refuse_minigo_form(working_dir: files.PathLike, paths: list[Any]) -> None:
@@ -127,7 +135,7 @@ def validate(
         validate_name: The name under which TensorBoard shows the curves.
         settings: A TOML file of settings. A flag overrides the same setting in the file.
     """
-    flags = _with_games_name(settings, flags)
+    flags = _with_games_name(working_dir, settings, flags)
     return dual_net.validate(
         working_dir, records, checkpoint_name, validate_name, settings=settings, **flags
     )

@@ -28,7 +28,7 @@ class Stopwatch:
     def __init__(self) -> None:
         self.totals = dict.fromkeys((*LEARNER_PHASES, "paused"), 0.0)
         self._at_last_lap: dict[str, float] = {}
-        self._looked_at, self._actors_are_paused = time.monotonic(), False
+        self._looked_at, self.actors_are_paused = time.monotonic(), False
 
     @contextlib.contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -39,12 +39,12 @@ class Stopwatch:
     def note_actors(self, are_paused: bool) -> None:
         """Says whether the actors are paused from now on."""
         self._count_pause()
-        self._actors_are_paused = are_paused
+        self.actors_are_paused = are_paused
 
     def _count_pause(self) -> None:
         """Adds the time since the last count, if the actors have been paused for it."""
         before, self._looked_at = self._looked_at, time.monotonic()
-        self.totals["paused"] += self._actors_are_paused * (self._looked_at - before)
+        self.totals["paused"] += self.actors_are_paused * (self._looked_at - before)
 
     def lap(self, **counted_elsewhere: float) -> dict[str, float]:
         """How much each total has grown since the last lap."""

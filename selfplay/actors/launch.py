@@ -1,6 +1,6 @@
 """Self-play's workers as the driver sees them, on this machine or through Ray.
 
-The driver sends a `Model` to play with, and after that any `Depth`, `PAUSE` and `RESUME`. It gets
+The driver sends a `Model` to play with, and after that any `Depth` and `Playing`. It gets
 each `FinishedGame` as it ends, and the workers' `Usage`.
 """
 
@@ -16,7 +16,7 @@ from dual_net.settings import ProcessSettings
 from selfplay.actors import machine_share
 from selfplay.actors.lockstep import LockstepWorkers
 from selfplay.actors.machine_share import MachineShare
-from selfplay.actors.messages import PAUSE, Assignment, Depth, FinishedGame, Instruction, Usage
+from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import Pool
 from selfplay.actors.through_ray import ray_cluster
 from selfplay.actors.through_ray.ray_relay import Relay
@@ -38,8 +38,8 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-# Takes the assignment, its games' numbers and a niceness. Play begins with the first model.
-StartWorkers: TypeAlias = Callable[[Assignment, range, int], Workers]
+# Takes the assignment and its games' numbers. Play begins with the first model.
+StartWorkers: TypeAlias = Callable[[Assignment, range], Workers]
 
 
 @contextlib.contextmanager
@@ -68,20 +68,17 @@ def actor_launcher(
         yield relay.start
 
 
-def start_local(
-    shares: Sequence[MachineShare], assignment: Assignment, numbers: range, niceness: int = 0
-) -> Pool:
-    portions = ((share, numbers[index :: len(shares)]) for index, share in enumerate(shares))
+def start_local(shares: Sequence[MachineShare], assignment: Assignment, numbers: range) -> Pool:
     jobs = [
-        functools.partial(_play, assignment, share, portion)
-        for share, portion in portions
-        if portion
+        functools.partial(_play, assignment, share, portion, rank)
+        for rank, share in enumerate(shares)
+        if (portion := numbers[rank :: len(shares)])
     ]
-    return Pool(jobs, niceness)
+    return Pool(jobs)
 
 
 def _play(
-    assignment: Assignment, share: MachineShare, numbers: range, inbox: Inbox
+    assignment: Assignment, share: MachineShare, numbers: range, rank: int, inbox: Inbox
 ) -> Iterator[FinishedGame | Usage]:
     from selfplay.actors.actor import Actor
 
@@ -99,7 +96,7 @@ def _play(
             elif isinstance(message, Depth):
                 actor.deepen(message.factor)
             else:
-                paused = message == PAUSE
+                paused = rank >= message.actors
         if time.monotonic() - reported_at > REPORT_SECONDS or actor.is_idle:
             yield actor.take_usage()
             reported_at = time.monotonic()

@@ -28,12 +28,12 @@ class _Round(NamedTuple):
 
 class LockstepWorkers:
     def __init__(
-        self, shares: Sequence[MachineShare], assignment: Assignment, numbers: range, niceness: int
+        self, shares: Sequence[MachineShare], assignment: Assignment, numbers: range
     ) -> None:
         self._size = max(1, shares[0].parallel_games // 2)
         self._numbers, self._workers = numbers, min(len(shares), ROUNDS_AHEAD)
         job = functools.partial(_play_rounds, assignment, MachineShare(self._size))
-        self._pool = Pool([job] * self._workers, niceness)
+        self._pool = Pool([job] * self._workers)
         self._model: Model | None = None
         self._dealt = self._delivered = 0
         self._played: dict[int, list[FinishedGame]] = {}

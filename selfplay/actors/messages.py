@@ -1,5 +1,6 @@
 """What the driver and its actors tell each other."""
 
+import math
 import operator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -10,7 +11,14 @@ from selfplay.game import Game
 from selfplay.seeds import derive
 from selfplay.settings import PlaySettings
 
-PAUSE, RESUME = "pause", "resume"
+
+class Playing(NamedTuple):
+    """Lets only so many of the actors play. The others keep their games, and wait."""
+
+    actors: float
+
+
+PAUSE, RESUME = Playing(0), Playing(math.inf)
 
 
 class Depth(NamedTuple):
@@ -19,7 +27,7 @@ class Depth(NamedTuple):
     factor: float
 
 
-Instruction: TypeAlias = Model | Depth | str  # The text is `PAUSE` or `RESUME`.
+Instruction: TypeAlias = Model | Depth | Playing
 
 
 @dataclass(frozen=True)

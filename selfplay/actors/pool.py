@@ -23,7 +23,7 @@ SINGLE_THREADED = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 PACKAGES = str(Path(__file__).parents[2])
 PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv[1]); from selfplay.actors.worker import serve; "
-    "serve(int(sys.argv[2]), int(sys.argv[3]))"
+    "serve(int(sys.argv[2]))"
 )
 
 
@@ -61,14 +61,12 @@ class Ticker:
 class Pool:
     """One process for each job. An error in any of them is raised by `receive`."""
 
-    def __init__(
-        self, jobs: Sequence[Job], niceness: int = 0, silence_seconds: float = SILENCE_SECONDS
-    ) -> None:
+    def __init__(self, jobs: Sequence[Job], silence_seconds: float = SILENCE_SECONDS) -> None:
         self._silence_seconds = silence_seconds
         self._workers: list[_Worker] = []
         self._ticker = Ticker()
         try:
-            self._workers.extend(_start(niceness) for _ in jobs)
+            self._workers.extend(_start() for _ in jobs)
             for worker, job in zip(self._workers, jobs, strict=True):
                 _send(worker, job)
         except BaseException:
@@ -131,13 +129,13 @@ class Pool:
         worker.process.wait()
 
 
-def _start(niceness: int) -> _Worker:
+def _start() -> _Worker:
     ours, theirs = socket.socketpair()
     for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):  # For a worker frozen in mid-message.
         ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", int(SILENCE_SECONDS), 0))
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", PROGRAM, PACKAGES, str(theirs.fileno()), str(niceness)],
+            [sys.executable, "-P", "-c", PROGRAM, PACKAGES, str(theirs.fileno())],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=[theirs.fileno()],

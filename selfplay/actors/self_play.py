@@ -18,8 +18,9 @@ from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
 from selfplay.game import Rules, State
 from selfplay.search import alphazero, puct, qtransforms, selection
-from selfplay.search.batch import TREE_BYTES, SearchBatch
+from selfplay.search.batch import SearchBatch
 from selfplay.search.tree import Tree, descend, tree_at
+from selfplay.search.tree_size import TREE_BYTES
 from selfplay.transcripts import Transcript
 
 DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.

@@ -90,7 +90,7 @@ def selfplay(
         log.info("%s plays %d games at %d readouts, seed %d.", player.name, games, readouts, seed)
         started = time.monotonic()
         file_system.make_dirs(where.records)
-        workers = start_workers(Assignment(played, play, holdout_pct, seed), range(games), 0)
+        workers = start_workers(Assignment(played, play, holdout_pct, seed), range(games))
         with contextlib.closing(workers):
             workers.broadcast(player)
             usage = gather(workers, writer, games, interrupted)

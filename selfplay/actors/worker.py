@@ -57,8 +57,7 @@ def _run(inbox: Inbox, outbox: Inbox) -> Exception | None:
     return None
 
 
-def serve(descriptor: int, niceness: int) -> None:
-    os.nice(niceness)
+def serve(descriptor: int) -> None:
     machine.collect_garbage_seldom()
     connection = Connection(descriptor)
     inbox: Inbox = queue.Queue()

@@ -15,12 +15,11 @@ from selfplay import game_contract
 from selfplay.compiled import kernel
 from selfplay.game import Game, State
 from selfplay.game_loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
-from selfplay.search import selection, solver
+from selfplay.search import selection, solver, tree_size
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
 from selfplay.settings import PlaySettings, SearchSettings
 
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
-TREE_BYTES = 256 << 20
 SEARCH_SETTINGS = (
     *("solver", "c_puct", "fpu_reduction", "score_share"),
     *("c_visit", "c_scale", "dirichlet_share", "dirichlet_alpha"),
@@ -36,10 +35,10 @@ class SearchBatch:
         slots: int,
         readouts: int,
         settings: SearchSettings | None = None,
-        tree_bytes: int = TREE_BYTES,
+        tree_bytes: int = tree_size.TREE_BYTES,
     ) -> None:
-        spec, capacity, start = game.spec, 3 * readouts + 2, game.start()
-        self.slots = slots = max(1, min(slots, tree_bytes // (8 * spec.moves * capacity)))
+        spec, capacity, start = game.spec, tree_size.capacity_for(readouts), game.start()
+        self.slots = slots = tree_size.slots_for(slots, readouts, spec.moves, tree_bytes)
         self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
         self.trees = new_trees(slots, capacity, spec.moves, game.move_limit)
         settings = settings or SearchSettings()

@@ -1,13 +1,18 @@
 """The built-in network's own layers against Keras's, and its quicker forms against the plain."""
 
+import functools
+
+import llvmlite.binding
 import numpy as np
 import pytest
 
-from dual_net import estimator, layers, optimizer, towers
+from dual_net import estimator, layers, network, optimizer, towers
 from dual_net.inference.evaluator import SEARCH_OUTPUTS, Evaluator
 from dual_net.inference.int8 import quantize
 from dual_net.inference.onnx_runtime import open_session
 from dual_net.load import load_model
+from dual_net.settings import NetworkSettings
+from dual_net.spec import GameSpec
 from dual_net.support.tf import new_session, tf, tf1
 
 
@@ -85,3 +90,34 @@ def test_the_graph_of_the_search_gives_the_answers_of_the_whole_graph():
     sessions = Evaluator(model).session, open_session(quantize(model.graph, model.int8_ranges))
     quick, whole = (session.run(SEARCH_OUTPUTS, {"pos_tensor": planes}) for session in sessions)
     assert all(map(np.array_equal, quick, whole))
+
+
+@pytest.mark.parametrize(
+    ("height", "width", "batch"), [(2, 2, 5), (2, 3, 128), (2, 7, 16), (3, 2, 7), (25, 2, 3)]
+)
+def test_gradients_are_sound_in_every_precision_on_odd_boards(height, width, batch, monkeypatch):
+    """A processor with AVX-512 runs the same kernels as one with bfloat16, only more slowly."""
+    has_avx512 = llvmlite.binding.get_host_cpu_features().get("avx512f", False)
+    monkeypatch.setattr(network, "has_fast_bfloat16", lambda: has_avx512)
+    spec = GameSpec("odd", height, width, planes=3, plane_set="odd", trunk_planes=3)
+    settings = NetworkSettings(width, blocks=2, channels=16, game="odd", game_spec=spec.to_json())
+    random = np.random.default_rng(0)
+    planes = random.integers(0, 2, (batch, *spec.input_shape)).astype(np.float32)
+    wanted = random.normal(size=(batch, spec.moves)).astype(np.float32)
+
+    def gradients(dtype):
+        with tf.variable_creator_scope(seeded_variable):
+            outputs = network.residual_network(tf.cast(planes, dtype), True, settings)
+        kernels = [v for v in tf1.trainable_variables() if v.shape.rank == 4]
+        return tf.gradients(tf.reduce_sum(wanted * outputs["policy_logits"]), kernels)
+
+    exact, rounded = (computed(functools.partial(gradients, t)) for t in (tf.float32, tf.bfloat16))
+    for one, other in zip(exact, rounded, strict=True):
+        assert np.linalg.norm(one - other) < 0.3 * np.linalg.norm(one)
+
+
+def seeded_variable(create, initial_value, **how):
+    value = initial_value()
+    if value.shape.rank > 1:
+        value = np.random.default_rng(0).normal(0, 0.1, value.shape).astype(np.float32)
+    return create(initial_value=value, **how)

@@ -1,6 +1,7 @@
 """A user's own game: the tutorial's file, and what happens to files with mistakes."""
 
 import re
+import shutil
 
 import pytest
 
@@ -62,6 +63,20 @@ def test_a_model_runs_no_file_that_was_not_named(snort, tmp_path):
             command()
     with pytest.raises(UserError, match="plays snort, but --game asks for hex"):
         Predictor(run, game="hex")
+
+
+def test_a_renamed_file_gets_advice_that_works(snort, tmp_path):
+    run, renamed = snort / "run", shutil.copy(snort / "snort.py", tmp_path / "snort2.py")
+    for command in (
+        lambda: main.loop(run, game=renamed, generations=1),
+        lambda: main.loop(tmp_path / "new", game=renamed, warm_start_from=run, generations=1),
+        lambda: main.evaluate(run, "random", game=renamed),
+        lambda: main.validate(run, run / "data/selfplay", game=renamed),
+        lambda: Predictor(run, game=renamed),
+    ):
+        with pytest.raises(UserError, match=r"call it snort\.py again"):
+            command()
+    assert Predictor(run, game=renamed.rename(tmp_path / "snort.py")).predict().best_move
 
 
 def test_an_edit_is_a_warning_unless_it_changes_the_spec(snort, tmp_path, caplog, monkeypatch):

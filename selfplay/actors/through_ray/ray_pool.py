@@ -9,7 +9,6 @@ The driver here is the process that is connected to Ray, which is usually the re
 import itertools
 import logging
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ from dual_net.inference.model import Model
 from dual_net.support import gpus
 from dual_net.support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
-from selfplay.actors.messages import PAUSE, Assignment, Depth, FinishedGame, Instruction, Usage
+from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import SILENCE_SECONDS, Ticker
 from selfplay.actors.through_ray.ray_staffing import Staffing
 
@@ -48,8 +47,7 @@ class GpuProblem(NamedTuple):
 class RayActor:
     """An actor as Ray runs it. It plays a short turn for each call, and returns what has ended."""
 
-    def __init__(self, assignment: Assignment, share: MachineShare, niceness: int) -> None:
-        os.nice(niceness)
+    def __init__(self, assignment: Assignment, share: MachineShare) -> None:
         self._assignment, self._share = assignment, share
         self._actor: Any = None
 
@@ -91,15 +89,13 @@ class _Actor:
 
 
 class RayPool:
-    def __init__(
-        self, staffing: Staffing, assignment: Assignment, numbers: range, niceness: int
-    ) -> None:
-        self._staffing, self._assignment, self._niceness = staffing, assignment, niceness
+    def __init__(self, staffing: Staffing, assignment: Assignment, numbers: range) -> None:
+        self._staffing, self._assignment = staffing, assignment
         self._fresh, self._to_come = iter(numbers), len(numbers)
         self._returned: deque[int] = deque()
         self._actors: list[_Actor] = []
         self._model: Any = None
-        self._paused, self._depth = False, 1.0
+        self._most_playing, self._depth = math.inf, 1.0
         self._lost_in_a_row, self._staff = 0, (-1, 0)
         self._seconds_without_workers = 0.0
         self._ticker, self._surveyed_at = Ticker(), -math.inf
@@ -114,13 +110,14 @@ class RayPool:
         elif isinstance(message, Depth):
             self._depth = message.factor
         else:
-            self._paused = message == PAUSE
+            self._most_playing = message.actors
 
     def receive(self, timeout: float) -> Iterator[FinishedGame | Usage]:
         """The results that have come, after waiting up to `timeout` for the first."""
         self._hire()
-        for actor in self._actors:
-            self._keep_busy(actor)
+        for rank, actor in enumerate(actor for actor in self._actors if actor.is_at_work):
+            if rank < self._most_playing and self._model is not None:
+                self._keep_busy(actor)
         waiting = {actor.calls[0]: actor for actor in self._actors if actor.calls}
         ready = _wait(list(waiting), timeout)
         tick = self._ticker.tick()
@@ -160,7 +157,7 @@ class RayPool:
                 self._dismiss(actor)
         for _ in range(min(room, self._to_come) - len(self._actors)):
             remote = ray.remote(RayActor).options(**needs)
-            handle: Any = remote.remote(self._assignment, self._staffing.share, self._niceness)
+            handle: Any = remote.remote(self._assignment, self._staffing.share)
             self._actors.append(_Actor(handle, needs, deque([handle.version.remote()])))
         working = sum(actor.is_at_work for actor in self._actors)
         if (working, room) != self._staff:
@@ -168,8 +165,6 @@ class RayPool:
         self._staff = working, room
 
     def _keep_busy(self, actor: _Actor) -> None:
-        if self._paused or self._model is None or not actor.is_at_work:
-            return
         while len(actor.calls) < TURNS_AHEAD:
             numbers = self._lend(actor)
             if not actor.lent:

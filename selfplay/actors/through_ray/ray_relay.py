@@ -48,8 +48,8 @@ class Relay:
             self.close()
             raise
 
-    def start(self, assignment: Assignment, numbers: range, niceness: int) -> Self:
-        self._send((assignment, numbers, niceness))
+    def start(self, assignment: Assignment, numbers: range) -> Self:
+        self._send((assignment, numbers))
         return self
 
     def __bool__(self) -> bool:

@@ -218,7 +218,7 @@ def test_an_actor_searches_as_deeply_as_it_is_told(tiny):
     assignment = messages.Assignment(Game(model.network.spec), PlaySettings(), 0, 1, most_depth=4)
 
     def evaluations_for_each_move(depth):
-        actor = RayActor(assignment, MachineShare(parallel_games=4), niceness=0)
+        actor = RayActor(assignment, MachineShare(parallel_games=4))
         *games, usage = actor.play(model, depth, [0, 1, 2, 3])
         while len(games) < 4:
             *more_games, more_usage = actor.play(None, depth, [])
