@@ -1,0 +1,41 @@
+"""What the processor offers, and the decorator of the trunk's compiled functions."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import codegen
+
+from dual_net.support.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_config: Any = numba.config
+# Those that Numba compiles for, which NUMBA_CPU_FEATURES may limit.
+_features = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswith("+"))
+
+# The floats in a vector. LLVM makes do with any number, so the tests can choose it.
+LANES = int(os.environ.get("KOSUMI_LANES", 0)) or (
+    16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
+)
+HAS_32_REGISTERS = "avx512f" in FEATURES or "sse2" not in FEATURES  # ARM has them too.
+
+_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+EDITION = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
+
+
+def kernel(function: Function) -> Function:
+    """Compiles on first use, for all shapes at once. It checks no index, and holds no GIL."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False)
+    compiled._cache = KernelCache(function, EDITION)
+    return cast(Function, compiled)
+
+
+def inner(function: Function) -> Function:
+    """A kernel that only kernels call. It compiles sooner, since it needs no way in from Python."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **options))

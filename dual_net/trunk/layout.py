@@ -1,0 +1,83 @@
+"""How boards and weights lie in memory.
+
+Channels come in groups of LANES, and the last group is filled up with zeros. A batch is worked
+through in chunks of a few boards, which stay in the cache. A chunk is [groups, rows, LANES], with a
+row for each point. For a convolution it is framed: each board lies among cells of zeros, which
+reach to the end of its last tile and one cell further on each side.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dual_net.support.types import Array
+from dual_net.trunk.compiled import LANES
+from dual_net.trunk.products import ROWS
+
+TILE = 3  # The side of the outputs that Winograd's algorithm computes together.
+PATCH = TILE + 2  # That of the inputs which they depend on.
+CACHE_LINE = 64
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def groups_for(channels: int) -> int:
+    return -(-channels // LANES)
+
+
+def aligned(*shape: int, dtype: Any = np.float32) -> Array:
+    """Zeros that begin at a cache line, so that no vector lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+def matrices(*leading: int, rows: int, dtype: Any = np.float32) -> Array:
+    """[*leading, rows, LANES], with room for whole blocks of rows.
+
+    Their number is made odd, or the groups would compete for the same few places in the cache.
+    """
+    return aligned(*leading, round_up(rows, ROWS) | 1, LANES, dtype=dtype)
+
+
+def grouped(matrix: Array, rows: int | None = None) -> Array:
+    """[..., rows, columns] as [..., groups, rows, LANES]. Further `rows` are zeros."""
+    *leading, depth, columns = matrix.shape
+    result = aligned(*leading, groups_for(columns), rows or depth, LANES, dtype=matrix.dtype)
+    for group, first in enumerate(range(0, columns, LANES)):
+        result[..., group, :depth, : columns - first] = matrix[..., first : first + LANES]
+    return result
+
+
+def ungrouped(matrix: Array, rows: int, columns: int) -> Array:
+    """The reverse of `grouped`, as a new array."""
+    by_row = np.array(matrix[..., :rows, :].swapaxes(-3, -2), order="C")
+    return np.ascontiguousarray(by_row.reshape(*by_row.shape[:-2], -1)[..., :columns])
+
+
+class Grid(NamedTuple):
+    """Where the points and the tiles of a chunk's boards are."""
+
+    points: int  # Of one board,
+    tiles: int  # as are these, which are 0 if it has no frame,
+    size: int  # and its cells.
+    pitch: int  # The cells from one line of a board to the next.
+    cells: Array  # [boards * points, and some to spare]: the cell of each row.
+    corners: Array  # [boards * tiles]: the first cell of each tile's patch.
+
+    @classmethod
+    def framed(cls, height: int, width: int, boards: int) -> Self:
+        lines, pitch = round_up(height, TILE) + 2, round_up(width, TILE) + 2
+        numbers = np.arange(boards * lines * pitch).reshape(boards, lines, pitch)
+        cells, corners = numbers[:, 1:, 1:][:, :height, :width], numbers[:, :-2:TILE, :-2:TILE]
+        cells = np.pad(cells.ravel(), (0, ROWS), "edge")  # A last block may have too many rows.
+        return cls(height * width, corners[0].size, lines * pitch, pitch, cells, corners.flatten())
+
+    @classmethod
+    def plain(cls, height: int, width: int, boards: int) -> Self:
+        points = height * width
+        return cls(points, 0, points, width, np.arange(boards * points), np.arange(0))

@@ -1,0 +1,158 @@
+"""Convolutions by Winograd's F(3x3, 3x3), in the notation of Lavin and Gray (2016).
+
+A tile of 3x3 outputs is Y = Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A, for a kernel g and a patch d of 5x5
+inputs. That takes 25 products in place of 81. Summed over the channels, they become 25 matrix
+products M = V U, where U = G g Gᵀ and V = Bᵀ d B. A 1x1 convolution is one product as it stands.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from dual_net.support.types import Array
+from dual_net.trunk.compiled import LANES, inner, kernel
+from dual_net.trunk.layout import PATCH, Grid, matrices
+from dual_net.trunk.products import add_gradient, multiply
+from dual_net.trunk.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
+
+# They interpolate at the points 0, 1, -1, 2 and infinity.
+A_T = np.array([[1, 1, 1, 1, 0], [0, 1, -1, 2, 0], [0, 1, 1, 4, 1]])
+B_T = np.array(
+    [[2, -1, -2, 1, 0], [0, -2, -1, 1, 0], [0, 2, -3, 1, 0], [0, -1, 0, 1, 0], [0, 2, -1, -2, 1]]
+)
+G = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
+PRODUCTS = PATCH**2
+
+
+def _transform_by(matrix: Array) -> Any:
+    """An intrinsic that writes `matrix @ source @ matrix.T`, for small grids of vectors.
+
+    Each grid is given by its first vector's address, and the vectors to its next row and column.
+    """
+
+    def dot(builder: Any, factors: Array, vectors: Any) -> Any:
+        terms = [(float(f), vector) for f, vector in zip(factors, vectors, strict=True) if f]
+        terms.sort(key=lambda term: term[0] != 1)  # Starting with a factor of 1 saves a product.
+        total, *others = (builder.fmul(v, FLOATS(f), flags=FUSABLE) for f, v in terms)
+        for term in others:
+            total = builder.fadd(total, term, flags=FUSABLE)
+        return total
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        def cell(first: Any, steps: Any, row: int, column: int) -> Any:
+            for step, count in zip(cgutils.unpack_tuple(builder, steps), (row, column), strict=True):
+                first = moved(builder, first, builder.mul(step, INDEX(count * LANES)))
+            return first
+
+        side, halfway = range(matrix.shape[1]), []
+        for row in side:
+            vectors = [read(builder, cell(*arguments[:2], row, column)) for column in side]
+            halfway.append([dot(builder, factors, vectors) for factors in matrix])
+        for column, vectors in enumerate(zip(*halfway, strict=True)):
+            for row, factors in enumerate(matrix):
+                write(builder, cell(*arguments[2:], row, column), dot(builder, factors, vectors))
+
+    @intrinsic
+    def transform(_: Any, source: Any, source_steps: Any, target: Any, target_steps: Any) -> Any:
+        steps = types.UniTuple(types.intp, 2)
+        return types.none(source, steps, target, steps), generate
+
+    return transform
+
+
+_by_a, _by_a_t, _by_b_t, _by_g, _by_g_t = map(_transform_by, (A_T.T, A_T, B_T, G, G.T))
+
+
+class Room(NamedTuple):
+    """What convolutions on one grid work in."""
+
+    grid: Grid
+    v: Array  # [25, groups, tiles, LANES]
+    m: Array
+
+    @classmethod
+    def of(cls, grid: Grid, groups: int) -> Self:
+        return cls(grid, *(matrices(PRODUCTS, groups, rows=len(grid.corners)) for _ in "vm"))
+
+
+@inner
+def _steps(array: Array, side: int) -> tuple[int, int]:
+    """In vectors: to the next row and column of a square grid that is the array's first axis."""
+    step = array.shape[1] * array.shape[2]
+    return side * step, step
+
+
+@kernel
+def transform_kernel(g: Array, u: Array) -> None:
+    """From [9, groups, depth, LANES] to U, which is [25, groups, depth, LANES]."""
+    for group in range(g.shape[1]):
+        for k in range(g.shape[2]):
+            first = 0, group, k
+            _by_g(address(g, first), _steps(g, 3), address(u, first), _steps(u, PATCH))
+
+
+@kernel
+def transform_gradient(d_u: Array, d_g: Array) -> None:
+    """The gradient of a kernel from that of its U."""
+    for group in range(d_g.shape[1]):
+        for k in range(d_g.shape[2]):
+            first = 0, group, k
+            _by_g_t(address(d_u, first), _steps(d_u, PATCH), address(d_g, first), _steps(d_g, 3))
+
+
+@inner
+def _fill_v(d: Array, depth: int, boards: int, room: Room) -> None:
+    grid, v, steps = room.grid, room.v, _steps(room.v, PATCH)
+    for group in range(-(-depth // LANES)):
+        for tile in range(boards * grid.tiles):
+            patch = address(d, (group, grid.corners[tile]))
+            _by_b_t(patch, (grid.pitch, 1), address(v, (0, group, tile)), steps)
+
+
+@inner
+def _convolve_v(u: Array, depth: int, out: Array, boards: int, room: Room) -> None:
+    grid, m, steps = room.grid, room.m, _steps(room.m, PATCH)
+    for product in range(PRODUCTS):
+        multiply(room.v[product], u[product], m[product], boards * grid.tiles, depth)
+    for group in range(u.shape[1]):
+        for tile in range(boards * grid.tiles):
+            y = address(out, (group, grid.corners[tile] + grid.pitch + 1))
+            _by_a_t(address(m, (0, group, tile)), steps, y, (grid.pitch, 1))
+
+
+@inner
+def convolve(x: Array, u: Array, depth: int, out: Array, boards: int, room: Room) -> None:
+    """`u` is [25 or 1, groups, depth, LANES]. Only the cells of `out` on a board mean anything."""
+    if len(u) == 1:
+        multiply(x, u[0], out, boards * room.grid.size, depth)
+    else:
+        _fill_v(x, depth, boards, room)
+        _convolve_v(u, depth, out, boards, room)
+
+
+@inner
+def convolve_back(
+    x: Array, d_out: Array, u_back: Array, d_u: Array, d_x: Array, boards: int, room: Room
+) -> None:
+    """Adds to `d_u`, and fills `d_x` unless `u_back` has no groups.
+
+    `d_x` is itself a convolution of `d_out`, by the kernel turned half round and transposed, whose
+    U is `u_back`. Both gradients then start from one V, and `d_u` is that of the turned kernel.
+    """
+    grid, depth = room.grid, u_back.shape[2]
+    if len(d_u) == 1:
+        add_gradient(x, d_out, d_u[0], boards * grid.size)
+        multiply(d_out, u_back[0], d_x, boards * grid.size, depth)
+        return
+    _fill_v(d_out, depth, boards, room)
+    steps = _steps(room.m, PATCH)
+    for group in range(-(-d_u.shape[2] // LANES)):
+        for tile in range(boards * grid.tiles):
+            inputs = address(x, (group, grid.corners[tile] + grid.pitch + 1))
+            _by_a(inputs, (grid.pitch, 1), address(room.m, (0, group, tile)), steps)
+    for product in range(PRODUCTS):
+        add_gradient(room.m[product], room.v[product], d_u[product], boards * grid.tiles)
+    _convolve_v(u_back, depth, d_x, boards, room)
