@@ -25,7 +25,7 @@ from rl_loop.monitor import Monitor
 from rl_loop.pacing import Pace, first_positions
 from rl_loop.publishing import Gate, Publisher
 from rl_loop.reports.updater import ReportUpdater
-from rl_loop.run import metrics, thinning
+from rl_loop.run import generation_log, thinning
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
 from rl_loop.settings import LoopSettings
@@ -218,22 +218,23 @@ class Learner:
         with self._watch.timing("records"):
             self._store.writer.flush()
         snapshot, before = hook.save(), self._publisher.playing
-        published = self._publisher.publish(snapshot)
-        if published is None:
+        candidate = self._publisher.prepare(snapshot)
+        if candidate is None:
             return
         self._published_step = hook.step
+        costs = {"train": hook.costs.take() or None, "holdout": None}
+        self._is_validated = self._publisher.is_validation_due or bool(self._reached(hook))
+        if self._is_validated:
+            costs["holdout"] = self._publisher.validate(snapshot, self._store.holdout_rows())
+        line = self._monitor.end_generation(hook, costs, self._report_updater.seconds)
+        with generation_log.recording(self._run, line | candidate.figures | costs):
+            self._publisher.store(candidate.model)
         playing = self._publisher.playing
         assert playing
         if playing is not before:
             self._pool.broadcast(playing)
         if self._settings.thin_models:
             thinning.thin(self._run, playing.path)
-        costs = {"train": hook.costs.take() or None, "holdout": None}
-        self._is_validated = self._publisher.is_validation_due or bool(self._reached(hook))
-        if self._is_validated:
-            costs["holdout"] = self._publisher.validate(snapshot, self._store.holdout.rows())
-        line = self._monitor.end_generation(hook, costs, self._report_updater.seconds)
-        metrics.append(self._run.metrics, line | published | costs)
         self._spend_spare_play(hook, line["seconds"])
 
     def _spend_spare_play(self, hook: TrainingHook, seconds: Mapping[str, float]) -> None:

@@ -7,7 +7,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from dual_net.data.schema import Rows
 from dual_net.inference import model
@@ -62,6 +62,13 @@ class Gate:
         return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
 
 
+class Candidate(NamedTuple):
+    """A generation's model that is not stored yet."""
+
+    model: Model
+    figures: dict[str, Any]  # What the metrics say of it.
+
+
 class Publisher:
     def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None, watch: Stopwatch) -> None:
         self._run, self._work, self._gate = run, work, gate
@@ -84,10 +91,10 @@ class Publisher:
                 return model.read(prefix).step
         return 0
 
-    def publish(self, snapshot: Snapshot) -> dict[str, Any] | None:
-        """Stores the next generation, and returns what the metrics say of it.
+    def prepare(self, snapshot: Snapshot) -> Candidate | None:
+        """Makes and counts the next generation, which is then to be given to `store`.
 
-        Returns None, and stores nothing, if its gating match was cut short.
+        Returns None, and counts nothing, if its gating match was cut short.
         """
         prefix = self._run.model_prefix(self.generation + 1)
         with self._timed("export"):
@@ -111,12 +118,15 @@ class Publisher:
                 verdict,
             )
             figures["gate_score"] = score
+        self.generation += 1
+        playing = self.playing if built.rejected else built
+        return Candidate(built, figures | {"playing": playing and playing.name})
+
+    def store(self, built: Model) -> None:
         with self._timed("export"):
             self._exporter.write(built)
-        self.generation += 1
         if not built.rejected:
             self.playing = built
-        return figures | {"playing": self.playing and self.playing.name}
 
     @property
     def is_validation_due(self) -> bool:
@@ -138,7 +148,7 @@ class Publisher:
             figures = validator.measure(snapshot.weights, batches)
             self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
             self._curves.add(figures, snapshot.step)
-        return figures
+        return figures | {"examples": len(rows)}
 
 
 def _cpu_seconds_of_children() -> float:

@@ -16,7 +16,7 @@ from dual_net.settings import NetworkSettings
 from dual_net.support import file_system, files, machine
 from rl_loop import budget, start_loop
 from rl_loop.experiments.plan import Arm, Plan
-from rl_loop.run import metrics
+from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
 
 FINISHED = "trial.json"  # Written last.
@@ -61,8 +61,8 @@ class Trial:
         stored = {prefix.name: prefix for prefix in run.generations().values()}
         every = [
             Point(stored[line["playing"]], line["cpu_seconds"] / 60, line["games"], line["step"])
-            for line in metrics.read(run.metrics)
-            if line["playing"] in stored
+            for line in generation_log.read(run)
+            if line["playing"] in stored and line["cpu_seconds"]
         ]
         if not every:
             return []
@@ -120,6 +120,7 @@ def train(trial: Trial) -> None:
     if file := arm.game.file:  # The run keeps the rules that it was planned with.
         flags["game"] = directory / Path(file.path).name
         files.write(flags["game"], file.source.encode())
+    generation_log.repair(RunDir(directory))  # The last line says what is left of the budget.
     if left := _budget_left(trial):
         flags |= left.limits() | {"deterministic": arm.deterministic}
         start_loop.loop(directory, warm_start_from=arm.warm_start_from, **flags)

@@ -1,16 +1,19 @@
 """What a run has played: its totals, and the windows that training and validation draw from."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
-from dual_net.steps.validator import RECENT_ROWS
+from dual_net.data.schema import Rows
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support.path_kinds import PlayedFile
-from rl_loop.run import metrics
+from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.run.holdout_sample import HoldoutSample
 from selfplay.actors.game_writer import GameWriter
 from selfplay.actors.messages import FinishedGame
 
@@ -23,9 +26,26 @@ def _cpu_seconds_of(run: RunDir) -> float:
     return float(sum(s.get("total", 0) - s.get("wait", 0) + s.get("selfplay", 0) for s in phases))
 
 
+def _held_out_beside(
+    window: int, played: Sequence[PlayedFile], held_out: Sequence[PlayedFile]
+) -> int:
+    """About how many positions were held out while the newest `window` were played."""
+    models, found = set(), 0
+    for file in reversed(played):
+        models.add(file.path.parent.name)
+        if (found := found + file.rows) >= window:
+            break
+    trained_on, kept_out = (
+        sum(file.rows for file in stored if file.path.parent.name in models)
+        for stored in (played, held_out)
+    )
+    return round(window * kept_out / max(trained_on, 1))
+
+
 class GameStore:
     def __init__(self, run: RunDir, work: WorkingDir, recorded: Mapping[str, Any]) -> None:
         """Takes up the run's records. `recorded` is its last line of metrics."""
+        recorded = generation_log.repair(run) or recorded
         self.work = work
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
@@ -42,30 +62,50 @@ class GameStore:
             sum(file.rows for file in unrecorded.intersection(played))
             + recorded.get("positions", 0),
         )
-        self.window = self._window_of(played, window_size(self.positions, work.training))
-        self.holdout = self._window_of(held_out, RECENT_ROWS)
+        self.window = ReplayBuffer(work.network.spec)
+        size = window_size(self.positions, work.training)
+        for rows in self._newest_rows(played, size):
+            self.window.add(rows, size)
+        self._holdout = HoldoutSample(work.network.spec)
+        self._take_up_holdout(held_out, _held_out_beside(len(self.window), played, held_out))
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
-    def _window_of(self, stored: Sequence[PlayedFile], size: int) -> ReplayBuffer:
-        network, paths, found = self.work.network, [], 0
-        for file in record_files.intact((file.path for file in reversed(stored)), network.spec):
+    @property
+    def _window_start(self) -> int:
+        return self.positions - len(self.window)
+
+    def _newest_rows(self, stored: Sequence[PlayedFile], count: int) -> Iterator[Rows]:
+        """The last `count` rows of the files that are intact, oldest first."""
+        spec, paths, surplus = self.work.network.spec, [], -count
+        for file in record_files.intact((file.path for file in reversed(stored)), spec):
             paths.append(file.path)
-            if (found := found + file.examples) >= size:
+            if (surplus := surplus + file.examples) >= 0:
                 break
-        window = ReplayBuffer(network.spec)
-        for rows in input_fn.read_rows(paths[::-1], network.spec):
-            window.add(rows, size)
-        return window
+        for rows in input_fn.read_rows(paths[::-1], spec):
+            yield rows[max(surplus, 0) :]
+            surplus -= len(rows)
+
+    def _take_up_holdout(self, held_out: Sequence[PlayedFile], count: int) -> None:
+        """The files do not say when each game ended, so the rows are spread over the window."""
+        places = np.linspace(self._window_start, self.positions, count)
+        for rows in self._newest_rows(held_out, count):
+            self._holdout.add(rows, places[: len(rows)], self._window_start)
+            places = places[len(rows) :]
 
     def add(self, game: FinishedGame) -> None:
         self.writer.add(game)
         self.games += 1
         self._recent.append((game.outcome, game.moves))
         if game.holdout:
-            self.holdout.add(game.rows, RECENT_ROWS)
+            places = np.full(len(game.rows), self.positions)
+            self._holdout.add(game.rows, places, self._window_start)
         else:
             self.positions += len(game.rows)
             self.window.add(game.rows, window_size(self.positions, self.work.training))
+
+    def holdout_rows(self) -> Rows:
+        """Held-out positions of the same age as those that training draws from."""
+        return self._holdout.rows(self._window_start)
 
     def figures(self) -> dict[str, float]:
         figures: dict[str, float] = {
@@ -75,5 +115,6 @@ class GameStore:
         }
         if count := len(self._recent):
             figures["black_win_rate"] = sum(outcome + 1 for outcome, _ in self._recent) / 2 / count
+            figures["draw_rate"] = sum(outcome == 0 for outcome, _ in self._recent) / count
             figures["game_length"] = sum(moves for _, moves in self._recent) / count
         return figures
