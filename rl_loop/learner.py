@@ -224,9 +224,11 @@ class Learner:
         self._published_step = hook.step
         costs = {"train": hook.costs.take() or None, "holdout": None}
         self._is_validated = self._publisher.is_validation_due or bool(self._reached(hook))
+        holdout = self._store.holdout_rows()
         if self._is_validated:
-            costs["holdout"] = self._publisher.validate(snapshot, self._store.holdout_rows())
+            costs["holdout"] = self._publisher.validate(snapshot, holdout, self._store.window)
         line = self._monitor.end_generation(hook, costs, self._report_updater.seconds)
+        line["holdout_positions"] = len(holdout)
         with generation_log.recording(self._run, line | candidate.figures | costs):
             self._publisher.store(candidate.model)
         playing = self._publisher.playing

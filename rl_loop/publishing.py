@@ -9,6 +9,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from dual_net.data.replay_buffer import ReplayBuffer
 from dual_net.data.schema import Rows
 from dual_net.inference import model
 from dual_net.inference.model import Model
@@ -31,6 +34,7 @@ log = logging.getLogger("kosumi")
 
 VALIDATION_SHARE = 0.02  # Of the time.
 VALIDATION_BATCH = 128
+WINDOW_ROWS = 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,23 +136,34 @@ class Publisher:
     def is_validation_due(self) -> bool:
         return time.monotonic() >= self._validate_at
 
-    def validate(self, snapshot: Snapshot, rows: Rows) -> dict[str, float] | None:
-        if not len(rows):
+    def validate(
+        self, snapshot: Snapshot, holdout: Rows, window: ReplayBuffer
+    ) -> dict[str, float] | None:
+        """The costs on the holdout, and as `window_loss` the same weights' loss on the window.
+
+        Training's own loss is a mean over a generation, in which the games and the weights change.
+        """
+        if not (len(holdout) and len(window)):
             return None
         with self._timed("validation"):
             validator = self._validator_of(snapshot.network, self._work.training, threads=1)
-            batches = [
-                rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
-            ]
             if validator is not self._warm_validator:
                 # Preparing a new graph takes a second, which must not put the next one off.
-                validator.measure(snapshot.weights, [rows[:1]])
+                validator.measure(snapshot.weights, [holdout[:1]])
                 self._warm_validator = validator
             started = time.monotonic()
-            figures = validator.measure(snapshot.weights, batches)
+            trained_on = window.sample(WINDOW_ROWS, np.random.default_rng(snapshot.step))
+            figures, on_window = (
+                validator.measure(snapshot.weights, _batches(rows))
+                for rows in (holdout, trained_on)
+            )
             self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
             self._curves.add(figures, snapshot.step)
-        return figures | {"examples": len(rows)}
+        return figures | {"window_loss": on_window["loss"]}
+
+
+def _batches(rows: Rows) -> list[Rows]:
+    return [rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)]
 
 
 def _cpu_seconds_of_children() -> float:

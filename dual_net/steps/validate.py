@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dual_net.data import input_fn, record_files
+from dual_net.data.replay_buffer import window_size
 from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.steps import stored_weights
 from dual_net.steps.checkpoints import Snapshot
@@ -87,7 +88,8 @@ def validate(
             f"No record file in {files.describe(tf_records)} can be read. "
             "Check that they are TFRecord files."
         )
-    skipped, recent = [str(path) for path in paths if path not in usable], _recent(usable)
+    skipped = [str(path) for path in paths if path not in usable]
+    recent = _recent(usable, _window_share(source))
     validator_of = functools.lru_cache(maxsize=1)(Validator)  # A network may have grown.
 
     def measure(snapshot: Snapshot, records: Sequence[AnyPath]) -> dict[str, float]:
@@ -139,16 +141,25 @@ def _every_checkpoint(newest: StoredWeights) -> Iterator[StoredWeights]:
     yield newest
 
 
-def _recent(examples_by_path: Mapping[AnyPath, int]) -> list[AnyPath]:
+def _window_share(source: StoredWeights) -> float:
+    """The newest share of all that was played, from which training drew at these weights."""
+    training = source.work.training if source.work else TrainSettings()
+    positions = max(1, round(source.snapshot.samples / training.reuse))
+    return window_size(positions, training) / positions
+
+
+def _recent(examples_by_path: Mapping[AnyPath, int], window_share: float) -> list[AnyPath]:
     """The newest files of self-play, or nothing where they cannot be told from the others.
 
-    A run's holdout goes back to random play, on which a trained network has a high loss.
+    A run's holdout goes back to random play, on which a trained network has a high loss. So
+    these reach no further back than the training window does.
     """
     played = sorted(path_kinds.played_among(examples_by_path), key=lambda file: file.written)
     if len(played) < len(examples_by_path):
         return []
+    wanted = min(RECENT_ROWS, window_share * sum(examples_by_path.values()))
     recent, rows = [], 0
-    while played and rows < RECENT_ROWS:
+    while played and rows < wanted:
         recent.append(played.pop().path)
         rows += examples_by_path[recent[-1]]
     return recent if played else []

@@ -30,7 +30,7 @@ class ArmResult:
     arm: str
     verdict: str  # baseline, better, worse, cannot tell or failed.
     summary: str  # All of this in words.
-    seeds: int  # The runs that finished.
+    seeds: int  # The runs that were trained to their end.
     cpu_minutes: float | None = None  # Of one run, on average.
     elo: float | None = None
     elo_low: float | None = None
@@ -59,14 +59,21 @@ class Ratings:
     def players(self, arm: str, point: int = -1) -> list[int]:
         return [run.points[point].player for run in self.runs[arm]]
 
-    def elo(self, players: Sequence[int]) -> Elo:
-        """Zero is the end of the baseline or, if that failed, of the first arm that did not."""
-        return statistics.mean_elo(self.fit, players, self.players(next(iter(self.runs))))
+    @property
+    def zero(self) -> list[int]:
+        """The end of the baseline or, if that failed, of the first arm that did not."""
+        return self.players(next(iter(self.runs)))
 
     def curve(self, arm: str) -> tuple[list[float], list[Elo]]:
         """Means over the seeds: the processor's minutes, and the Elo."""
         minutes = np.mean([[p.point.cpu_minutes for p in run.points] for run in self.runs[arm]], 0)
-        return minutes.tolist(), [self.elo(self.players(arm, n)) for n in range(len(minutes))]
+        return minutes.tolist(), [self._elo(self.players(arm, n)) for n in range(len(minutes))]
+
+    def _elo(self, players: list[int]) -> Elo:
+        """With the interval of a verdict. It has no width for one seed, or for zero itself."""
+        found = statistics.compare(self.fit, players, self.zero)
+        margin = 0.0 if players == self.zero else found.margin or 0.0
+        return Elo(found.elo, found.elo - margin, found.elo + margin)
 
 
 def rate_trials(
@@ -77,6 +84,8 @@ def rate_trials(
     interrupted: Callable[[], bool],
 ) -> Ratings:
     """Plays only the games that the trials' models still lack."""
+    if not finished:
+        return Ratings(bradley_terry.Fit(np.empty(0), np.empty((0, 0))), {})
     settings, baseline = plan.settings, plan.arms[0]
     rules = MatchSettings(RuleSettings.pick(baseline.values).komi, settings.rating_readouts)
     specs = {
@@ -164,8 +173,11 @@ def _in_words(result: ArmResult) -> str:
     if result.elo_low is None:
         outlook = "A verdict takes two seeds at least, and three are better."
     elif result.more_seeds is None:
-        outlook = f"Even {statistics.MOST_SEEDS} more seeds would not settle so small a difference."
+        outlook = f"So small a difference would take over {statistics.MOST_SEEDS} more seeds."
     else:
         seeds = "seed" if result.more_seeds == 1 else "seeds"
-        outlook = f"About {result.more_seeds} more {seeds} would settle a difference of this size."
+        outlook = (
+            f"If the difference is this large, {result.more_seeds} more {seeds} for each arm "
+            f"would settle it with a chance of {statistics.POWER:.0%}."
+        )
     return f"Cannot tell: {figures}. {outlook}"

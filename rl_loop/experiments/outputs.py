@@ -4,34 +4,33 @@ import csv
 import dataclasses
 import io
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
-from matplotlib.ticker import FuncFormatter
-
 from dual_net import VERSION, memory
 from dual_net.support import files, machine
-from rl_loop.experiments import findings, trials
+from rl_loop.experiments import findings, plot, statistics, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
-from rl_loop.pages import charts, markup
+from rl_loop.pages import markup
 
 RESULTS, POINTS, PLOT, REPORT = NAMES = ("results.csv", "points.csv", "strength.svg", "report.html")
+RESULT_COLUMNS = [field.name for field in dataclasses.fields(ArmResult)]
+POINT_COLUMNS = ["arm", "seed", *trials.Point._fields, "elo", "rating_games"]
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_all(
     out: Path, plan: Plan, ratings: Ratings, results: Sequence[ArmResult], notes: Sequence[str]
 ) -> None:
-    plot = _plot(plan, ratings)
+    svg = plot.strength(plan, ratings)
     texts = {
-        RESULTS: _csv([dataclasses.asdict(result) for result in results]),
-        POINTS: _csv(list(_point_rows(ratings, out))),
-        PLOT: plot,
-        REPORT: "\n".join(_page(plan, results, notes, plot)),
+        RESULTS: _csv(RESULT_COLUMNS, map(dataclasses.asdict, results)),
+        POINTS: _csv(POINT_COLUMNS, _point_rows(ratings, out)),
+        PLOT: svg,
+        REPORT: "\n".join(_page(plan, results, notes, svg)),
     }
     for name, text in texts.items():
         files.write(out / name, text.encode(errors="replace"))
@@ -46,14 +45,14 @@ def _point_rows(ratings: Ratings, out: Path) -> Iterator[dict[str, Any]]:
                     "seed": run.trial.seed,
                     **point._asdict(),
                     "model": str(point.model.relative_to(out)),
-                    "elo": ratings.elo([player]).estimate,
+                    "elo": statistics.mean_elo(ratings.fit, [player], ratings.zero),
                     "rating_games": games,
                 }
 
 
-def _csv(rows: Sequence[Mapping[str, Any]]) -> str:
+def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
@@ -66,36 +65,21 @@ def _cell(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else value
 
 
-@mpl.rc_context(charts.STYLE)
-def _plot(plan: Plan, ratings: Ratings) -> str:
-    title = f"{plan.arms[0].game.spec.describe()}: mean of the seeds, with 95% intervals"
-    axes = charts.new_axes(charts.LARGE, title, "CPU minutes of training")
-    bands = [
-        charts.Band(arm.name, charts.colour(index), *ratings.curve(arm.name))
-        for index, arm in enumerate(plan.arms)
-        if arm.name in ratings.runs
-    ]
-    charts.draw_bands(axes, bands)
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda minutes, _: f"{minutes:g}"))
-    axes.set_ylabel(f"Elo at {plan.settings.rating_readouts} readouts")
-    return charts.svg_of(axes.figure)
-
-
 def _page(
-    plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], plot: str
+    plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: str
 ) -> Iterator[str]:
     yield markup.head("an experiment")
     for result in results:
         yield f"<p><b>{escape(result.arm)}:</b> {escape(result.summary)}</p>"
     yield from (f'<p class="trouble">{escape(note)}</p>' for note in notes)
-    yield markup.panels([markup.image(plot, "Elo by compute, for each arm")], "large")
+    yield markup.panels([markup.image(svg, "Elo by compute, for each arm")], "large")
     headings = ["arm", "seeds", "CPU minutes", "Elo", "95% interval", "compute", "verdict"]
     yield markup.table(headings, map(_table_row, results))
     yield markup.heading(
         "How to read this",
         "The Elo is that of each arm's last models, against the baseline's. Its interval includes "
-        "the spread between seeds and the luck of the matches. Compute compares the processor time "
+        "the spread between both arms' seeds and the luck of the matches. The plot shows the same "
+        "for earlier models too. Compute compares the processor time "
         "to reach the strength that the weaker arm ends with, and is no surer than the Elo. Each "
         "arm that equals the baseline has up to one chance in twenty of a wrong verdict.",
     )

@@ -60,7 +60,10 @@ class Arm:
     warm_start_from: str | None
     inherited_network: NetworkSettings | None  # That of the warm start's source.
     game: Game
+    own_defaults: dict[str, Any]  # What holds for the settings whose defaults are not `loop`'s.
     fingerprint: str  # Changes with anything that would change the arm's runs, except the seed.
+    # Both fingerprints that its runs may be stored under: without `own_defaults`, and with them.
+    fingerprints: tuple[str, str]
 
     @property
     def first_seed(self) -> int:
@@ -74,7 +77,10 @@ class Arm:
 
     @property
     def folder(self) -> str:
-        return f"{re.sub(r'[^A-Za-z0-9_]+', '-', self.name).strip('-') or 'arm'}-{self.fingerprint}"
+        return self.folder_for(self.fingerprint)
+
+    def folder_for(self, fingerprint: str) -> str:
+        return f"{re.sub(r'[^A-Za-z0-9_]+', '-', self.name).strip('-') or 'arm'}-{fingerprint}"
 
 
 @dataclass(frozen=True)
@@ -160,11 +166,28 @@ def _arm(name: str, keys: dict[str, Any]) -> Arm:
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
         digest.update(weight.tobytes())
-    fingerprint = digest.hexdigest()[:10]
+    # `_changed_settings` cannot see an arm that sets one of these back to the default of `loop`.
+    defaults = _own_defaults(asked)
+    holding = defaults | {name: values[name] for name in defaults.keys() & asked.keys()}
+    short = digest.hexdigest()[:10]
+    digest.update(json.dumps(holding, sort_keys=True).encode())
+    full = digest.hexdigest()[:10]
     inherited = warm_start.network if warm_start else None
     return Arm(
-        name, asked, values, budget, deterministic, warm_start_from, inherited, game, fingerprint
+        *(name, asked, values, budget, deterministic, warm_start_from, inherited, game),
+        own_defaults=holding,
+        fingerprint=short if holding == defaults else full,
+        fingerprints=(short, full),
     )
+
+
+def _own_defaults(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of `loop` that have other defaults in an experiment."""
+    defaults: dict[str, Any] = {"report": False, "thin_models": False}
+    # One core has no play to spare, but an idle core beside it would give some.
+    if ProcessSettings.pick(asked).cores in (None, 1):
+        defaults["spare_play"] = "none"
+    return defaults
 
 
 def _changed_settings(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dual_net.settings import ProcessSettings
+from dual_net.settings import ProcessSettings, TrainSettings
 from dual_net.support import files, interrupts
 from dual_net.support.errors import RunError, UserError
 from rl_loop.experiments import cost, findings, outputs, scheduling, trials
 from rl_loop.experiments.findings import ArmResult
 from rl_loop.experiments.plan import Plan, read_plan
 from rl_loop.experiments.trials import Trial
+from rl_loop.pacing import first_positions
 from rl_loop.run import metrics
 
 log = logging.getLogger("kosumi")
@@ -48,15 +49,17 @@ def run(
         with interrupts.deferred() as interrupted:
             errors = _train(due, process, ray, interrupted)
         count = checked.settings.rating_points
-        finished = [(trial, _points(trial, count)) for trial in every if trial.is_finished]
-        if not finished:
-            raise RunError(f"Every run failed. The first: {next(iter(errors.values()))}")
+        ended = [(trial, _points(trial, count)) for trial in every if trial.is_finished]
+        finished = [(trial, points) for trial, points in ended if points[-1].steps]
+        errors = {t.arm.name: _untrained(t) for t, points in ended if not points[-1].steps} | errors
         with interrupts.deferred() as interrupted:
             ratings = findings.rate_trials(checked, finished, directory, process, interrupted)
         results = findings.arm_results(checked, ratings, errors)
         trained = [trial for trial, _ in finished]
         notes = [*_notes_on_code(trained), *_notes_on_processors(trained)]
         outputs.write_all(directory, checked, ratings, results, notes)
+    if not finished:
+        raise RunError(f"Every run failed. The first: {next(iter(errors.values()))}")
     report = str(files.local_run_dir(out) / outputs.REPORT)
     return ExperimentResult(results, len(every), len(due), minutes, notes, report)
 
@@ -107,9 +110,19 @@ def _train(
         if error:
             log.warning("%s failed, and the others go on. %s", trial, error)
             errors.setdefault(trial.arm.name, error.strip().rpartition("\n")[2])
-        else:
+        elif any(point.steps for point in trial.points(1)):
             log.info("%s is trained (%d of %d).", trial, number, len(due))
+        else:
+            log.warning("%s failed, and the others go on. %s", trial, _untrained(trial))
     return errors
+
+
+def _untrained(trial: Trial) -> str:
+    needed = first_positions(TrainSettings.pick(trial.arm.values))
+    return (
+        f"The budget ran out before the first training step, which needs {needed:,} positions. "
+        "Give a larger budget, or a lower min_window."
+    )
 
 
 def _points(trial: Trial, count: int) -> list[trials.Point]:
@@ -123,7 +136,7 @@ def _points(trial: Trial, count: int) -> list[trials.Point]:
 def _notes_on_code(finished: Sequence[Trial]) -> list[str]:
     """An edit of Kosumi itself may or may not change an arm. Only the user can tell."""
     now = trials.code_digest()
-    if stale := dict.fromkeys(trial.arm.folder for trial in finished if trial.code != now):
+    if stale := dict.fromkeys(t.directory.parent.name for t in finished if t.code != now):
         return [
             f"Kosumi's source has changed since runs of {', '.join(stale)} were trained. If the "
             "change affects them, remove those folders under runs/ to train them again."

@@ -5,7 +5,6 @@ both. It misses an error that the arm's runs share, as when they have mostly pla
 that is added from the fit. The interval is Welch's.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,11 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.support.types import Array
+from rl_loop.ratings import students_t
 from rl_loop.ratings.bradley_terry import Fit
-from selfplay.matches.statistics import ELO_PER_LOGIT, Elo
+from selfplay.matches.statistics import ELO_PER_LOGIT
 
 BETTER, WORSE, CANNOT_TELL = "better", "worse", "cannot tell"
 MOST_SEEDS = 100
+POWER = 0.8  # The chance that the seeds which are asked for bring a verdict.
 LEAST_BOUND = 1.1
 
 
@@ -25,7 +26,7 @@ class Comparison(NamedTuple):
     elo: float
     margin: float | None  # Half of the 95% interval. One seed gives none.
     verdict: str
-    more_seeds: int | None  # For each arm, if it cannot tell and up to MOST_SEEDS would do.
+    more_seeds: int | None  # For each arm, if it cannot tell and up to MOST_SEEDS have the POWER.
 
 
 class _Spread(NamedTuple):
@@ -34,12 +35,25 @@ class _Spread(NamedTuple):
     from_matches: float  # and the part of it that the matches alone would cause.
 
 
-@functools.lru_cache
+class _Error(NamedTuple):
+    """The standard error of a difference in Elo, and its degrees of freedom."""
+
+    size: float
+    freedom: float
+
+    @property
+    def margin(self) -> float:
+        return t_95(self.freedom) * self.size
+
+    @property
+    def least_found(self) -> float:
+        """The true difference whose interval excludes zero with the chance POWER."""
+        return self.margin + students_t.quantile(POWER, self.freedom) * self.size
+
+
 def t_95(freedom: float) -> float:
-    """The two-sided 95% point of Student's t, whose arctangent has a density in cosines."""
-    edges = np.linspace(0, min(math.pi / 2, 40 / math.sqrt(freedom)), 4001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+    """The two-sided 95% point of Student's t."""
+    return students_t.quantile(0.975, freedom)
 
 
 def _spread(fit: Fit, players: Sequence[int]) -> _Spread:
@@ -50,28 +64,26 @@ def _spread(fit: Fit, players: Sequence[int]) -> _Spread:
     return _Spread(runs, variance / runs, from_matches / runs)
 
 
-def _margin(spreads: Sequence[_Spread], shared: float, more_seeds: int = 0) -> float:
-    """In Elo. With `more_seeds`, what it would shrink to if the spread stayed as it is."""
+def _error(spreads: Sequence[_Spread], shared: float, more_seeds: int = 0) -> _Error:
+    """With `more_seeds`, what it would shrink to if the spread stayed as it is."""
     parts = [(s.variance * s.runs / (s.runs + more_seeds), s.runs + more_seeds) for s in spreads]
     fewest = min(spread.runs for spread in spreads)
     variance = sum(part for part, _ in parts)
     if not variance:
-        return 0.0
+        return _Error(0.0, 1.0)
     freedom = variance**2 / sum(part**2 / (runs - 1) for part, runs in parts)
     variance += shared * fewest / (fewest + more_seeds)  # More seeds also play more games.
-    return t_95(round(freedom, 2)) * math.sqrt(variance) * ELO_PER_LOGIT
+    return _Error(math.sqrt(variance) * ELO_PER_LOGIT, round(freedom, 2))
 
 
-def mean_elo(fit: Fit, players: Sequence[int], zero: Sequence[int]) -> Elo:
-    """Against the mean of `zero`, with the 95% interval that the players' own spread gives."""
-    elo = float(fit.mean[list(players)].mean() - fit.mean[list(zero)].mean()) * ELO_PER_LOGIT
-    margin = _margin([_spread(fit, players)], 0.0) if len(players) > 1 else 0.0
-    return Elo(elo, elo - margin, elo + margin)
+def mean_elo(fit: Fit, players: Sequence[int], zero: Sequence[int]) -> float:
+    """Against the mean of `zero`."""
+    return float(fit.mean[list(players)].mean() - fit.mean[list(zero)].mean()) * ELO_PER_LOGIT
 
 
 def compare(fit: Fit, arm: Sequence[int], baseline: Sequence[int]) -> Comparison:
-    """`arm` and `baseline` are the players in `fit` that their runs ended with."""
-    elo = mean_elo(fit, arm, baseline).estimate
+    """`arm` and `baseline` are players in `fit`, one from each of their runs."""
+    elo = mean_elo(fit, arm, baseline)
     if min(len(arm), len(baseline)) < 2:
         return Comparison(elo, None, CANNOT_TELL, 2)
     count, spreads = len(fit.mean), [_spread(fit, arm), _spread(fit, baseline)]
@@ -79,10 +91,11 @@ def compare(fit: Fit, arm: Sequence[int], baseline: Sequence[int]) -> Comparison
     weights -= np.bincount(baseline, minlength=count) / len(baseline)
     from_matches = float(weights @ fit.covariance @ weights)
     shared = max(0.0, from_matches - sum(spread.from_matches for spread in spreads))
-    margin = _margin(spreads, shared)
+    margin = _error(spreads, shared).margin
     if abs(elo) > margin:
         return Comparison(elo, margin, BETTER if elo > 0 else WORSE, None)
-    enough = (n for n in range(1, MOST_SEEDS + 1) if _margin(spreads, shared, n) < abs(elo))
+    counts = range(1, MOST_SEEDS + 1)
+    enough = (more for more in counts if _error(spreads, shared, more).least_found <= abs(elo))
     return Comparison(elo, margin, CANNOT_TELL, next(enough, None))
 
 

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import dual_net
 from dual_net.settings import NetworkSettings
-from dual_net.support import file_system, files, machine
+from dual_net.support import file_system, files, machine, setting_groups
 from rl_loop import budget, start_loop
 from rl_loop.experiments.plan import Arm, Plan
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.settings import GROUPS
 
 FINISHED = "trial.json"  # Written last.
 LOG = "log.txt"
@@ -82,8 +83,27 @@ def in_turns(plan: Plan, out: Path) -> list[Trial]:
         first = number % len(plan.arms)
         for arm in plan.arms[first:] + plan.arms[:first]:
             seed = arm.first_seed + number
-            trials.append(Trial(arm, seed, out / "runs" / arm.folder / f"seed-{seed}"))
+            trials.append(Trial(arm, seed, _directory_of(arm, seed, out)))
     return trials
+
+
+def _directory_of(arm: Arm, seed: int, out: Path) -> Path:
+    """That of a stored run of this arm, or else a free one.
+
+    Arms that differ only in `own_defaults` share their short fingerprint, and a stored run of any
+    of them may lie under it. So a run's own settings have the last word.
+    """
+    usual, short, full = (
+        out / "runs" / arm.folder_for(fingerprint) / f"seed-{seed}"
+        for fingerprint in (arm.fingerprint, *arm.fingerprints)
+    )
+    if full.exists():
+        return full
+    if not RunDir(short).settings.is_file():
+        return usual
+    stored = setting_groups.read(RunDir(short).settings, GROUPS)
+    is_ours = all(stored.get(name, value) == value for name, value in arm.own_defaults.items())
+    return short if is_ours else full
 
 
 def code_digest() -> str:
@@ -111,10 +131,7 @@ def train(trial: Trial) -> None:
 
     # The first trial would otherwise pay for compiling out of its budget.
     precompile_selfplay(arm.game, NetworkSettings.pick(arm.values))
-    flags: dict[str, Any] = {"report": False, "thin_models": False}
-    if arm.cores == 1:  # One core has no play to spare, but an idle core beside it would give some.
-        flags["spare_play"] = "none"
-    flags |= arm.asked | {"seed": trial.seed, "cores": arm.cores}
+    flags: dict[str, Any] = arm.own_defaults | arm.asked | {"seed": trial.seed, "cores": arm.cores}
     # A warm start's network was named when the plan was read, which another node cannot know.
     flags["network"] = arm.values.get("network")
     if file := arm.game.file:  # The run keeps the rules that it was planned with.

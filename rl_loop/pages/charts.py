@@ -1,6 +1,7 @@
 """What all plots share: their style, and curves with a band of uncertainty. The result is SVG."""
 
 import io
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ STYLE: Any = {
     "text.parse_math": False,
 }
 SMALL, LARGE = (3.0, 2.3), (5.6, 3.0)
+MARKERS = "os^DvP<X>"  # They tell the curves apart in print, and where the colours repeat.
+LEGEND_CHARACTERS, LEGEND_KEY_CHARACTERS = 80, 9  # The width of a row, and of a label's sample.
+LEGEND_ROW_INCHES = 0.2
 
 
 class Band(NamedTuple):
@@ -48,16 +52,31 @@ def svg_of(figure: Any) -> str:
 
 
 def draw_bands(axes: Any, bands: Sequence[Band]) -> None:
+    """The last point of each also gets an error bar, since a band of one point has no width."""
     lines = []
-    for band in bands:
+    for index, band in enumerate(bands):
         estimate, low, high = zip(*band.elos, strict=True)
-        lines += axes.plot(band.x, estimate, "o-", color=band.colour, ms=4)
+        marker = MARKERS[index % len(MARKERS)]
+        lines += axes.plot(band.x, estimate, marker=marker, color=band.colour, ms=4)
         axes.fill_between(band.x, low, high, color=band.colour, alpha=0.15, lw=0)
-    # Matplotlib hides a label that begins with an underscore, so the texts are set afterwards.
-    legend = axes.legend(lines, ["label"] * len(lines), loc="lower right")
-    for text, band in zip(legend.get_texts(), bands, strict=True):
-        text.set_text(band.label)
+        if low[-1] < high[-1]:
+            reach = [[estimate[-1] - low[-1]], [high[-1] - estimate[-1]]]
+            axes.errorbar(band.x[-1], estimate[-1], reach, color=band.colour, lw=1, capsize=3)
     axes.grid(alpha=0.25)
+    _add_legend(axes.figure, lines, [band.label for band in bands])
+
+
+def _add_legend(figure: Any, lines: Sequence[Any], labels: Sequence[str]) -> None:
+    """Below the plot, where it hides no data. The figure grows by the room that it needs."""
+    widest = max(map(len, labels), default=0) + LEGEND_KEY_CHARACTERS
+    columns = max(1, min(len(labels), LEGEND_CHARACTERS // widest))
+    figure.set_figheight(
+        figure.get_figheight() + LEGEND_ROW_INCHES * math.ceil(len(labels) / columns)
+    )
+    # Matplotlib hides a label that begins with an underscore, so the texts are set afterwards.
+    legend = figure.legend(lines, ["label"] * len(lines), loc="outside lower center", ncols=columns)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
 
 
 @mpl.rc_context(STYLE)

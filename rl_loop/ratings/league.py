@@ -20,6 +20,7 @@ from selfplay.settings import MatchSettings
 log = logging.getLogger("kosumi")
 
 MATCH_GAMES = 20
+KEY_SHARE = 0.4  # Of the new games, which go to the key pairs.
 
 Pair = tuple[str, str]
 
@@ -41,13 +42,24 @@ class League:
     ) -> None:
         self.present, self.homes, self.game, self.rules = present, homes, game, rules
         self._directories, self._shares, self._seed = directories, shares, seed
-        stored = {result.seed: result for d in directories for result in rating_games.stored(d)}
+        made_with = {
+            homes[player]: spec.model.network.spec.source_sha256
+            for player, spec in present.items()
+            if spec.model and player in homes
+        }
+        every = {result.seed: result for d in directories for result in rating_games.stored(d)}
+        stored = {
+            result.seed: result
+            for directory in directories
+            for result in rating_games.stored_for(game, directory, made_with.get(directory))
+        }
+        self.games_under_other_rules = sum(every[seed].games for seed in every.keys() - stored)
         conditions = rules.readouts, rules.komi
         self.results = [r for r in stored.values() if (r.readouts, r.komi) == conditions]
         self.other_readouts = sorted({r.readouts for r in stored.values()} - {rules.readouts})
         komis = {r.komi for r in stored.values() if r.readouts == rules.readouts}
         self.other_komis = sorted(komis - {rules.komi})
-        self._stored_before = len(stored)
+        self._stored_before = len(every)
 
     @property
     def games(self) -> int:
@@ -57,17 +69,23 @@ class League:
         """The players, those present first, and what each has scored against each."""
         return rating_games.table(self.results, self.present)
 
-    def play(self, games: int, interrupted: Callable[[], bool]) -> None:
-        """Adds this many games."""
+    def play(
+        self, games: int, interrupted: Callable[[], bool], key_pairs: Sequence[Pair] = ()
+    ) -> None:
+        """Adds this many games. `key_pairs` are those whose gaps matter most, and meet directly."""
         target = self.games + games
         while (left := target - self.games) > 0 and not interrupted():
-            pairs = self._linking_pairs() or self._best_pairs(list(self.present), left)
+            pairs, most_each = self._linking_pairs(), MATCH_GAMES
+            if not pairs and key_pairs and left >= 2 * len(key_pairs):
+                pairs, key_pairs = list(key_pairs), ()
+                most_each = max(2, int(KEY_SHARE * games / len(pairs)) // 2 * 2)
+            pairs = pairs or self._best_pairs(list(self.present), left)
             if left < 2 * len(pairs):
                 raise UserError(
                     "Each player needs a match before all can be rated. "
                     f"Give --games {2 * len(pairs)} or more."
                 )
-            self._play_round(pairs, min(MATCH_GAMES, left // len(pairs) // 2 * 2), interrupted)
+            self._play_round(pairs, min(most_each, left // len(pairs) // 2 * 2), interrupted)
             log.info("%d of %d games", games - target + self.games, games)
 
     def play_up_to(self, quotas: Mapping[str, int], interrupted: Callable[[], bool]) -> None:

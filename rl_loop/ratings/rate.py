@@ -15,7 +15,7 @@ from dual_net.support import checks, file_system, files, interrupts, setting_gro
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from rl_loop.ratings import bradley_terry
-from rl_loop.ratings.league import League
+from rl_loop.ratings.league import League, Pair
 from rl_loop.ratings.series import Series, series_in
 from rl_loop.run.rating_games import identity
 from rl_loop.settings import RATE_GROUPS, RateSettings
@@ -95,9 +95,12 @@ def rate(
     series = [series_in(path, models, RateSettings.pick(values).readouts) for path in run_dirs]
     seed = ProcessSettings.pick(values).draw_seed()
     league = _league(series, anchors, game, values, seed)
-    before = league.games
+    before, wanted = (
+        league.games,
+        GAMES_PER_PLAYER * len(league.present) if games is None else games,
+    )
     with interrupts.deferred() as interrupted:
-        league.play(GAMES_PER_PLAYER * len(league.present) if games is None else games, interrupted)
+        league.play(wanted, interrupted, _second_halves(series))
     ratings = _standings(league)
     if plot_path:
         files.write(plot_path, _curves(league, series, ratings).encode(errors="replace"))
@@ -105,6 +108,13 @@ def rate(
     return RateResult(
         list(ratings.values()), best.player, league.games, league.games - before, seed
     )
+
+
+def _second_halves(series: Sequence[Series]) -> list[Pair]:
+    """Each run's newest model with the one of half its age, which is what its report judges by."""
+    ends = ((one.models[-1], one.halfway) for one in series if one.halfway)
+    pairs = ([identity(PlayerSpec(model.name, model)) for model in pair] for pair in ends)
+    return list(dict.fromkeys((a, b) for a, b in pairs if a != b))
 
 
 def _plot_path(plot: files.PathLike) -> AnyPath:
@@ -126,7 +136,7 @@ def _league(
     rules, process = RateSettings.pick({**usual, **asked}), ProcessSettings.pick(asked)
     outsiders = [player_spec.parse_player(anchor, rules.readouts) for anchor in anchors]
     present, homes = {identity(spec): spec for spec in outsiders}, dict[str, Path]()
-    for home, models, _ in series:
+    for home, models, *_ in series:
         for model in models:
             spec = PlayerSpec(str(model.path), model, rules.readouts)
             present.setdefault(identity(spec), spec)
@@ -141,6 +151,11 @@ def _league(
         raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
     shares = machine_share.for_matches(workers, process, game.spec.width)
     league = League(present, homes, [s.home for s in series], game, rules, shares, seed)
+    if league.games_under_other_rules:
+        log.warning(
+            "%d stored games do not count: they were played under another version of the game.",
+            league.games_under_other_rules,
+        )
     # The first release rated every run at the usual komi, whatever the run's own was.
     if league.other_komis and "komi" not in asked:
         others = " or ".join(f"{komi:g}" for komi in league.other_komis)
@@ -165,7 +180,8 @@ def _standings(league: League) -> dict[str, Rating]:
     if not models:
         conditions = {"readouts": league.rules.readouts, **league.game.rules_in(league.rules)}
         flags = " and ".join(f"--{name} {value:g}" for name, value in conditions.items())
-        message = f"No model has games at {flags} yet. Leave --games out to play some."
+        version = " with this version of the game's file" * bool(league.games_under_other_rules)
+        message = f"No model has games at {flags}{version} yet. Leave --games out to play some."
         if others := " and ".join(map(str, league.other_readouts)):
             message += f" There are games at --readouts {others}."
         raise UserError(message)
@@ -184,7 +200,7 @@ def _curves(league: League, series: Sequence[Series], ratings: Mapping[str, Rati
     from rl_loop.pages import charts  # It needs Matplotlib, which --help does not.
 
     bands = []
-    for index, (home, models, _) in enumerate(series):
+    for index, (home, models, *_) in enumerate(series):
         by_step = {m.step: ratings.get(identity(PlayerSpec(m.name, m))) for m in models}
         rated = {step: rating for step in sorted(by_step) if (rating := by_step[step])}
         elos = [Elo(rating.elo, rating.elo_low, rating.elo_high) for rating in rated.values()]

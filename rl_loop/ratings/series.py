@@ -11,7 +11,7 @@ from dual_net.settings import RULE_SETTINGS
 from dual_net.support import files, path_kinds, plugins
 from dual_net.support.errors import UserError
 from dual_net.support.path_kinds import Kind
-from rl_loop.run import rating_games
+from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
 
 log = logging.getLogger("kosumi")
@@ -21,16 +21,24 @@ class Series(NamedTuple):
     home: Path  # Where its games are kept.
     models: list[Model]  # Oldest first.
     rules: Mapping[str, Any]
+    halfway: Model | None  # Among a run's `models`, the one of half the newest one's age.
 
 
 def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
-    """The models that were rated before, the newest, and others in between up to `count`."""
+    """The models that were rated before, the newest, and others in between up to `count`.
+
+    Of a run, they include the one that its report compares the newest with, if `count` leaves
+    room for it beside the oldest and the newest.
+    """
     path = files.local_run_dir(directory)
     prefixes = _prefixes(path)
     if not prefixes:
         raise UserError(f"{path} has no model yet. Train it with loop or train first.")
     models, damage = [], None
-    for prefix in spread(prefixes, count, also=_rated_among(prefixes, path, readouts)):
+    wanted, halfway = list(_rated_among(prefixes, path, readouts)), _halfway_in(path)
+    if count > 2:
+        wanted += [prefix for prefix in prefixes if prefix.name == halfway]
+    for prefix in spread(prefixes, count, also=wanted):
         try:
             models.append(load_model(prefix))
         except plugins.MissingPlugin:  # It is no damage, and every checkpoint lacks the same.
@@ -41,7 +49,13 @@ def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
         raise damage
     stored = RunDir(path).stored_settings() if path_kinds.kind_of(path) is Kind.RUN else {}
     of_run = {name: stored[name] for name in RULE_SETTINGS if name in stored}
-    return Series(path, models, of_run or models[-1].rules)
+    halfway_model = next((model for model in models[:-1] if model.name == halfway), None)
+    return Series(path, models, of_run or models[-1].rules, halfway_model)
+
+
+def _halfway_in(path: Path) -> str | None:
+    lines = generation_log.with_models(RunDir(path)) if path_kinds.is_run(path) else []
+    return generation_log.nearest_half_age(lines)["model"] if len(lines) > 1 else None
 
 
 def _rated_among(prefixes: Sequence[Path], home: Path, readouts: int) -> Iterator[Path]:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rl_loop import timing
-from rl_loop.reports import troubles
+from rl_loop.reports import overfitting, troubles
 from rl_loop.reports.history import EloCurve, RunHistory
+from rl_loop.settings import RateSettings
+
+AROUND_HALF = 0.25, 0.75  # Of the last rated model's age.
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,10 @@ class RunAnswers:
 
 
 def answers_for(history: RunHistory, curves: Sequence[EloCurve]) -> RunAnswers:
-    """`curves` are this run's, at the most readouts first."""
+    """`curves` are this run's."""
     bottleneck, speed = _speed(history)
     answers = {
-        "Is it getting stronger?": _strength(curves),
+        "Is it getting stronger?": _strength(history, curves),
         "Does it overfit?": _overfitting(history),
         "What limits its speed?": speed,
         "What should change?": _advice(history, bottleneck),
@@ -32,26 +35,56 @@ def answers_for(history: RunHistory, curves: Sequence[EloCurve]) -> RunAnswers:
     return RunAnswers(history.name, [Answer(*pair) for pair in answers.items()])
 
 
-def _strength(curves: Sequence[EloCurve]) -> str:
+def _strength(history: RunHistory, curves: Sequence[EloCurve]) -> str:
     """Compares the newest rated model with the one nearest to half its age."""
     usable = [curve for curve in curves if len(curve.minutes) > 1]
     if not usable:
         return "Cannot tell: no two of its models have met yet. `kosumi rate` plays them."
-    curve = max(usable, key=lambda curve: curve.minutes[-1])
+    curve = max(usable, key=_fitness)
     *earlier, last = curve.minutes
-    half = min(range(len(earlier)), key=lambda index: abs(earlier[index] - last / 2))
+    half = _nearest_half(curve)
     gain = curve.gains[half]
+    newest = history.lines[-1]["run_seconds"] / 60
+    until = f"minute {last:.1f}" + ", its newest model," * (last == newest)
     figures = (
-        f"From minute {earlier[half]:.1f} to minute {last:.1f} its Elo changed by "
-        f"{gain.estimate:+.0f} (95% interval {gain.low:+.0f} to {gain.high:+.0f})."
+        f"From minute {earlier[half]:.1f} to {until} its Elo at {curve.readouts} readouts changed "
+        f"by {gain.estimate:+.0f} (95% interval {gain.low:+.0f} to {gain.high:+.0f})."
     )
+    # Only games at the same readouts add to these.
+    flag = f" --readouts {curve.readouts}" * (curve.readouts != RateSettings().readouts)
+    if last < newest:
+        advice = f" `kosumi rate` would rate the rest of the run, up to minute {newest:.1f}."
+    elif gain.low <= 0 <= gain.high:
+        advice = f" `kosumi rate{flag}` would narrow the interval."
+    else:
+        advice = ""
     if gain.low > 0:
-        return f"Yes. {figures}"
+        return f"Yes. {figures}{advice}"
     if gain.high < 0:
-        return f"No, it got weaker. {figures}"
-    beaten = [minute for minute, gain in zip(earlier, curve.gains, strict=False) if gain.low > 0]
-    certain = f" Only the gain since minute {beaten[-1]:.1f} is certain." if beaten else ""
-    return f"Cannot tell. {figures}{certain} `kosumi rate` would narrow the interval."
+        return f"No, it got weaker. {figures}{advice}"
+    beaten = [
+        minute
+        for other in usable
+        for minute, gain in zip(other.minutes, other.gains, strict=True)
+        if gain.low > 0 and minute < earlier[half] and other.minutes[-1] == last
+    ]
+    certain = f" Only the gain since minute {max(beaten):.1f} is certain." if beaten else ""
+    return f"Cannot tell. {figures}{certain}{advice}"
+
+
+def _nearest_half(curve: EloCurve) -> int:
+    *earlier, last = curve.minutes
+    return min(range(len(earlier)), key=lambda index: abs(earlier[index] - last / 2))
+
+
+def _fitness(curve: EloCurve) -> tuple[float, bool, float]:
+    """The best curve ends latest, has a model near its middle, and rests on the most games.
+
+    Who won those games plays no part, since choosing by that would favour a wrong verdict.
+    """
+    half, last = _nearest_half(curve), curve.minutes[-1]
+    low, high = AROUND_HALF
+    return last, low * last <= curve.minutes[half] <= high * last, curve.evidence[half]
 
 
 def _overfitting(history: RunHistory) -> str:
@@ -59,15 +92,18 @@ def _overfitting(history: RunHistory) -> str:
     if gap is None:
         games = history.lines[-1]["games"] if history.lines else 0
         return (
-            f"Cannot tell: that takes {troubles.LEAST_VALIDATIONS} validations on holdout games "
-            f"and {troubles.ENOUGH_GAMES} games played. Validations so far: "
-            f"{len(troubles.validated_lines(history))}. Games so far: {games:,}."
+            f"Cannot tell: that takes {overfitting.LEAST_VALIDATIONS} validations on holdout games "
+            f"as recent as the training's, and {troubles.ENOUGH_GAMES} games played. Validations "
+            f"so far: {len(overfitting.validations(history))}. Games so far: {games:,}."
         )
-    verdict = "Yes" if gap > troubles.OVERFITTING_GAP else "No"
-    side = "above" if gap >= 0 else "below"
-    return (
-        f"{verdict}. On recent games, the holdout loss is {abs(gap):.0%} {side} the training loss."
+    side = "above" if gap.share >= 0 else "below"
+    figures = (
+        f"On games of the same age, the holdout loss is {abs(gap.share):.0%} {side} the training "
+        "loss"
     )
+    if gap.is_large and not gap.is_overfitting:
+        return f"Cannot tell. {figures}, but so few games are held out that this may be chance."
+    return f"{'Yes' if gap.is_overfitting else 'No'}. {figures}."
 
 
 def _speed(history: RunHistory) -> tuple[str | None, str]:
@@ -98,6 +134,6 @@ def _advice(history: RunHistory, bottleneck: str | None) -> str:
         ),
         "neither": "Let it run.",
     }[bottleneck]
-    is_unchecked = troubles.holdout_gap(history) is None
+    is_unchecked = (gap := troubles.holdout_gap(history)) is None or gap.is_large
     unchecked = ", though overfitting could not be checked" if is_unchecked else ""
     return f"Self-play shows none of the common troubles{unchecked}. {for_speed}"

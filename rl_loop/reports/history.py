@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,31 +16,16 @@ from dual_net.support import files, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.types import Array
 from rl_loop.ratings import bradley_terry
-from rl_loop.run import metrics, rating_games
+from rl_loop.reports import sample_games
+from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
-from selfplay import drawing, game_choice
+from selfplay import game_choice
 from selfplay.game import Game
 from selfplay.matches.statistics import Elo, score_of
 from selfplay.settings import RuleSettings
-from selfplay.transcripts import Transcript
 
 OPENINGS = 8
-SAMPLE_GAMES = 4
 SWEEP_SHARE = 0.05
-
-
-class Frame(NamedTuple):
-    """A step of a replay. The first one sets the board up, and has no move."""
-
-    text: str  # The move, as the game writes it.
-    points: list[int]  # Where it is marked.
-    changes: list[tuple[int, int]]  # Points, each with the piece that it holds from now on.
-
-
-class SampleGame(NamedTuple):
-    model: str
-    transcript: Transcript
-    frames: list[Frame]
 
 
 @dataclass
@@ -58,7 +43,7 @@ class RunHistory:
         """`game` is the run's game, or the file of a user's own. A built-in one needs neither."""
         settings = run.stored_settings()
         network = NetworkSettings.pick(settings)
-        lines = [line for line in metrics.read(run.metrics) if "model" in line]
+        lines = generation_log.read(run)
         models, damage = [], []
         for prefix in spread(list(run.generations().values()), OPENINGS):
             try:
@@ -119,40 +104,21 @@ class RunHistory:
             found[loaded.name] = at_points.reshape(spec.height, spec.width, -1).sum(axis=2)
         return found
 
-    def sample_games(self) -> list[SampleGame]:
-        samples = []
-        for folder in spread(sorted(self.run.transcripts.glob("*/")), SAMPLE_GAMES):
-            games = (t for path in files.walk(folder) for t in self.game.read_transcripts(path))
-            if (transcript := next(games, None)) and (frames := self._frames(transcript.moves)):
-                samples.append(SampleGame(folder.name, transcript, frames))
-        return samples
-
-    def _frames(self, moves: Sequence[int]) -> list[Frame]:
-        """Nothing if the moves are not those of a legal game."""
-        game, state = self.game, self.game.start()
-        frames = [Frame("", [], _changes(np.zeros(game.spec.points), game.pieces(state)))]
-        for move in moves:
-            if move not in game.legal_moves(state):
-                return []
-            text, points = game.write_move(state, move), drawing.points_of(game, state, move)
-            before = game.pieces(state).copy()
-            game.play(state, move)
-            frames.append(Frame(text, points, _changes(before, game.pieces(state))))
-        return frames
-
-
-def _changes(before: Array, after: Array) -> list[tuple[int, int]]:
-    changed = np.flatnonzero(before.ravel() != after.ravel())
-    return list(zip(changed.tolist(), after.ravel()[changed].tolist(), strict=True))
+    def sample_games(self) -> list[sample_games.SampleGame]:
+        return sample_games.of_run(self.run, self.game)
 
 
 class EloCurve(NamedTuple):
+    """The models of one run that a chain of games joins."""
+
     history: RunHistory
+    readouts: int
     minutes: list[float]
     elos: list[Elo]
     zero: str  # The name of the player who is 0,
     zero_record: tuple[float, float]  # with its points and its games.
-    gains: list[Elo]  # Of the last model over each one.
+    gains: list[Elo]  # Of the last model over each one,
+    evidence: list[float]  # and how many games between the two would tell as much.
 
     @property
     def rests_on_a_sweep(self) -> bool:
@@ -165,34 +131,50 @@ class EloCurve(NamedTuple):
 
 
 def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
-    """By readouts. Runs whose models have met share a zero; any other has its own."""
+    """By readouts, the most first. Curves whose models have met share a zero."""
     stored = {
-        r.seed: r
-        for h in histories
-        for r in rating_games.stored(h.run.path)
-        if r.komi == h.rules.komi
+        result.seed: result
+        for history in histories
+        for result in rating_games.stored_for(history.game, history.run.path)
+        if result.komi == history.rules.komi
     }
-    curves: dict[int, list[EloCurve]] = {}
-    for readouts in sorted({result.readouts for result in stored.values()}, reverse=True):
-        players, points = rating_games.table([r for r in stored.values() if r.readouts == readouts])
-        fit, linked = bradley_terry.fit(points), bradley_terry.linked(points)
-        zeros: dict[int, str] = {}
-        for history in histories:
-            rated = [
-                (line, players.index(identity))
-                for line in history.lines
-                if (identity := line["onnx_sha256"][: rating_games.IDENTITY_DIGITS]) in players
-            ]
-            if rated:
-                first_line, first = rated[0]
-                zero = next((other for other in zeros if linked[other, first]), first)
-                zeros.setdefault(zero, str(Path(history.name, first_line["model"])))
-                rated = [(line, index) for line, index in rated if linked[zero, index]]
-                minutes = [line["run_seconds"] / 60 for line, _ in rated]
-                elos = [fit.elo(index, zero) for _, index in rated]
-                record = points[zero].sum(), (points + points.T)[zero].sum()
-                gains = [fit.elo(rated[-1][1], index) for _, index in rated]
-                curves.setdefault(readouts, []).append(
-                    EloCurve(history, minutes, elos, zeros[zero], record, gains)
-                )
-    return curves
+    by_readouts = {
+        readouts: list(_curves(histories, [r for r in stored.values() if r.readouts == readouts]))
+        for readouts in sorted({result.readouts for result in stored.values()}, reverse=True)
+    }
+    return {readouts: curves for readouts, curves in by_readouts.items() if curves}
+
+
+def _curves(
+    histories: Sequence[RunHistory], results: Sequence[rating_games.Result]
+) -> Iterator[EloCurve]:
+    """`results` are all at the same readouts."""
+    players, points = rating_games.table(results)
+    games = points + points.T
+    fit, linked = bradley_terry.fit(points), bradley_terry.linked(points)
+    # Had every match been even, n games would leave a variance of 4 / n.
+    if_even = bradley_terry.fit(games / 2)
+    zeros: dict[int, str] = {}
+    for history in histories:
+        left = [
+            (line, players.index(identity))
+            for line in history.lines
+            if (identity := rating_games.identity_in(line)) in players
+        ]
+        while left:
+            first_line, first = left[0]
+            zero = next((other for other in zeros if linked[other, first]), first)
+            zeros.setdefault(zero, str(Path(history.name, first_line["model"])))
+            rated = [(line, index) for line, index in left if linked[zero, index]]
+            left = [(line, index) for line, index in left if not linked[zero, index]]
+            _, last = rated[-1]
+            yield EloCurve(
+                history,
+                results[0].readouts,
+                minutes=[line["run_seconds"] / 60 for line, _ in rated],
+                elos=[fit.elo(index, zero) for _, index in rated],
+                zero=zeros[zero],
+                zero_record=(points[zero].sum(), games[zero].sum()),
+                gains=[fit.elo(last, index) for _, index in rated],
+                evidence=[4 / max(if_even.variance(last, index), 1e-9) for _, index in rated],
+            )

@@ -52,7 +52,7 @@ def over_time(histories: Sequence[RunHistory], title: str, key: str, *parts: str
             axes.plot(minutes[::stride], values[::stride], marks, color=_colour(histories, history))
     _mark_growth(axes, histories)
     if key.endswith("rate"):
-        axes.set_ylim(0, 1)
+        axes.set_ylim(-0.03, 1.03)  # A line at either end stays clear of the frame.
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.25)
     return svg_of(axes.figure)

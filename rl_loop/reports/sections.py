@@ -10,7 +10,8 @@ from rl_loop.pages import charts, markup
 from rl_loop.pages.assets import static
 from rl_loop.reports import plots
 from rl_loop.reports.answers import RunAnswers
-from rl_loop.reports.history import OPENINGS, EloCurve, RunHistory, SampleGame
+from rl_loop.reports.history import OPENINGS, EloCurve, RunHistory
+from rl_loop.reports.sample_games import SampleGame
 from selfplay.drawing import Look, look_of
 from selfplay.game import FIRST, Game
 
@@ -32,7 +33,11 @@ def page_lines(
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
         yield markup.image(plots.openings(history.openings(), OPENINGS), "Opening policies")
-    yield markup.heading("How does it play?", "Self-play games from first to last. Drag to replay.")
+    yield markup.heading(
+        "How does it play?",
+        "Typical self-play games, from first to last: each has its model's most common result, "
+        "and a middling length. Drag to replay.",
+    )
     for history in histories:
         yield f"<h3>{escape(history.name)}</h3>" * (len(histories) > 1)
         look = look_of(history.game)
@@ -51,7 +56,9 @@ def _summary(histories: Sequence[RunHistory]) -> Iterator[str]:
         yield f"<tr><td>{dot}&nbsp;{escape(history.name)}"
         yield f"<td>{escape(history.game.spec.describe())}<td>{elapsed}"
         yield "".join(f"<td>{last.get(key, 0):,}" for key in ("generation", "games", "step"))
-        seeds = dict.fromkeys(str(line["seed"]) for line in history.lines)  # One for each call.
+        seeds = dict.fromkeys(
+            str(line["seed"]) for line in history.lines if line["seed"] is not None
+        )
         yield f"<td>{escape(', '.join(seeds))}"
     yield "</table></div>"
 
@@ -61,11 +68,12 @@ def _strength(
 ) -> Iterator[str]:
     yield markup.heading(
         "Strength",
-        "The loop plays a short match now and then, after its first minute. "
+        "The loop plays a short match now and then, after its first minute. At its end, the "
+        "last model meets the one of half its age. "
         "<code>rate</code> adds many more games, and puts several runs on one scale. "
         "In all plots, a dotted line marks where the network grew, to so many blocks and channels.",
     )
-    for readouts, at_readouts in curves.items():
+    for readouts, at_readouts in _worth_plotting(histories, curves).items():
         yield markup.panels(
             [markup.image(plots.strength(histories, readouts, at_readouts), "Elo")], "large"
         )
@@ -81,6 +89,25 @@ def _strength(
             )
 
 
+def _worth_plotting(
+    histories: Sequence[RunHistory], curves: Mapping[int, Sequence[EloCurve]]
+) -> dict[int, list[EloCurve]]:
+    """Each run's longest curve at each readouts, since its others have zeros of their own.
+
+    Beside a real curve, a lone match gets no plot: the first answer has its figures.
+    """
+    longest = {
+        readouts: [
+            max(own, key=lambda curve: (len(curve.minutes), curve.minutes[-1]))
+            for history in histories
+            if (own := [curve for curve in at_readouts if curve.history is history])
+        ]
+        for readouts, at_readouts in curves.items()
+    }
+    real = {r: cs for r, cs in longest.items() if sum(len(c.minutes) - 1 for c in cs) > 1}
+    return real or longest
+
+
 def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
     def panel(title: str, key: str, *parts: str | None) -> str:
         return markup.image(plots.over_time(histories, title, key, *parts), title)
@@ -93,11 +120,13 @@ def _curves(histories: Sequence[RunHistory]) -> Iterator[str]:
         costs["Ownership cost"] = "ownership_cost"
     yield markup.panels(panel(title, key, "train", "holdout") for title, key in costs.items())
     yield markup.heading(
-        "Is self-play healthy?", "Both sides should win, and the entropy fall slowly."
+        "Is self-play healthy?",
+        "Both sides should win, and the entropy fall slowly. In the score, a draw counts half.",
     )
     yield markup.panels(
         [
-            panel(f"{histories[0].game.player_names[FIRST]}'s win rate", "black_win_rate", None),
+            panel(f"{histories[0].game.player_names[FIRST]}'s score", "black_win_rate", None),
+            panel("Drawn games", "draw_rate", None),
             panel("Moves in a game", "game_length", None),
             panel("Policy entropy", "policy_entropy", "train"),
             panel("Games played", "games", None),
@@ -135,7 +164,11 @@ def _settings(histories: Sequence[RunHistory]) -> Iterator[str]:
 def _game(sample: SampleGame, game: Game, look: Look) -> str:
     moves, outcome = sample.transcript.moves, sample.transcript.outcome
     shown = {"look": look._asdict(), "frames": [frame._asdict() for frame in sample.frames]}
-    data = escape(json.dumps(shown, separators=(",", ":")))
+    opening = sample.transcript.opening
+    data = escape(json.dumps(shown | {"opening": opening}, separators=(",", ":")))
+    random = {0: "", 1: ", with a random first move"}.get(
+        opening, f", with {opening} random moves at the start"
+    )
     if math.isnan(outcome):
         result = "no result"
     else:
@@ -143,5 +176,6 @@ def _game(sample: SampleGame, game: Game, look: Look) -> str:
     return (
         f'<figure data-game="{data}"><svg class="board" role="img" aria-label="The board"></svg>'
         f'<input type="range" aria-label="Move" max="{len(moves)}" value="{len(moves) // 2}">'
-        f"<figcaption>{escape(sample.model)}: {result}; <output></output></figcaption></figure>"
+        f"<figcaption>{escape(sample.model)}: {result}{random}; <output></output></figcaption>"
+        "</figure>"
     )

@@ -7,7 +7,6 @@ then the line is appended. If the newest model has no line, the one that was put
 import contextlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from dual_net.inference import model
@@ -62,16 +61,16 @@ def repair(run: RunDir) -> Line | None:
     return missing
 
 
-def with_models(run: RunDir) -> list[tuple[Line, Path]]:
-    """The lines whose models are still there, each with the model's prefix."""
-    prefixes = {prefix.name: prefix for prefix in run.generations().values()}
-    return [(line, prefixes[line["model"]]) for line in read(run) if line["model"] in prefixes]
+def with_models(run: RunDir) -> list[Line]:
+    """The lines whose models are still there."""
+    names = {prefix.name for prefix in run.generations().values()}
+    return [line for line in read(run) if line["model"] in names]
 
 
-def nearest_half_age(lines: Sequence[Line]) -> int:
-    """The index of the earlier line that is nearest to half of the last one's age."""
-    half = lines[-1]["run_seconds"] / 2
-    return min(range(len(lines) - 1), key=lambda index: abs(lines[index]["run_seconds"] - half))
+def nearest_half_age(lines: Sequence[Line]) -> Line:
+    """The earlier line that is nearest to half of the last one's age."""
+    *earlier, last = lines
+    return min(earlier, key=lambda line: abs(line["run_seconds"] - last["run_seconds"] / 2))
 
 
 def _stored_and_missing(run: RunDir) -> tuple[list[Line], Line | None]:

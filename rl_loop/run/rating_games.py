@@ -1,15 +1,16 @@
 """The games that `rate` has played, kept a line to a match in a `ratings.jsonl`."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dual_net.support import checks
 from dual_net.support.types import Array
 from rl_loop.run import metrics
+from selfplay.game import Game
 from selfplay.matches.match import Tally
 from selfplay.matches.player_spec import PlayerSpec
 
@@ -27,11 +28,22 @@ class Result(NamedTuple):
     komi: float
     games: int
     points: float  # The first player's.
+    game_sha256: str | None = None  # The game's `version_of`. The first releases stored none.
 
 
 def identity(spec: PlayerSpec) -> str:
     """A model is known by its contents, so its games stay with it wherever it moves."""
     return spec.model.checksum[:IDENTITY_DIGITS] if spec.model else spec.name
+
+
+def identity_in(line: Mapping[str, Any]) -> str:
+    """That of the model of a line of metrics."""
+    return str(line["onnx_sha256"][:IDENTITY_DIGITS])
+
+
+def version_of(game: Game) -> str:
+    """The checksum of a user's file as it is now. A built-in game has one version, without one."""
+    return game.file.sha256 if game.file else ""
 
 
 def result_of(tally: Tally) -> Result:
@@ -44,6 +56,7 @@ def result_of(tally: Tally) -> Result:
         match.settings.komi,
         len(tally.scores),
         sum(tally.scores),
+        version_of(match.game),
     )
 
 
@@ -55,14 +68,26 @@ def store(result: Result, directories: Iterable[Path]) -> None:
 def stored(directory: Path) -> Iterator[Result]:
     for entry in metrics.read(directory / FILE_NAME):
         try:
-            result = Result(*(entry[name] for name in Result._fields))
+            result = Result(**{name: entry[name] for name in Result._fields if name in entry})
             checks.checked("points", result.points, float, (0, result.games))
             if [len(result.players), len(result.names)] != [2, 2]:
                 raise ValueError
-        except (KeyError, ValueError, TypeError):
+        except (ValueError, TypeError):
             log.warning("A match in %s is damaged. Skipped.", directory / FILE_NAME)
             continue
         yield result
+
+
+def stored_for(game: Game, directory: Path, made_with: str | None = None) -> Iterator[Result]:
+    """The matches that were played under this version of the game.
+
+    One that names no version counts for `made_with`, the version that the directory's models
+    were made with. By default they are the models that `game` was opened for.
+    """
+    unnamed = game.spec.source_sha256 if made_with is None else made_with
+    for result in stored(directory):
+        if version_of(game) == (unnamed if result.game_sha256 is None else result.game_sha256):
+            yield result
 
 
 def rated_names(directory: Path, readouts: int | None = None) -> set[str]:

@@ -1,7 +1,7 @@
 // Gives each sample game of the report its board. A frame lists the points that its move changed.
 
 for (const figure of document.querySelectorAll("figure[data-game]")) {
-  const { look, frames } = JSON.parse(figure.dataset.game);
+  const { look, frames, opening } = JSON.parse(figure.dataset.game);
   const board = new Board(figure.querySelector("svg"), look);
   const slider = figure.querySelector("input");
   slider.oninput = () => {
@@ -11,7 +11,8 @@ for (const figure of document.querySelectorAll("figure[data-game]")) {
       for (const [point, piece] of changes) stones[point] = piece;
     }
     board.draw({ stones, last: frames[move].points });
-    const played = move ? `, ${frames[move].text}` : "";
+    const chance = move <= opening ? " (random)" : "";
+    const played = move ? `, ${frames[move].text}${chance}` : "";
     figure.querySelector("output").textContent = `move ${move} of ${frames.length - 1}${played}`;
   };
   slider.oninput();

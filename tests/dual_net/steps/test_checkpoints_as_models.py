@@ -97,3 +97,8 @@ def test_rate_puts_checkpoints_and_a_folder_of_models_on_one_curve(learned, work
     assert main.rate(work, folder, games=0, readouts=2).games == 60
     with pytest.raises(UserError, match="under --anchors"):
         main.rate(folder / "gen9")
+
+
+def test_the_newest_games_reach_no_further_back_than_the_window(tmp_path):
+    paths = [tmp_path / f"{path_kinds.record_stem(10, 100)}.tfrecord.zz" for _ in range(20)]
+    assert len(validate._recent(dict.fromkeys(paths, 100), window_share=0.15)) == 3

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import main
-from dual_net import UserError
+from dual_net import RunError, UserError
 from rl_loop.experiments import cost, scheduling, trials
 from rl_loop.experiments.plan import read_plan
 from tests.helpers import ISOLATED, ROOT, contents, metrics_of, needs_isolation
@@ -114,6 +114,43 @@ def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(
     # A reuse that is given, even at its default, is kept from spare play.
     changed = ["", "reuse = 2", "reuse = 4", "steps = 11", "deterministic = true"]
     assert len({*map(folder, changed), folder("settings = 'mine.toml'", "reuse = 3")}) == 6
+
+
+@pytest.mark.parametrize("edit", ['spare_play = "both"', "report = true", "thin_models = true"])
+def test_an_arm_that_takes_up_a_default_of_loop_gets_runs_of_its_own(tmp_path, edit):
+    usual, edited = (read_plan(plan_of(tmp_path, PLAN + text)) for text in ("", edit))
+
+    def directories():
+        return [trials.in_turns(plan, tmp_path)[0].directory for plan in (usual, edited)]
+
+    first, second = directories()
+    assert first != second
+    first.mkdir(parents=True)
+    (first / "settings.toml").write_text('spare_play = "none"\nreport = false\nthin_models = false')
+    assert directories() == [first, second]
+
+    # An earlier release stored the edited arm's runs under the other one's fingerprint.
+    (first / "settings.toml").write_text(edit)
+    of_usual, of_edited = directories()
+    assert of_edited == first
+    assert of_usual not in (first, second)
+
+
+def test_runs_that_took_no_step_get_no_verdict(learned, tmp_path, monkeypatch, caplog):
+    def end_at_the_bootstrap(due, *_):
+        for trial in due:
+            shutil.copytree(learned, trial.directory, ignore=shutil.ignore_patterns("00000[1-9]*"))
+            (trial.directory / "metrics.jsonl").write_text(json.dumps(metrics_of(learned)[0]))
+            (trial.directory / "trial.json").write_text('{"format_version": 1}')
+            yield trial, None
+
+    monkeypatch.setattr(scheduling, "train_here", end_at_the_bootstrap)
+    caplog.set_level("INFO", "kosumi")
+    with pytest.raises(RunError, match="before the first training step, which needs 50 positions"):
+        main.experiment(plan_of(tmp_path, PLAN + "[arms.b]"), tmp_path / "out")
+    rows = csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines())
+    assert [(row["verdict"], row["seeds"], row["elo"]) for row in rows] == [("failed", "0", "")] * 2
+    assert "is trained" not in caplog.text
 
 
 def test_a_gated_run_is_rated_by_the_models_that_played(learned, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from rl_loop.experiments import statistics
 from rl_loop.experiments.statistics import Curve
 from rl_loop.ratings import bradley_terry
-from selfplay.matches.statistics import score_of
+from selfplay.matches.statistics import ELO_PER_LOGIT, score_of
 
 
 def simulated(random, seeds, spread, lead=0, within=40, between=40):
@@ -46,14 +46,23 @@ def test_a_real_lead_is_found_and_lies_in_the_interval():
     assert simulated(random, 1, 20, lead=300)[1:3] == (None, "cannot tell")
 
 
-def test_the_seeds_that_it_asks_for_settle_about_half_of_the_cases():
-    random = np.random.default_rng(0)
-    first = [simulated(random, 3, 60, lead=70) for _ in range(200)]
-    more = round(
-        np.median([one.more_seeds for one in first if one.more_seeds and 60 < one.elo < 80])
-    )
-    settled = [simulated(random, 3 + more, 60, lead=70).verdict == "better" for _ in range(100)]
-    assert 0.3 < np.mean(settled) < 0.8
+def ratings_of(elos):
+    """As if the matches had measured each run exactly."""
+    return bradley_terry.Fit(np.ravel(elos) / ELO_PER_LOGIT, np.zeros((np.size(elos),) * 2))
+
+
+def compared(elos):
+    seeds = len(elos[0])
+    return statistics.compare(ratings_of(elos), range(seeds), range(seeds, 2 * seeds))
+
+
+@pytest.mark.parametrize("lead", [30, 60, 100])
+def test_the_seeds_that_it_asks_for_settle_four_cases_in_five(lead):
+    """The first three seeds show exactly the true lead, and the true spread of 60 Elo."""
+    random, means = np.random.default_rng(0), np.array([[lead], [0]])
+    seeds = 3 + compared(means + np.array([-60, 0, 60])).more_seeds
+    verdicts = [compared(random.normal(means, 60, (2, seeds))).verdict for _ in range(500)]
+    assert 0.76 <= verdicts.count("better") / len(verdicts) <= 0.88
 
 
 @pytest.mark.parametrize(("freedom", "table"), [(1, 12.706), (4, 2.776), (30, 2.042), (1e5, 1.96)])

@@ -34,8 +34,8 @@ def test_a_kill_right_after_a_model_is_stored_loses_no_figure(run, monkeypatch, 
         write(exporter, built)
         raise Killed
 
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Exporter, "write", write_and_die)
+    monkeypatch.setattr(Exporter, "write", write_and_die)
+    with pytest.raises(Killed):
         main.loop(run.path, steps=603, workers=1)
     assert (max(run.generations()), metrics.last(run.metrics)["generation"]) == (7, 6)
     assert Trial(None, 1, run.path).points(1)[-1].model.name == "000007"

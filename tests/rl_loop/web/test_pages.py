@@ -14,7 +14,6 @@ from sgfmill import sgf
 import main
 from dual_net import UserError
 from dual_net.load import load_model
-from rl_loop.reports import updater
 from rl_loop.run import metrics
 from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.server import Server
@@ -89,17 +88,18 @@ def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / MARKUP)
     metrics.append(run / "metrics.jsonl", metrics_of(run)[-1] | {"run_seconds": 100})
     main.loop(run, generations=1, generation_steps=12, report=True)
-    chain = list(metrics.read(run / "ratings.jsonl"))
+    *chain, closing = metrics.read(run / "ratings.jsonl")
+    assert chain[-1]["names"][0] == closing["names"][0] == str(run / "models/000007")
     assert len(chain) > 1
     assert all(a["players"][0] == b["players"][1] for a, b in itertools.pairwise(chain))
-    assert sum(match["points"] for match in chain) > len(chain) * updater.RATING_GAMES / 2
+    assert sum(match["points"] for match in chain) > sum(match["games"] for match in chain) / 2
 
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((run / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     expect(page.locator("h1")).to_have_text(f"Kosumi: {MARKUP}")
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 11
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 12
     figure = page.locator("figure").last
     figure.locator("input").fill("1")
     expect(figure.locator(".stone")).to_have_count(1)
