@@ -137,7 +137,8 @@ def train(trial: Trial) -> None:
     if file := arm.game.file:  # The run keeps the rules that it was planned with.
         flags["game"] = directory / Path(file.path).name
         files.write(flags["game"], file.source.encode())
-    generation_log.repair(RunDir(directory))  # The last line says what is left of the budget.
+    run = RunDir(directory)
+    generation_log.repair(run, metrics.last(run.metrics))  # It says what is left of the budget.
     if left := _budget_left(trial):
         flags |= left.limits() | {"deterministic": arm.deterministic}
         start_loop.loop(directory, warm_start_from=arm.warm_start_from, **flags)

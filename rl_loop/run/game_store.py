@@ -45,7 +45,7 @@ def _held_out_beside(
 class GameStore:
     def __init__(self, run: RunDir, work: WorkingDir, recorded: Mapping[str, Any]) -> None:
         """Takes up the run's records. `recorded` is its last line of metrics."""
-        recorded = generation_log.repair(run) or recorded
+        recorded = generation_log.repair(run, recorded) or recorded
         self.work = work
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)

@@ -44,9 +44,13 @@ def read(run: RunDir) -> list[Line]:
     return [*lines, missing] if missing else lines
 
 
-def repair(run: RunDir) -> Line | None:
-    """Appends and returns the newest model's line, if that is missing. For the run's one writer."""
-    _, missing = _stored_and_missing(run)
+def repair(run: RunDir, last: Mapping[str, Any]) -> Line | None:
+    """Appends and returns the newest model's line, if that is missing. For the run's one writer.
+
+    `last` is the last line of the metrics, which spares reading them again if all is well.
+    """
+    is_behind = last.get("generation", -1) < max(run.generations(), default=-1)
+    missing = _stored_and_missing(run)[1] if is_behind else None
     if missing:
         log.warning(
             "%s had no line for its newest model, %s. %s",

@@ -41,21 +41,21 @@ def test_a_kill_right_after_a_model_is_stored_loses_no_figure(run, monkeypatch, 
     assert Trial(None, 1, run.path).points(1)[-1].model.name == "000007"
 
     with caplog.at_level(logging.WARNING, "kosumi"):
-        restored = generation_log.repair(run)
+        restored = generation_log.repair(run, metrics.last(run.metrics))
     *_, before, last = metrics_of(run.path)
     assert last == restored
     assert (last["generation"], last["step"]) == (7, 603)
     assert min(last["train"]["loss"], last["holdout"]["loss"]) > 0
     assert last["cpu_seconds"] > before["cpu_seconds"]
     assert "000007. It was restored" in caplog.text
-    assert generation_log.repair(run) is None
+    assert generation_log.repair(run, metrics.last(run.metrics)) is None
 
 
 def test_a_line_whose_model_was_never_stored_is_dropped(run):
     lines = metrics_of(run.path)
     with pytest.raises(Killed), generation_log.recording(run, lines[-1] | {"generation": 7}):
         raise Killed
-    assert generation_log.repair(run) is None
+    assert generation_log.repair(run, metrics.last(run.metrics)) is None
     assert generation_log.read(run) == metrics_of(run.path) == lines
 
 
@@ -70,6 +70,7 @@ def test_a_lost_line_is_rebuilt_and_the_newest_model_is_rated(run, lines_kept):
     assert (last.model.name, last.steps) == ("000006", 600)
 
 
+@pytest.mark.slow
 def test_a_resumed_loop_appends_the_lost_line_and_says_so(run, caplog):
     keep_lines(run, 6)
     with caplog.at_level(logging.WARNING, "kosumi"):
