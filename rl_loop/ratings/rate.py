@@ -146,7 +146,8 @@ def _league(
     workers = WorkerSettings.pick(asked)
     for spec in present.values():
         if spec.model:
-            memory.require(machine_share.memory_for(workers, process, spec.model.network))
+            network, both = spec.model.network, (rules.readouts, rules.readouts)
+            memory.require(machine_share.memory_for(workers, process, network, *both))
     if len(present) < 2:
         raise UserError("Ratings need two players. Let the run go on, or give --anchors.")
     shares = machine_share.for_matches(workers, process, game.spec.width)

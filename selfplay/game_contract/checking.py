@@ -41,8 +41,9 @@ def check(game: Game, games: int, seconds: float, seed: int) -> int:
         started = time.monotonic()
         moves, answers = plain.run(functools.partial(_checked_game, plain, draw, untried))
         spent, checked = spent + time.monotonic() - started, checked + 1
-        with game_files.naming_faults(game.file):  # The first time, this compiles.
-            comparison.compare(game, plain, moves, answers)
+        if game.file:  # A built-in game is written for the compiler, and has no plain form.
+            with game_files.naming_faults(game.file):  # The first time, this compiles.
+                comparison.compare(game, plain, moves, answers)
         # The positions with one player to move, since Kosumi adds a plane for the turn.
         alike = [a for a in answers[:-1] if a["play"].to_play == answers[0]["play"].to_play]
         planes_seen, longest = planes_seen | {a["encode"] for a in alike}, max(longest, len(alike))

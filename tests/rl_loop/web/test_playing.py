@@ -196,7 +196,7 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
 @pytest.mark.parametrize(("name", "size"), [("hex", 5), ("connect_four", None), (BREAKTHROUGH, 6)])
 def test_the_reports_replay(page, name, size):
     game = browser_game(name, size).game
-    moves, state = game_contract.random_game(game, random.Random(0)), game.start()
+    (_, moves), state = game_contract.random_game(game, random.Random(0)), game.start()
     frames = RunHistory(None, game, None, [], [], [])._frames(moves)
     look = drawing.look_of(game)
     figure = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)

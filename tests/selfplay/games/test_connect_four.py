@@ -48,7 +48,9 @@ def test_the_mirror_turns_planes_and_moves_together():
 
 def test_the_loop_learns_to_beat_random(connect_four):
     def wins(model):
-        return main.evaluate(model, "random", games=100, readouts=1, seed=1, workers=1).wins
+        """Without the solver, which would take every win in one for any network."""
+        how = {"games": 100, "readouts": 1, "seed": 1, "workers": 1, "solver": False}
+        return main.evaluate(model, "random", **how).wins
 
     assert wins(connect_four) >= 90
     assert wins(connect_four / "models" / "000000-bootstrap") < 70
