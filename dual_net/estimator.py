@@ -15,7 +15,7 @@ from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.spec import side_to_move
 from dual_net.support import plugins
 from dual_net.support.errors import UserError
-from dual_net.support.tf import Tensor, has_fast_bfloat16, tf, tf1
+from dual_net.support.tf import Tensor, tf, tf1
 
 TRAINED, AVERAGE = "trained", "average"
 SAMPLES = "samples"
@@ -39,6 +39,7 @@ def model_fn(
     `params` holds settings by name, as `make_estimator` takes them from a working directory.
     Where they give no size, the network has that of the checkpoint in `config.model_dir`.
     `params["towers"]` splits a training batch into so many parts, which can run side by side.
+    `params["on_gpu"]` says where it trains. By default, that is any GPU that TensorFlow sees.
     """
     params = params or {}
     network, settings = NetworkSettings.pick(params), TrainSettings.pick(params)
@@ -47,10 +48,12 @@ def model_fn(
     planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.spec.input_shape])
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
-    in_bfloat16 = training and trains_in_bfloat16(network, settings)
+    in_bfloat16 = training and settings.precision == "bfloat16"
+    on_gpu = params["on_gpu"] if "on_gpu" in params else bool(tf.config.get_visible_devices("GPU"))
+    fast_trunk = training and not (in_bfloat16 or on_gpu)
     with tf1.variable_scope(scope):
         outputs = towers.apply(
-            functools.partial(_apply, network, training=training),
+            functools.partial(_apply, network, training=training, fast_trunk=fast_trunk),
             tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes,
             params.get("towers", 1) if training else 1,
         )
@@ -90,15 +93,11 @@ def _stored_shapes(directory: str) -> dict[str, list[int]]:
     return {n.removeprefix(f"{AVERAGE}/"): s for n, s in stored if n.startswith(f"{AVERAGE}/")}
 
 
-def trains_in_bfloat16(network: NetworkSettings, settings: TrainSettings) -> bool:
-    if settings.precision == "auto":
-        return network.network is None and has_fast_bfloat16()
-    return settings.precision == "bfloat16"
-
-
-def _apply(network: NetworkSettings, planes: Tensor, training: bool) -> dict[str, Tensor]:
+def _apply(
+    network: NetworkSettings, planes: Tensor, training: bool, fast_trunk: bool
+) -> dict[str, Tensor]:
     if not network.network:
-        return residual_network(planes, training, network)
+        return residual_network(planes, training, network, fast_trunk)
     outputs = plugins.call(network.network, planes, training, network)
     if not isinstance(outputs, dict):
         raise UserError(f"{network.network} must return a dict of outputs by name.")

@@ -36,10 +36,8 @@ def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -
     for_each_position = COPIES_OF_A_BATCH * row_type(network.spec).itemsize
     is_built_in = network.network is None  # Nothing is known of a user's own network.
     if is_built_in and not on_gpu:
-        from dual_net.estimator import trains_in_bfloat16  # The actors do without TensorFlow.
-
         activations = network.spec.points * network.channels * (2 * network.blocks + 2)
-        in_bfloat16 = trains_in_bfloat16(network, training)
+        in_bfloat16 = training.precision == "bfloat16"
         for_each_position += activations * (BFLOAT16_BYTES if in_bfloat16 else FLOAT32_BYTES)
     what = f"a batch of {training.batch_size:,} positions"
     return Need(training.batch_size * for_each_position, what, "--batch_size")

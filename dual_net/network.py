@@ -1,63 +1,56 @@
 """The policy/value network: a residual trunk and small heads. No weight depends on the board."""
 
-from dual_net import layers
-from dual_net.settings import NetworkSettings
-from dual_net.spec import GameSpec, side_to_move
-from dual_net.support.tf import Tensor, has_fast_bfloat16, tf, tf1
+from typing import NamedTuple
 
-POOLING_INTERVAL = 3
-SCORE_SCALE = 20.0
+from dual_net.layers import Dense, TrunkLayer
+from dual_net.settings import NetworkSettings
+from dual_net.spec import SCORE_SCALE
+from dual_net.support.tf import Tensor, tf, tf1
+from dual_net.trunk.plan import plan_of
+
+
+class Features(NamedTuple):
+    """What the heads get from the trunk's last layer."""
+
+    at_points: list[Tensor]  # [B * H * W, units], from each dense layer that reads every point.
+    mean: Tensor  # [B, C], over the board,
+    peaks: Tensor  # as is this maximum. A mean would drown out the one point that decides a game.
 
 
 def residual_network(
-    planes: Tensor, training: bool, settings: NetworkSettings
+    planes: Tensor, training: bool, settings: NetworkSettings, fast_trunk: bool = False
 ) -> dict[str, Tensor]:
     """Maps planes [B, H, W, P] to outputs for the player to move.
 
     `policy_logits` is [B, moves] and `value_logit` is [B]. A game that has such targets also gets
     the extra heads: `score`, [B], and `ownership_logits`, [B, H*W]. The trunk computes in the
-    type of `planes`, and the heads in float32.
+    type of `planes`, and the heads in float32. `fast_trunk` is for training in float32 on a CPU.
     """
     spec, width = settings.spec, settings.channels
     has_score = spec.has_score and settings.extra_heads
-    scalars = _scalars(tf.cast(planes, tf.float32), spec)
-
-    # With the batch inside, oneDNN gets a kernel's gradient wrong if the kernel is the taller.
-    is_fast = planes.dtype == tf.bfloat16 and has_fast_bfloat16()
-    layout = layers.Layout(batch_inside=is_fast and spec.height >= 3)
-
-    def convolve(x: Tensor, name: str, kernel_size: int = 3) -> Tensor:
-        x = layers.convolution(x, width, kernel_size, layout, name)
-        return layers.batch_norm(x, training, f"{name}_norm")
-
-    def pool(x: Tensor) -> Tensor:
-        mean = tf.cast(layout.mean(x), tf.float32)
-        return tf.concat([scalars, mean], axis=1)  # Channels last, where a wider network adds more.
-
-    trunk = tf.nn.relu(convolve(layout.of_planes(planes[..., : spec.trunk_planes]), "stem"))
-    for block in range(settings.blocks):
-        x = tf.nn.relu(convolve(trunk, f"block{block}_a"))
-        if block % POOLING_INTERVAL == 1:
-            # The whole board biases each point, as in KataGo.
-            bias = layers.dense(pool(x), width, f"block{block}_pool")
-            x += layout.at_every_point(tf.cast(bias, x.dtype))
-        trunk = tf.nn.relu(trunk + convolve(x, f"block{block}_b"))
-
-    head = tf.nn.relu(convolve(trunk, "head", kernel_size=1))
-    points = tf.reshape(tf.cast(head, tf.float32), [-1, width])
-    policy = layout.by_position(_output(points, spec.moves_per_point, "policy"), spec.points)
-    outputs = {}
+    scalars = tf.stack(spec.scalars_of(tf.cast(planes, tf.float32)), axis=1)
+    trunk = [
+        TrunkLayer(layer, width if index else spec.trunk_planes, width, scalars.shape[1])
+        for index, layer in enumerate(plan_of(settings.blocks))
+    ]
+    point_heads = [_output("policy", width, spec.moves_per_point)]
     if spec.has_ownership and settings.extra_heads:
-        outputs["ownership_logits"] = layout.by_position(
-            _output(points, 1, "ownership"), spec.points
-        )
-    # A mean would drown out the one point that decides a game.
-    peaks = tf.cast(layout.maximum(head, training), tf.float32)
-    hidden = layers.dense(pool(head), 4 * width, "summary")
-    hidden += layers.dense(peaks, 4 * width, "peaks", use_bias=False)
+        point_heads.append(_output("ownership", width, 1))
+
+    if fast_trunk:
+        features = _fast_features(planes, scalars, trunk, point_heads)
+    else:
+        features = _features(planes, scalars, trunk, point_heads, training)
+    policy, *ownership = (tf.reshape(x, [-1, spec.points * x.shape[1]]) for x in features.at_points)
+    outputs = {"ownership_logits": ownership[0]} if ownership else {}
+
+    # The channels come last, where a wider network adds more.
+    pooled = tf.concat([scalars, features.mean], axis=1)
+    hidden = Dense("summary", pooled.shape[1], 4 * width)(pooled)
+    hidden += Dense("peaks", width, 4 * width, has_bias=False)(features.peaks)
     # What belongs to no point: the extra moves, then the value, then any score.
     extra = spec.extra_moves
-    summary = _output(tf.nn.relu(hidden), extra + 1 + has_score, "board")
+    summary = _output("board", 4 * width, extra + 1 + has_score)(tf.nn.relu(hidden))
     outputs["policy_logits"] = tf.concat([policy, summary[:, :extra]], axis=1) if extra else policy
     outputs["value_logit"] = summary[:, extra]
     if has_score:
@@ -65,16 +58,50 @@ def residual_network(
     return outputs
 
 
-def _scalars(planes: Tensor, spec: GameSpec) -> Tensor:
-    """[B, 1 + number planes]: which player is to move, and each number as that player sees it.
+def _features(
+    planes: Tensor,
+    scalars: Tensor,
+    trunk: list[TrunkLayer],
+    point_heads: list[Dense],
+    training: bool,
+) -> Features:
+    def mean_of(x: Tensor) -> Tensor:
+        return tf.cast(tf.reduce_mean(x, axis=[1, 2]), tf.float32)
 
-    They bypass the convolutions, whose eight-bit weights are too coarse for a number.
-    """
-    side = side_to_move(planes)
-    numbers = [(planes[:, 0, 0, plane] - zero) / scale for plane, zero, scale in spec.number_planes]
-    return tf.stack([side, *(side * number for number in numbers)], axis=1)
+    x, outputs = planes[..., : trunk[0].kernel.shape[2]], list[Tensor]()
+    for layer in trunk:
+        x = layer.norm(tf.nn.conv2d(x, tf.cast(layer.kernel, x.dtype), 1, "SAME"), training)
+        x = tf.nn.relu(x if layer.plan.skip is None else outputs[layer.plan.skip] + x)
+        if layer.pool:  # The whole board biases each point, as in KataGo.
+            bias = layer.pool(tf.concat([scalars, mean_of(x)], axis=1))
+            x += tf.reshape(tf.cast(bias, x.dtype), [-1, 1, 1, x.shape[-1]])
+        outputs.append(x)
+    points = tf.reshape(tf.cast(x, tf.float32), [-1, x.shape[-1]])
+    peaks = tf.cast(tf.reduce_max(x, axis=[1, 2]), tf.float32)
+    return Features([head(points) for head in point_heads], mean_of(x), peaks)
 
 
-def _output(x: Tensor, units: int, name: str) -> Tensor:
+def _fast_features(
+    planes: Tensor, scalars: Tensor, trunk: list[TrunkLayer], point_heads: list[Dense]
+) -> Features:
+    """What `_features` gives in training, from Kosumi's own kernels."""
+    from dual_net.trunk import operation  # It brings Numba, which nothing else here needs.
+
+    weights = [weight for layer in trunk for weight in layer.weights]
+    top = tf.concat([head.kernel for head in point_heads], axis=1)
+    plan = [layer.plan for layer in trunk]
+    at_points, mean, peaks, statistics = operation.apply(plan, planes, scalars, [*weights, top])
+
+    count = tf.cast(tf.shape(at_points)[0], tf.float32)
+    means, variances = tf.unstack(statistics, axis=1)
+    unbiased = variances * (count / tf.maximum(count - 1, 1))
+    for layer, *of_batch in zip(trunk, tf.unstack(means), tf.unstack(unbiased), strict=True):
+        layer.norm.follow(*of_batch)
+    by_head = tf.split(at_points, [head.kernel.shape[1] for head in point_heads], axis=1)
+    biased = [x + head.bias for x, head in zip(by_head, point_heads, strict=True)]
+    return Features(biased, mean, peaks)
+
+
+def _output(name: str, inputs: int, units: int) -> Dense:
     # Small weights make an untrained network play evenly instead of following noise.
-    return layers.dense(x, units, name, initializer=tf1.random_normal_initializer(stddev=0.01))
+    return Dense(name, inputs, units, initializer=tf1.random_normal_initializer(stddev=0.01))

@@ -26,6 +26,7 @@ GRID_SYMMETRIES: dict[str, Callable[[Array], Array]] = {
     "mirror_antidiagonal": lambda grid: np.rot90(grid.T, 2),
 }
 FIRST_PLAYER_PLANE = -1  # In every game, the last plane is ones when the first player is to move.
+SCORE_SCALE = 20.0  # The points for which the built-in network's last layer gives 1.
 
 
 class Symmetry(NamedTuple):
@@ -84,6 +85,16 @@ class GameSpec:
         at_points = self.point_permutations[:, :, None] * self.moves_per_point + kinds[:, None, :]
         extra = range(self.moves - self.extra_moves, self.moves)
         return np.array([[*moves.flat, *extra] for moves in at_points], np.int32)
+
+    def scalars_of(self, planes: Any) -> list[Any]:
+        """Which player is to move, and each number as that player sees it: each is [B].
+
+        They bypass the convolutions, whose eight-bit weights are too coarse for a number. It takes
+        arrays and tensors of floats.
+        """
+        side = side_to_move(planes)
+        numbers = [(planes[:, 0, 0, at] - zero) / scale for at, zero, scale in self.number_planes]
+        return [side, *(side * number for number in numbers)]
 
     def describe(self) -> str:
         return f"{self.name} on {self.width}x{self.height}"

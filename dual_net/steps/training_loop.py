@@ -67,8 +67,6 @@ def run_training(
     if writes and start is None:
         work.store()
     on_first_step = (store_settings or work.store) if writes else lambda: None
-    if on_gpu and work.training.precision == "auto":  # Otherwise the processor would decide.
-        work = replace(work, training=replace(work.training, precision="float32"))
     if task:  # A cluster's tasks cannot change graphs together, so its network does not grow.
         work = replace(work, training=replace(work.training, growth_samples=0))
     # The step is mixed in so that calls with one seed do not repeat each other's shuffles.
@@ -102,7 +100,7 @@ def run_training(
                 file_system.remove(work.path / checkpoints.STATE)
             hook.expect(network, None if restores else ancestor)
             try:
-                training = _estimator(work, network, config, towers=tower_count)
+                training = _estimator(work, network, config, towers=tower_count, on_gpu=on_gpu)
                 with _seeded_keras(seed):  # For each graph, since others are built in between.
                     training.train(
                         lambda: input_fn.for_training(batches(), work.network.spec), hooks=hooks

@@ -13,15 +13,12 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Self-play needs GP
 # Otherwise the first session of a process, even an eager one, decides every session's threads.
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
 
-import llvmlite.binding
 import tensorflow as tf
-from tensorflow.python.util import _pywrap_util_port
 
 from dual_net.support.errors import RunError
 
 __all__ = [
     "Tensor",
-    "has_fast_bfloat16",
     "new_session",
     "plain_errors",
     "session_config",
@@ -72,9 +69,3 @@ def plain_errors() -> Iterator[None]:
                 "TensorFlow ran out of memory. Run the command again with a lower --batch_size."
             ) from error
         raise RunError(f"TensorFlow failed: {cause}") from error
-
-
-def has_fast_bfloat16() -> bool:
-    """False also where TensorFlow was imported before this module, without oneDNN."""
-    in_hardware = llvmlite.binding.get_host_cpu_features().get("avx512bf16")
-    return bool(in_hardware and _pywrap_util_port.IsMklEnabled())

@@ -10,6 +10,7 @@ from dual_net.trunk.compiled import LANES, inner, kernel
 from dual_net.trunk.forward import (
     MEAN,
     MOMENT,
+    PRECISION,
     SCALE,
     SHIFT,
     TOTAL,
@@ -52,7 +53,6 @@ def _pass_down(below: Layer, chunk: int, boards: int, scratch: Scratch) -> None:
 def through_layer(
     below: Layer,
     layer: Layer,
-    slopes: Array,
     u_back: Array,
     d_u: Array,
     pool_back: Array,
@@ -60,17 +60,17 @@ def through_layer(
     batch: Batch,
     scratch: Scratch,
 ) -> None:
-    """Adds to `d_u`, and to `d_pool`, which like `pool_back` belongs to the layer below.
-
-    The gradient of z is g * SCALE - z * slopes[0] - slopes[1].
-    """
-    grid, d_x = scratch.room.grid, scratch.out
+    """Adds to `d_u`, and to `d_pool`, which like `pool_back` belongs to the layer below."""
+    grid, norm, d_x = scratch.room.grid, layer.norm, scratch.out
     for chunk in range(-(-batch.size // batch.chunk)):
         boards = boards_in(batch, chunk)
         fill_input(below, batch, chunk, scratch, len(layer.z) < 0)
-        for group in range(slopes.shape[1]):
-            scale = load(layer.norm, (SCALE, group))
-            slope, level = load(slopes, (0, group)), load(slopes, (1, group))
+        for group in range(norm.shape[1]):
+            # Batch norm takes out of g its mean, and the part that goes with z.
+            scale = load(norm, (SCALE, group))
+            share = scale * (1 / (batch.size * grid.points))
+            slope = share * load(norm, (MOMENT, group)) * load(norm, (PRECISION, group))
+            level = share * load(norm, (TOTAL, group)) - slope * load(norm, (MEAN, group))
             for row in range(boards * grid.points):
                 z, g = load(layer.z, (chunk, group, row)), load(layer.g, (chunk, group, row))
                 store(scratch.d_out, (group, grid.cells[row]), g * scale - (z * slope + level))
@@ -110,7 +110,9 @@ def through_top(
             for board in range(boards):
                 share = load(d_summary, (0, group, first + board)) * (1 / grid.points)
                 peak = pooling.peak_of(x, group, board, grid)
-                for_peak = load(d_summary, (1, group, first + board))  # Of equals, the first gets it.
+                for_peak = load(
+                    d_summary, (1, group, first + board)
+                )  # Of equals, the first gets it.
                 for row in range(board * grid.points, (board + 1) * grid.points):
                     value = load(x, (group, row))
                     gradient = share + if_greater(peak, value, 0.0, for_peak)

@@ -15,7 +15,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba.config
 # Those that Numba compiles for, which NUMBA_CPU_FEATURES may limit.
-_features = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+_features = (
+    codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+)
 FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswith("+"))
 
 # The floats in a vector. LLVM makes do with any number, so the tests can choose it.

@@ -11,12 +11,13 @@ import numpy as np
 from dual_net.support.types import Array
 from dual_net.trunk import pooling, winograd
 from dual_net.trunk.compiled import LANES, inner, kernel
+from dual_net.trunk.plan import NORM_EPSILON
 from dual_net.trunk.vectors import if_greater, load, store, zeros
 from dual_net.trunk.winograd import Room
 
 # The rows of a layer's `norm`. Its output is z * SCALE + SHIFT. The last two are sums over the
 # batch: forwards of z and its square, and backwards of g and of g times z's distance from its mean.
-GAMMA, BETA, MEAN, VARIANCE, SCALE, SHIFT, TOTAL, MOMENT = range(8)
+MEAN, VARIANCE, PRECISION, SCALE, SHIFT, TOTAL, MOMENT = range(NORM_ROWS := 7)
 
 
 class Layer(NamedTuple):
@@ -29,7 +30,7 @@ class Layer(NamedTuple):
     skip: Array  # The `y` of the layer that is added before the ReLU.
     y: Array  # The output, if a later layer adds it.
     g: Array  # The gradient before the ReLU.
-    norm: Array  # [8, groups, LANES]
+    norm: Array  # [NORM_ROWS, groups, LANES]
     pool: Array  # The dense layer of a bias from the whole board.
 
 
@@ -87,13 +88,10 @@ def fill_input(below: Layer, batch: Batch, chunk: int, scratch: Scratch, keeps: 
 
 @kernel
 def through_layer(
-    below: Layer, layer: Layer, u: Array, batch: Batch, scratch: Scratch, epsilon: float
+    below: Layer, layer: Layer, u: Array, affine: Array, batch: Batch, scratch: Scratch
 ) -> None:
-    """Fills the layer's `z`, and its `norm` from the statistics of that."""
+    """Fills the layer's `z`, and its `norm` from the statistics of that and from gamma and beta."""
     grid, norm = scratch.room.grid, layer.norm
-    for group in range(norm.shape[1]):
-        store(norm, (TOTAL, group), zeros())
-        store(norm, (MOMENT, group), zeros())
     for chunk in range(-(-batch.size // batch.chunk)):
         boards = boards_in(batch, chunk)
         fill_input(below, batch, chunk, scratch, len(layer.z) > 0)
@@ -111,9 +109,11 @@ def through_layer(
         for lane in range(LANES):
             norm[MEAN, group, lane] = mean = norm[TOTAL, group, lane] / count
             norm[VARIANCE, group, lane] = max(norm[MOMENT, group, lane] / count - mean * mean, 0.0)
-            scale = norm[GAMMA, group, lane] / np.sqrt(norm[VARIANCE, group, lane] + epsilon)
-            norm[SCALE, group, lane] = scale
-            norm[SHIFT, group, lane] = norm[BETA, group, lane] - scale * mean
+            norm[PRECISION, group, lane] = precision = 1 / (
+                norm[VARIANCE, group, lane] + NORM_EPSILON
+            )
+            norm[SCALE, group, lane] = scale = affine[0, group, lane] * np.sqrt(precision)
+            norm[SHIFT, group, lane] = affine[1, group, lane] - scale * mean
 
 
 @kernel
@@ -131,5 +131,13 @@ def through_top(
                 outputs[first * grid.points + row, k] = scratch.out[k // LANES, row, k % LANES]
         for group in range(summary.shape[1]):
             for board in range(boards):
-                store(summary, (0, group, first + board), pooling.mean_of(scratch.x, group, board, grid))
-                store(summary, (1, group, first + board), pooling.peak_of(scratch.x, group, board, grid))
+                store(
+                    summary,
+                    (0, group, first + board),
+                    pooling.mean_of(scratch.x, group, board, grid),
+                )
+                store(
+                    summary,
+                    (1, group, first + board),
+                    pooling.peak_of(scratch.x, group, board, grid),
+                )

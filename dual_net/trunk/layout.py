@@ -44,19 +44,20 @@ def matrices(*leading: int, rows: int, dtype: Any = np.float32) -> Array:
     return aligned(*leading, round_up(rows, ROWS) | 1, LANES, dtype=dtype)
 
 
-def grouped(matrix: Array, rows: int | None = None) -> Array:
-    """[..., rows, columns] as [..., groups, rows, LANES]. Further `rows` are zeros."""
-    *leading, depth, columns = matrix.shape
-    result = aligned(*leading, groups_for(columns), rows or depth, LANES, dtype=matrix.dtype)
+def grouped(matrix: Array, multiple: int = 1) -> Array:
+    """[..., rows, columns] as [..., groups, rows, LANES], with zeros up to a multiple of rows."""
+    *leading, rows, columns = matrix.shape
+    shape = *leading, groups_for(columns), round_up(rows, multiple), LANES
+    result = aligned(*shape, dtype=matrix.dtype)
     for group, first in enumerate(range(0, columns, LANES)):
-        result[..., group, :depth, : columns - first] = matrix[..., first : first + LANES]
+        result[..., group, :rows, : columns - first] = matrix[..., first : first + LANES]
     return result
 
 
-def ungrouped(matrix: Array, rows: int, columns: int) -> Array:
-    """The reverse of `grouped`, as a new array."""
-    by_row = np.array(matrix[..., :rows, :].swapaxes(-3, -2), order="C")
-    return np.ascontiguousarray(by_row.reshape(*by_row.shape[:-2], -1)[..., :columns])
+def ungrouped(matrix: Array, columns: int) -> Array:
+    """The reverse of `grouped`."""
+    by_row = matrix.swapaxes(-3, -2)
+    return by_row.reshape(*by_row.shape[:-2], -1)[..., :columns]
 
 
 class Grid(NamedTuple):

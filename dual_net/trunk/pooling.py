@@ -8,7 +8,7 @@ import numpy as np
 
 from dual_net.support.types import Array
 from dual_net.trunk.compiled import LANES, inner
-from dual_net.trunk.layout import Grid, grouped, groups_for, round_up, ungrouped
+from dual_net.trunk.layout import Grid, grouped, round_up
 from dual_net.trunk.products import multiply
 from dual_net.trunk.vectors import if_greater, load, store, zeros
 
@@ -23,17 +23,10 @@ def grouped_scalars(scalars: Array) -> Array:
 def grouped_dense(weights: Array, bias: Array, scalars: int) -> Array:
     """A layer whose `weights` [S + C, units] read so many scalars, and then the channels."""
     first, channels = round_up(scalars + 1, LANES), len(weights) - scalars
-    matrix = np.zeros((first + round_up(channels, LANES), len(bias)), np.float32)
+    matrix = np.zeros((first + round_up(channels, LANES), len(bias)), weights.dtype)
     matrix[:scalars], matrix[scalars] = weights[:scalars], bias
     matrix[first : first + channels] = weights[scalars:]
     return grouped(matrix)
-
-
-def ungrouped_dense(matrix: Array, scalars: int, channels: int) -> tuple[Array, Array]:
-    """The reverse of `grouped_dense`, for a layer with as many units as channels."""
-    first = groups_for(scalars + 1) * LANES
-    rows = ungrouped(matrix, first + channels, channels)
-    return np.concatenate([rows[:scalars], rows[first:]]), rows[scalars]
 
 
 @inner

@@ -90,7 +90,9 @@ def _gradient_block(_: Any, a: Any, b: Any, out: Any, heights: Any, rows: Any, g
 
         def block_of(width: int) -> None:
             cells = _cells(builder, out, out_rows, GRADIENT_ROWS, width)
-            sums = [[cgutils.alloca_once_value(builder, read(builder, c)) for c in r] for r in cells]
+            sums = [
+                [cgutils.alloca_once_value(builder, read(builder, c)) for c in r] for r in cells
+            ]
             with cgutils.for_range(builder, rows) as loop:
                 offset = builder.mul(loop.index, INDEX(LANES))
                 a_row, b_row = moved(builder, a, offset), moved(builder, b, offset)

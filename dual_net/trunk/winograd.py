@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from dual_net.support.types import Array
 from dual_net.trunk.compiled import LANES, inner, kernel
-from dual_net.trunk.layout import PATCH, Grid, matrices
+from dual_net.trunk.layout import PATCH, Grid, aligned, grouped, matrices
 from dual_net.trunk.products import add_gradient, multiply
 from dual_net.trunk.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
 
@@ -43,7 +43,9 @@ def _transform_by(matrix: Array) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         def cell(first: Any, steps: Any, row: int, column: int) -> Any:
-            for step, count in zip(cgutils.unpack_tuple(builder, steps), (row, column), strict=True):
+            for step, count in zip(
+                cgutils.unpack_tuple(builder, steps), (row, column), strict=True
+            ):
                 first = moved(builder, first, builder.mul(step, INDEX(count * LANES)))
             return first
 
@@ -85,10 +87,20 @@ def _steps(array: Array, side: int) -> tuple[int, int]:
     return side * step, step
 
 
+def g_of(kernel: Array, multiple: int) -> Array:
+    """[9 or 1, groups, depth, LANES], from [size, size, inputs, outputs]. See `grouped`."""
+    size, _, inputs, outputs = kernel.shape
+    return grouped(kernel.reshape(size**2, inputs, outputs), multiple)
+
+
+def room_for_u(g: Array) -> Array:
+    """[25 or 1, groups, depth, LANES]. A 1x1 kernel is its own U."""
+    return g if len(g) == 1 else aligned(PRODUCTS, *g.shape[1:])
+
+
 @kernel
 def transform_kernel(g: Array, u: Array) -> None:
-    """From [9, groups, depth, LANES] to U, which is [25, groups, depth, LANES]."""
-    for group in range(g.shape[1]):
+    for group in range(g.shape[1] if len(g) > 1 else 0):
         for k in range(g.shape[2]):
             first = 0, group, k
             _by_g(address(g, first), _steps(g, 3), address(u, first), _steps(u, PATCH))
@@ -97,7 +109,7 @@ def transform_kernel(g: Array, u: Array) -> None:
 @kernel
 def transform_gradient(d_u: Array, d_g: Array) -> None:
     """The gradient of a kernel from that of its U."""
-    for group in range(d_g.shape[1]):
+    for group in range(d_g.shape[1] if len(d_g) > 1 else 0):
         for k in range(d_g.shape[2]):
             first = 0, group, k
             _by_g_t(address(d_u, first), _steps(d_u, PATCH), address(d_g, first), _steps(d_g, 3))
