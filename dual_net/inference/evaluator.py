@@ -1,6 +1,7 @@
-"""Runs a model with ONNX Runtime."""
+"""Runs a model, with the fast trunk or with ONNX Runtime."""
 
 import functools
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,24 +26,30 @@ class Evaluation(NamedTuple):
 class Evaluator:
     """Maps planes [B, H, W, P] to an `Evaluation`, in int8 if the model allows it.
 
-    On a GPU, given by its index, it computes in half precision.
+    On a GPU, given by its index, it computes in half precision. On a CPU, the fast trunk evaluates
+    the built-in network, unless `fast_trunk` is false. ONNX Runtime does all the rest.
     """
 
-    def __init__(self, model: Model, int8: bool = True, gpu: int | None = None) -> None:
-        self.model, self._gpu = model, gpu
+    def __init__(
+        self, model: Model, int8: bool = True, gpu: int | None = None, fast_trunk: bool = True
+    ) -> None:
+        self.model, self._gpu, self._spec = model, gpu, model.network.spec
         self._in_int8 = int8 and gpu is None and bool(model.int8_ranges)
         self._is_streamlined = self._in_int8 and model.network.network is None
-        graph = self._whole_graph = _playing_graph(model)
+        self._player = _fast_player(model, self._in_int8) if fast_trunk and gpu is None else None
+        if self._player is None:
+            self._check_sizes()
+            self._searched = [name for name in SEARCH_OUTPUTS if name in _outputs_of(self.session)]
+
+    @functools.cached_property
+    def session(self) -> Any:
+        """ONNX Runtime's, for the outputs that the search needs."""
+        graph = _playing_graph(self.model)
         if self._is_streamlined:
             from dual_net.inference.streamlining import streamlined
 
             graph = streamlined(graph, SEARCH_OUTPUTS)
-        self.session = self._open(graph)
-        self._input = self.session.get_inputs()[0].name
-        self._input_type = INPUT_TYPES.get(self.session.get_inputs()[0].type, np.float32)
-        self._searched = [name for name in SEARCH_OUTPUTS if name in _outputs_of(self.session)]
-        self._spec = model.network.spec
-        self._check_sizes()
+        return self._open(graph)
 
     def _open(self, graph: bytes) -> Any:
         if self._gpu is not None:
@@ -55,13 +62,16 @@ class Evaluator:
 
     @functools.cached_property
     def _whole_session(self) -> Any:
-        return self._open(self._whole_graph) if self._is_streamlined else self.session
+        return self._open(_playing_graph(self.model)) if self._is_streamlined else self.session
 
     def _check_sizes(self) -> None:
         """The answers go to compiled code, which trusts the sizes that the model declares."""
         tensors = [*self.session.get_inputs(), *self.session.get_outputs()]
         found = {tensor.name: tensor.shape[1:] for tensor in tensors}
-        declared = {self._input: list(self._spec.input_shape), "policy_output": [self._spec.moves]}
+        declared = {
+            tensors[0].name: list(self._spec.input_shape),
+            "policy_output": [self._spec.moves],
+        }
         for name, shape in declared.items():
             sizes = zip(found[name], shape, strict=False)
             if any(isinstance(size, int) and size != wanted for size, wanted in sizes):
@@ -71,6 +81,8 @@ class Evaluator:
                 )
 
     def __call__(self, planes: Array) -> Evaluation:
+        if self._player:
+            return Evaluation(*self._player(planes))
         side, (policy, value, *score) = self._run(self.session, self._searched, planes)
         return Evaluation(policy, side * value.ravel(), side * (score[0] if score else 0))
 
@@ -83,11 +95,27 @@ class Evaluator:
 
     def _run(self, session: Any, outputs: list[str], planes: Array) -> tuple[Array, list[Array]]:
         planes = planes.astype(np.float32, copy=False)
-        count, batch = len(planes), planes.astype(self._input_type, copy=False)
+        tensor, count = session.get_inputs()[0], len(planes)
+        batch = planes.astype(INPUT_TYPES.get(tensor.type, np.float32), copy=False)
         if self._gpu is not None:  # cuDNN plans anew whenever the batch's size changes.
             batch = np.resize(batch, (1 << (count - 1).bit_length(), *self._spec.input_shape))
-        answers = session.run(outputs, {self._input: batch})
+        answers = session.run(outputs, {tensor.name: batch})
         return side_to_move(planes), [answer[:count] for answer in answers]
+
+
+def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Array]] | None:
+    from dual_net.trunk import exported, integers, playing  # Numba takes a while to import.
+
+    network, ranges = model.network, model.int8_ranges or {}
+    if network.network or model.is_minigo or model.counts_area:
+        return None
+    weights = exported.weights_of(model.graph, network.spec, network.blocks, network.channels)
+    if weights is None:
+        return None
+    rounded = weights.inputs[1:-1]
+    if in_int8 and integers.IS_AVAILABLE and ranges.keys() >= set(rounded):
+        return playing.Player(weights, network.spec, [ranges[name] for name in rounded])
+    return playing.Player(weights, network.spec, None)
 
 
 def _playing_graph(model: Model) -> bytes:

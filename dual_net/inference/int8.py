@@ -13,12 +13,12 @@ from onnx import helper, numpy_helper
 
 from dual_net.inference.onnx_runtime import open_session
 from dual_net.support.types import Array
+from dual_net.trunk.rounding import rounded_kernel, scale_and_zero
 
 Ranges: TypeAlias = dict[str, tuple[float, float]]
 
 # Seven bits: on processors without VNNI, products of eight-bit weights saturate.
 WEIGHT_LIMIT = 63
-ACTIVATION_LIMIT = 255
 CHUNK = 16  # Positions whose activations are held in memory at once.
 
 
@@ -64,17 +64,16 @@ def quantize(graph: bytes, ranges: Ranges) -> bytes:
 
     def round_activation(node: Any) -> None:
         name = node.output[0]
-        scale, zero = _scale_and_zero(*ranges[name])
+        scale, zero = scale_and_zero(*ranges[name])
         grid = constant(f"{name}/scale", scale, np.float32), constant(f"{name}/0", zero, np.uint8)
         node.output[0] = f"{name}/float"
         nodes.append(helper.make_node("QuantizeLinear", [node.output[0], *grid], [f"{name}/q"]))
         nodes.append(helper.make_node("DequantizeLinear", [f"{name}/q", *grid], [name]))
 
-    def round_weights(node: Any, index: int, scales: Array, dtype: Any) -> None:
+    def use_integers(node: Any, index: int, values: Array, scales: Array, dtype: Any) -> None:
         name = f"{node.output[0]}/weights{index}"
-        values = numpy_helper.to_array(weights[node.input[index]])
         inputs = [
-            constant(f"{name}/q", round_keeping_sums((values.T / scales).T), dtype),
+            constant(f"{name}/q", values, dtype),
             constant(f"{name}/scale", scales, np.float32),
             constant(f"{name}/0", np.zeros_like(scales), dtype),
         ]
@@ -84,35 +83,20 @@ def quantize(graph: bytes, ranges: Ranges) -> bytes:
     for node in model.graph.node:
         if node.op_type == "Conv" and node.input[0] in ranges and node.input[1] in weights:
             kernel = numpy_helper.to_array(weights[node.input[1]])
-            largest = np.abs(kernel).reshape(len(kernel), -1).max(axis=1)
-            scales = np.maximum(largest, 1e-3 * largest.max() + 1e-9) / WEIGHT_LIMIT
-            round_weights(node, 1, scales, np.int8)
+            rounded, scales = rounded_kernel(kernel, WEIGHT_LIMIT)
+            use_integers(node, 1, rounded, scales, np.int8)
             if len(node.input) > 2:
-                input_scale, _ = _scale_and_zero(*ranges[node.input[0]])
-                round_weights(node, 2, scales * np.float32(input_scale), np.int32)
+                input_scale, _ = scale_and_zero(*ranges[node.input[0]])
+                bias, scales = (
+                    numpy_helper.to_array(weights[node.input[2]]),
+                    scales * np.float32(input_scale),
+                )
+                use_integers(node, 2, np.rint(bias / scales), scales, np.int32)
         nodes.append(node)
         if node.output[0] in ranges:
             round_activation(node)
     used = {name for node in nodes for name in node.input}
     kept = [tensor for tensor in model.graph.initializer if tensor.name in used]
-    rounded = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, kept)
-    model.graph.CopyFrom(rounded)
+    in_int8 = helper.make_graph(nodes, "int8", model.graph.input, model.graph.output, kept)
+    model.graph.CopyFrom(in_int8)
     return bytes(model.SerializeToString())
-
-
-def round_keeping_sums(weights: Array) -> Array:
-    """Rounds [out, in, height, width] so that each 3x3 patch keeps its sum; a bias, to the nearest.
-
-    Neighbouring points are alike, so a patch's errors would add up, and the pools would turn them
-    into a bias of the value (Guo et al. 2022, "SQuant").
-    """
-    patches = weights.reshape(*weights.shape[:2], -1)
-    floors, remainders = np.divmod(patches, 1)
-    rank = (-remainders).argsort().argsort()
-    rounded: Array = floors + (rank < np.rint(remainders.sum(axis=-1, keepdims=True)))
-    return rounded.reshape(weights.shape)
-
-
-def _scale_and_zero(low: float, high: float) -> tuple[float, int]:
-    scale = (high - low) / ACTIVATION_LIMIT
-    return scale, round(-low / scale)

@@ -82,7 +82,8 @@ def with_int8(exact: Model, planes: Array) -> Model:
     """Calibrates int8 on half of `planes`, and keeps it if it agrees with float on the rest."""
     ranges = int8.measure_ranges(exact.graph, planes[::2])
     rounded = dataclasses.replace(exact, int8_ranges=ranges or None)
-    wanted, found = Evaluator(exact)(planes[1::2]), Evaluator(rounded)(planes[1::2])
+    # ONNX Runtime's integers are the coarsest that any machine plays with.
+    wanted, found = (Evaluator(m, fast_trunk=False)(planes[1::2]) for m in (exact, rounded))
     policy_shift = np.abs(wanted.policy - found.policy).sum(axis=1).mean() / 2
     value_shift = np.abs(wanted.value - found.value).mean()
     if policy_shift <= MAX_POLICY_SHIFT and value_shift <= MAX_VALUE_SHIFT:

@@ -29,15 +29,19 @@ HAS_32_REGISTERS = "avx512f" in FEATURES or "sse2" not in FEATURES  # ARM has th
 _sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 EDITION = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
 
+# Without Numba's runtime, passing a tuple of arrays costs no reference counting.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+# A function compiles sooner if it needs no way in from Python.
+INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compiles on first use, for all shapes at once. It checks no index, and holds no GIL."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False)
+    compiled = numba.njit(function, nogil=True, **OPTIONS)
     compiled._cache = KernelCache(function, EDITION)
     return cast(Function, compiled)
 
 
 def inner(function: Function) -> Function:
-    """A kernel that only kernels call. It compiles sooner, since it needs no way in from Python."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **options))
+    """A kernel that only kernels call."""
+    return cast(Function, numba.njit(function, **INNER_OPTIONS))

@@ -36,14 +36,14 @@ def _add_outer_product(builder: Any, sums: Any, numbers: list[Any], vectors: lis
             builder.store(builder.fadd(builder.load(total), term, flags=FUSABLE), total)
 
 
-def _group(builder: Any, pointer: Any, group: Any, rows: Any) -> Any:
+def later_group(builder: Any, pointer: Any, group: Any, rows: Any) -> Any:
     """The same row in a later group, of a matrix with so many rows."""
     group = INDEX(group) if isinstance(group, int) else group
     return moved(builder, pointer, builder.mul(group, builder.mul(rows, INDEX(LANES))))
 
 
 def _cells(builder: Any, out: Any, out_rows: Any, rows: int, width: int) -> list[list[Any]]:
-    groups = [_group(builder, out, group, out_rows) for group in range(width)]
+    groups = [later_group(builder, out, group, out_rows) for group in range(width)]
     return [[moved(builder, group, row * LANES) for group in groups] for row in range(rows)]
 
 
@@ -65,10 +65,10 @@ def _block(_: Any, a: Any, b: Any, out: Any, heights: Any, depth: Any, groups: A
             cells = _cells(builder, out, out_rows, ROWS, width)
             sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in r] for r in cells]
             with cgutils.for_range_slice(builder, INDEX(0), depth, INDEX(UNROLLED)) as (k, _):
-                column = _group(builder, a, builder.udiv(k, INDEX(LANES)), a_rows)
+                column = later_group(builder, a, builder.udiv(k, INDEX(LANES)), a_rows)
                 column = moved(builder, column, builder.urem(k, INDEX(LANES)))
                 b_row = moved(builder, b, builder.mul(k, INDEX(LANES)))
-                b_groups = [_group(builder, b_row, group, b_rows) for group in range(width)]
+                b_groups = [later_group(builder, b_row, group, b_rows) for group in range(width)]
                 for step in range(UNROLLED):
                     numbers = [moved(builder, column, row * LANES + step) for row in range(ROWS)]
                     vectors = [moved(builder, group, step * LANES) for group in b_groups]
@@ -97,7 +97,7 @@ def _gradient_block(_: Any, a: Any, b: Any, out: Any, heights: Any, rows: Any, g
                 offset = builder.mul(loop.index, INDEX(LANES))
                 a_row, b_row = moved(builder, a, offset), moved(builder, b, offset)
                 numbers = [moved(builder, a_row, column) for column in range(GRADIENT_ROWS)]
-                vectors = [_group(builder, b_row, group, b_rows) for group in range(width)]
+                vectors = [later_group(builder, b_row, group, b_rows) for group in range(width)]
                 _add_outer_product(builder, sums, numbers, vectors)
             _write_sums(builder, cells, sums)
 

@@ -13,8 +13,6 @@ from dual_net.trunk.layout import Grid, aligned, grouped, groups_for, matrices, 
 from dual_net.trunk.plan import Convolution
 from dual_net.trunk.products import GRADIENT_ROWS, UNROLLED
 
-CHUNK_TILES = 36  # So many keep a chunk and its transforms in the second-level cache.
-
 
 class _Kernel:
     """A convolution's kernel in the forms that the two passes need, and its gradient."""
@@ -67,7 +65,7 @@ class TrainingPass:
         self._plan, self._arrangement = plan, Arrangement(weight_shapes)
         self._height, self._width, self._plane_count = input_shape
         self._channels, self._outputs = weight_shapes[-1]
-        self._chunk = max(1, CHUNK_TILES // Grid.framed(self._height, self._width, 1).tiles)
+        self._chunk = winograd.boards_in_chunk(self._height, self._width)
         self._room_for = 0
 
         arrangement, numbers = self._arrangement, iter(self._arrangement.numbers())

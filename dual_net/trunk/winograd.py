@@ -25,6 +25,11 @@ B_T = np.array(
 )
 G = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
 PRODUCTS = PATCH**2
+CHUNK_TILES = 36  # So many keep a chunk and its transforms in the second-level cache.
+
+
+def boards_in_chunk(height: int, width: int) -> int:
+    return max(1, CHUNK_TILES // Grid.framed(height, width, 1).tiles)
 
 
 def _transform_by(matrix: Array) -> Any:

@@ -1,0 +1,125 @@
+"""A whole evaluation of the built-in network, as a function of NumPy arrays."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from dual_net.spec import SCORE_SCALE, GameSpec
+from dual_net.support.types import Array
+from dual_net.trunk import evaluation, integers, pooling, winograd
+from dual_net.trunk.compiled import LANES
+from dual_net.trunk.exported import Linear, Weights
+from dual_net.trunk.layout import Grid, aligned, grouped, groups_for, matrices, round_up, ungrouped
+from dual_net.trunk.products import UNROLLED
+from dual_net.trunk.rounding import rounded_kernel, scale_and_zero
+
+INTEGER_CHUNK_POINTS = 81  # So many keep a chunk in the first-level cache.
+
+
+class Player:
+    """Maps planes to the policy, the value and the score, for the player to move.
+
+    It computes in integers if it is given the range of each 3x3 convolution's input but the first.
+    Several threads may call it at once.
+    """
+
+    def __init__(
+        self, weights: Weights, spec: GameSpec, ranges: Sequence[tuple[float, float]] | None
+    ) -> None:
+        self._weights, self._spec, self._in_integers = weights, spec, ranges is not None
+        self._network, self._of_thread = _network(weights, ranges), threading.local()
+
+    def __call__(self, planes: Array) -> tuple[Array, Array, Array]:
+        spec, weights, size, own = self._spec, self._weights, len(planes), self._of_thread
+        corner = planes[:, :1, :1].astype(np.float32)
+        scalars = pooling.grouped_scalars(np.array(spec.scalars_of(corner)).T)
+        if size > getattr(own, "room_for", -1):
+            own.room_for, own.scratch = size, self._scratch(size, len(scalars))
+            own.planes = aligned(size * spec.points + LANES, spec.planes, dtype=np.uint8)
+            own.outputs = matrices(len(self._network.board), rows=size)
+        own.planes[: size * spec.points] = planes.reshape(-1, spec.planes)
+        at_points = np.empty((size, spec.points, spec.moves_per_point), np.float32)
+        evaluation.evaluate(self._network, own.planes, scalars, own.scratch, at_points, own.outputs)
+
+        at_points += weights.policy.bias
+        board = ungrouped(own.outputs[:, :size], len(weights.board.bias)) + weights.board.bias
+        extra, moves_at_points = spec.extra_moves, spec.moves - spec.extra_moves
+        policy = np.concatenate([at_points.reshape(size, moves_at_points), board[:, :extra]], 1)
+        policy -= policy.max(axis=1, keepdims=True)
+        np.exp(policy, out=policy)
+        policy /= policy.sum(axis=1, keepdims=True)
+        score = board[:, extra + 1 :].sum(axis=1)  # Without that head, it is 0.
+        return policy, np.tanh(board[:, extra] / 2), SCORE_SCALE * score
+
+    def _scratch(self, size: int, scalar_groups: int) -> evaluation.Scratch:
+        spec, groups = self._spec, len(self._network.head)
+        chunk = winograd.boards_in_chunk(spec.height, spec.width)
+        if self._in_integers:
+            chunk = max(1, INTEGER_CHUNK_POINTS // spec.points)
+        board = spec.height, spec.width, chunk
+        framed, plain = Grid.framed(*board), Grid.plain(*board)
+        most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.moves_per_point))
+        input_type = np.uint8 if self._in_integers else np.float32
+        return evaluation.Scratch(
+            winograd.Room.of(framed, 0 if self._in_integers else most),
+            plain,
+            x=matrices(most, rows=chunk * framed.size, dtype=input_type),
+            sums=matrices(most, rows=chunk * framed.size),
+            trunk=matrices(groups, rows=chunk * spec.points),
+            y=matrices(groups, rows=chunk * spec.points),
+            pooled=matrices(scalar_groups + groups, rows=chunk),
+            biases=matrices(groups, rows=chunk),
+            summary=matrices(scalar_groups + 2 * groups, rows=size),
+            hidden=matrices(len(self._network.hidden), rows=size),
+        )
+
+
+def _network(weights: Weights, ranges: Sequence[tuple[float, float]] | None) -> evaluation.Network:
+    *layers, head = weights.convolutions
+    channels = len(head.bias)
+    if ranges is None:
+        forms, coding = [_in_floats(layer) for layer in layers], [(1, 0, -np.inf)] * len(layers)
+    else:
+        # The planes are bytes already. The last layer's output is read as floats.
+        codes = [(1.0, 0), *(scale_and_zero(*limits) for limits in ranges), (1.0, 0)]
+        forms = [_in_integers(layer, *code) for layer, code in zip(layers, codes, strict=False)]
+        coding = [(1 / scale, zero, 0) for scale, zero in codes[1:]]
+    kernels, affine = zip(*forms, strict=True)
+
+    scalars = len(weights.summary.kernel) - channels
+    pools = [pooling.grouped_dense(*pool, scalars) for pool in weights.pools.values()]
+    pool_of = np.full(len(layers), -1)
+    pool_of[list(weights.pools)] = range(len(pools))
+    padding = np.zeros((round_up(channels, LANES) - channels, 4 * channels), np.float32)
+    hidden = np.concatenate([weights.summary.kernel, padding, weights.peaks])
+    return evaluation.Network(
+        stem=kernels[0],
+        blocks=_stacked(kernels[1:]),
+        affine=grouped(np.array(affine, np.float32)[:, :, None]).squeeze(3),
+        coding=np.array(coding, np.float32),
+        pool_of=pool_of,
+        pools=_stacked(pools) if pools else aligned(0, 0, 0, LANES),
+        head=grouped(head.kernel[0, 0], UNROLLED),
+        head_bias=grouped(head.bias[None]),
+        policy=grouped(weights.policy.kernel, UNROLLED),
+        hidden=pooling.grouped_dense(hidden, weights.summary.bias, scalars),
+        board=grouped(weights.board.kernel, UNROLLED),
+    )
+
+
+def _in_floats(layer: Linear) -> tuple[Array, list[Array]]:
+    g = winograd.g_of(layer.kernel, UNROLLED)
+    winograd.transform_kernel(g, u := winograd.room_for_u(g))
+    return u, [np.ones_like(layer.bias), layer.bias]
+
+
+def _in_integers(layer: Linear, input_scale: float, input_zero: int) -> tuple[Array, list[Array]]:
+    kernel, scales = rounded_kernel(layer.kernel.transpose(3, 2, 0, 1), integers.WEIGHT_LIMIT)
+    factors = scales * input_scale
+    bias = layer.bias - factors * input_zero * kernel.sum(axis=(1, 2, 3))
+    return integers.packed(kernel.transpose(2, 3, 1, 0)), [factors, bias]
+
+
+def _stacked(arrays: Sequence[Array]) -> Array:
+    return np.stack(arrays, out=aligned(len(arrays), *arrays[0].shape, dtype=arrays[0].dtype))
