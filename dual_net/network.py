@@ -85,7 +85,8 @@ def _fast_features(
     planes: Tensor, scalars: Tensor, trunk: list[TrunkLayer], point_heads: list[Dense]
 ) -> Features:
     """What `_features` gives in training, from Kosumi's own kernels."""
-    from dual_net.trunk import operation  # It brings Numba, which nothing else here needs.
+    # It brings Numba, which nothing else here needs.
+    from dual_net.trunk.training import operation
 
     weights = [weight for layer in trunk for weight in layer.weights]
     top = tf.concat([head.kernel for head in point_heads], axis=1)

@@ -5,6 +5,7 @@ import sys
 import time
 
 from dual_net.settings import NetworkSettings
+from dual_net.trunk import warm_up
 from selfplay.actors.warm_up import flat_model, precompile_selfplay
 from selfplay.game import Game
 from selfplay.games.go.planes import planes_of
@@ -19,6 +20,7 @@ def precompile() -> None:
     model = flat_model(NetworkSettings(board_size=5))
     game = Game(model.network.spec)
     precompile_selfplay(game, model.network)
+    warm_up.for_training()
     game.random_move(game.start(), random.Random(0))
     game.is_over(game.start())
     engine = Engine(model, EngineSettings(readouts=2), seed=0)

@@ -104,7 +104,9 @@ class Evaluator:
 
 
 def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Array]] | None:
-    from dual_net.trunk import exported, integers, playing  # Numba takes a while to import.
+    # Numba takes a while to import.
+    from dual_net.trunk.arithmetic import integers
+    from dual_net.trunk.playing import exported, player
 
     network, ranges = model.network, model.int8_ranges or {}
     if network.network or model.is_minigo or model.counts_area:
@@ -114,8 +116,8 @@ def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Arra
         return None
     rounded = weights.inputs[1:-1]
     if in_int8 and integers.IS_AVAILABLE and ranges.keys() >= set(rounded):
-        return playing.Player(weights, network.spec, [ranges[name] for name in rounded])
-    return playing.Player(weights, network.spec, None)
+        return player.Player(weights, network.spec, [ranges[name] for name in rounded])
+    return player.Player(weights, network.spec, None)
 
 
 def _playing_graph(model: Model) -> bytes:

@@ -8,6 +8,7 @@ from onnx import parser
 
 from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
+from dual_net.trunk import warm_up
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
@@ -38,5 +39,6 @@ def flat_model(network: NetworkSettings) -> Model:
 
 
 def precompile_selfplay(game: Game, network: NetworkSettings) -> None:
+    warm_up.for_play()
     assignment = Assignment(game, PlaySettings(readouts=2, random_moves=2), 0.0, 0)
     list(Actor(assignment, MachineShare(1), flat_model(network), [0]).play(math.inf))

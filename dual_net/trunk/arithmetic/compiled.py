@@ -26,7 +26,9 @@ LANES = int(os.environ.get("KOSUMI_LANES", 0)) or (
 )
 HAS_32_REGISTERS = "avx512f" in FEATURES or "sse2" not in FEATURES  # ARM has them too.
 
-_sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_sources = b"".join(
+    path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))
+)
 EDITION = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
 
 # Without Numba's runtime, passing a tuple of arrays costs no reference counting.

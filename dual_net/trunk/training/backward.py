@@ -5,9 +5,11 @@ its input again, and leaves the same three things for the layer below.
 """
 
 from dual_net.support.types import Array
-from dual_net.trunk import pooling, winograd
-from dual_net.trunk.compiled import LANES, inner, kernel
-from dual_net.trunk.forward import (
+from dual_net.trunk.arithmetic import pooling, winograd
+from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
+from dual_net.trunk.arithmetic.products import add_gradient, multiply
+from dual_net.trunk.arithmetic.vectors import if_greater, load, store, zeros
+from dual_net.trunk.training.forward import (
     MEAN,
     MOMENT,
     PRECISION,
@@ -20,8 +22,6 @@ from dual_net.trunk.forward import (
     boards_in,
     fill_input,
 )
-from dual_net.trunk.products import add_gradient, multiply
-from dual_net.trunk.vectors import if_greater, load, store, zeros
 
 
 @inner
@@ -74,6 +74,9 @@ def through_layer(
             for row in range(boards * grid.points):
                 z, g = load(layer.z, (chunk, group, row)), load(layer.g, (chunk, group, row))
                 store(scratch.d_out, (group, grid.cells[row]), g * scale - (z * slope + level))
+        winograd.fetch_ahead(
+            scratch.room, chunk + 1, (below.z, below.skip, below.g, layer.z, layer.g)
+        )
         winograd.convolve_back(scratch.x, scratch.d_out, u_back, d_u, d_x, boards, scratch.room)
         if len(below.pool):
             d_biases = scratch.biases  # As means, which the caller makes up for in `d_pool`.

@@ -9,7 +9,7 @@ import numpy as np
 from dual_net.support.tf import Tensor, tf
 from dual_net.support.types import Array
 from dual_net.trunk.plan import Convolution
-from dual_net.trunk.training import TrainingPass
+from dual_net.trunk.training.whole_pass import TrainingPass
 
 
 def apply(

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.support.types import Array
-from dual_net.trunk import pooling, winograd
-from dual_net.trunk.compiled import LANES, inner, kernel
+from dual_net.trunk.arithmetic import pooling, winograd
+from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
+from dual_net.trunk.arithmetic.vectors import if_greater, load, store, zeros
+from dual_net.trunk.arithmetic.winograd import Room
 from dual_net.trunk.plan import NORM_EPSILON
-from dual_net.trunk.vectors import if_greater, load, store, zeros
-from dual_net.trunk.winograd import Room
 
 # The rows of a layer's `norm`. Its output is z * SCALE + SHIFT. The last two are sums over the
 # batch: forwards of z and its square, and backwards of g and of g times z's distance from its mean.
@@ -95,6 +95,7 @@ def through_layer(
     for chunk in range(-(-batch.size // batch.chunk)):
         boards = boards_in(batch, chunk)
         fill_input(below, batch, chunk, scratch, len(layer.z) > 0)
+        winograd.fetch_ahead(scratch.room, chunk + 1, (below.z, below.skip, below.y, layer.z))
         winograd.convolve(scratch.x, u, u.shape[2], scratch.out, boards, scratch.room)
         for group in range(norm.shape[1]):
             total, squares = zeros(), zeros()

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from dual_net.support.types import Array
-from dual_net.trunk import backward, forward, pooling, winograd
-from dual_net.trunk.arrangement import Arrangement
-from dual_net.trunk.compiled import LANES
-from dual_net.trunk.forward import MEAN, MOMENT, NORM_ROWS, PRECISION, TOTAL, VARIANCE
-from dual_net.trunk.layout import Grid, aligned, grouped, groups_for, matrices, ungrouped
+from dual_net.trunk.arithmetic import pooling, winograd
+from dual_net.trunk.arithmetic.compiled import LANES
+from dual_net.trunk.arithmetic.layout import Grid, aligned, grouped, groups_for, matrices, ungrouped
+from dual_net.trunk.arithmetic.products import GRADIENT_ROWS
 from dual_net.trunk.plan import Convolution
-from dual_net.trunk.products import GRADIENT_ROWS, UNROLLED
+from dual_net.trunk.training import backward, forward
+from dual_net.trunk.training.arrangement import Arrangement
+from dual_net.trunk.training.forward import MEAN, MOMENT, NORM_ROWS, PRECISION, TOTAL, VARIANCE
 
 
 class _Kernel:
@@ -20,8 +21,8 @@ class _Kernel:
     def __init__(self, numbers: Array, arrangement: Arrangement, reads_planes: bool) -> None:
         self.size, turned = len(numbers), numbers[::-1, ::-1]
         back = turned[:, :, :0] if reads_planes else turned  # The planes need no gradient.
-        self._g = arrangement.for_weights(winograd.g_of(numbers, UNROLLED))
-        self._g_back = arrangement.for_weights(winograd.g_of(back.swapaxes(2, 3), UNROLLED))
+        self._g = arrangement.for_weights(winograd.g_of(numbers))
+        self._g_back = arrangement.for_weights(winograd.g_of(back.swapaxes(2, 3)))
         self._d_g = arrangement.for_gradients(winograd.g_of(turned, GRADIENT_ROWS))
         forms = self._g, self._g_back, self._d_g
         self._u, self._u_back, self._d_u = map(winograd.room_for_u, forms)
@@ -46,7 +47,7 @@ class _Pool:
         scalars = len(kernel) - len(bias)
         dense, from_means = pooling.grouped_dense(kernel, bias, scalars), kernel[scalars:]
         self.dense, self.d_dense = arrangement.for_weights(dense), arrangement.for_gradients(dense)
-        self.back = arrangement.for_weights(grouped(from_means.T, UNROLLED))
+        self.back = arrangement.for_weights(grouped(from_means.T))
 
 
 class TrainingPass:

@@ -5,18 +5,29 @@ A matrix is [groups, rows, LANES]: its columns come in groups of one vector each
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from dual_net.support.types import Array
-from dual_net.trunk.compiled import HAS_32_REGISTERS, LANES, inner
-from dual_net.trunk.vectors import FLOATS, FUSABLE, INDEX, address, broadcast, moved, read, write
+from dual_net.trunk.arithmetic.compiled import HAS_32_REGISTERS, LANES, inner
+from dual_net.trunk.arithmetic.vectors import (
+    CACHE_LINE,
+    FLOATS,
+    FUSABLE,
+    INDEX,
+    address,
+    broadcast,
+    moved,
+    prefetch,
+    read,
+    write,
+)
 
 # A block has so many rows, and up to so many groups.
 ROWS, MOST_GROUPS = (9, 3) if HAS_32_REGISTERS else (6, 2)
 GRADIENT_ROWS = min(LANES, 8 if HAS_32_REGISTERS else 4)
-UNROLLED = 4  # The depth of a product is a multiple of this.
 
 
 def for_each_width(builder: Any, groups: Any, generate: Any) -> None:
@@ -54,30 +65,42 @@ def _write_sums(builder: Any, cells: list[list[Any]], sums: list[list[Any]]) -> 
 
 
 @intrinsic
-def _block(_: Any, a: Any, b: Any, out: Any, heights: Any, depth: Any, groups: Any) -> Any:
+def _block(
+    _: Any, a: Any, b: Any, out: Any, heights: Any, depth: Any, groups: Any, ahead: Any
+) -> Any:
     """ROWS rows of `a` times `b`. `heights` has the rows of each of the three matrices."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        a, b, out, heights, depth, groups = arguments
+        a, b, out, heights, depth, groups, ahead = arguments
         a_rows, b_rows, out_rows = cgutils.unpack_tuple(builder, heights)
 
         def block_of(width: int) -> None:
             cells = _cells(builder, out, out_rows, ROWS, width)
             sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in r] for r in cells]
-            with cgutils.for_range_slice(builder, INDEX(0), depth, INDEX(UNROLLED)) as (k, _):
-                column = later_group(builder, a, builder.udiv(k, INDEX(LANES)), a_rows)
-                column = moved(builder, column, builder.urem(k, INDEX(LANES)))
-                b_row = moved(builder, b, builder.mul(k, INDEX(LANES)))
-                b_groups = [later_group(builder, b_row, group, b_rows) for group in range(width)]
-                for step in range(UNROLLED):
-                    numbers = [moved(builder, column, row * LANES + step) for row in range(ROWS)]
-                    vectors = [moved(builder, group, step * LANES) for group in b_groups]
+            b_groups = [later_group(builder, b, group, b_rows) for group in range(width)]
+            with cgutils.for_range_slice(builder, INDEX(0), depth, INDEX(LANES)) as (first, _):
+                a_group = moved(builder, a, builder.mul(first, a_rows))
+                left = builder.sub(depth, first)
+                lanes = builder.select(
+                    builder.icmp_signed("<", left, INDEX(LANES)), left, INDEX(LANES)
+                )
+                with cgutils.for_range(builder, lanes) as loop:
+                    column = moved(builder, a_group, loop.index)
+                    b_row = builder.mul(builder.add(first, loop.index), INDEX(LANES))
+                    prefetch(
+                        builder,
+                        builder.add(
+                            ahead, builder.mul(builder.add(first, loop.index), INDEX(CACHE_LINE))
+                        ),
+                    )
+                    numbers = [moved(builder, column, row * LANES) for row in range(ROWS)]
+                    vectors = [moved(builder, group, b_row) for group in b_groups]
                     _add_outer_product(builder, sums, numbers, vectors)
             _write_sums(builder, cells, sums)
 
         for_each_width(builder, groups, block_of)
 
-    return types.none(a, b, out, heights, types.intp, types.intp), generate
+    return types.none(a, b, out, heights, types.intp, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -115,12 +138,18 @@ def block_width(groups_left: int) -> int:
 @inner
 def multiply(a: Array, b: Array, out: Array, rows: int, depth: int) -> None:
     """`out = a @ b`, for the first `depth` columns of `a`. `rows` is rounded up to whole blocks."""
+    multiply_and_fetch(a, b, out, rows, depth, np.intp(a.ctypes.data))
+
+
+@inner
+def multiply_and_fetch(a: Array, b: Array, out: Array, rows: int, depth: int, ahead: int) -> None:
+    """Meanwhile it fetches into the cache what lies from the address `ahead` on."""
     group, heights = 0, (a.shape[1], b.shape[1], out.shape[1])
     while group < len(b):
         width = block_width(len(b) - group)
         for row in range(0, rows, ROWS):
             first = address(a, (0, row)), address(b, (group,)), address(out, (group, row))
-            _block(*first, heights, depth, width)
+            _block(*first, heights, depth, width, ahead + row // ROWS * depth * CACHE_LINE)
         group += width
 
 

@@ -13,10 +13,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from dual_net.support.types import Array
-from dual_net.trunk.compiled import LANES, inner, kernel
-from dual_net.trunk.layout import PATCH, Grid, aligned, grouped, matrices
-from dual_net.trunk.products import add_gradient, multiply
-from dual_net.trunk.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
+from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
+from dual_net.trunk.arithmetic.layout import PATCH, Grid, aligned, grouped, matrices
+from dual_net.trunk.arithmetic.products import add_gradient, multiply, multiply_and_fetch
+from dual_net.trunk.arithmetic.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
 
 # They interpolate at the points 0, 1, -1, 2 and infinity.
 A_T = np.array([[1, 1, 1, 1, 0], [0, 1, -1, 2, 0], [0, 1, 1, 4, 1]])
@@ -79,10 +79,28 @@ class Room(NamedTuple):
     grid: Grid
     v: Array  # [25, groups, tiles, LANES]
     m: Array
+    ahead: Array  # [5, 5]: for each product, the address of what it fetches into the cache.
 
     @classmethod
     def of(cls, grid: Grid, groups: int) -> Self:
-        return cls(grid, *(matrices(PRODUCTS, groups, rows=len(grid.corners)) for _ in "vm"))
+        v, m = (matrices(PRODUCTS, groups, rows=len(grid.corners)) for _ in "vm")
+        return cls(grid, v, m, np.full((PATCH, PATCH), v.ctypes.data))
+
+
+@inner
+def fetch_ahead(room: Room, chunk: int, arrays: tuple[Array, ...]) -> None:
+    """Has the next convolution fetch a chunk of up to five arrays, while it multiplies.
+
+    A batch's activations do not fit in the cache, and the steps between the convolutions would
+    mostly wait for them. A product lasts about long enough for a fifth of a chunk.
+    """
+    for index in range(PATCH):
+        start, size = np.intp(room.v.ctypes.data), 0  # That is in the cache already.
+        if index < len(arrays) and chunk < len(arrays[index]):
+            size = arrays[index].strides[0]
+            start = np.intp(arrays[index].ctypes.data) + chunk * size
+        for part in range(PATCH):
+            room.ahead[index, part] = start + part * size // PATCH
 
 
 @inner
@@ -92,7 +110,7 @@ def _steps(array: Array, side: int) -> tuple[int, int]:
     return side * step, step
 
 
-def g_of(kernel: Array, multiple: int) -> Array:
+def g_of(kernel: Array, multiple: int = 1) -> Array:
     """[9 or 1, groups, depth, LANES], from [size, size, inputs, outputs]. See `grouped`."""
     size, _, inputs, outputs = kernel.shape
     return grouped(kernel.reshape(size**2, inputs, outputs), multiple)
@@ -133,7 +151,10 @@ def _fill_v(d: Array, depth: int, boards: int, room: Room) -> None:
 def _convolve_v(u: Array, depth: int, out: Array, boards: int, room: Room) -> None:
     grid, m, steps = room.grid, room.m, _steps(room.m, PATCH)
     for product in range(PRODUCTS):
-        multiply(room.v[product], u[product], m[product], boards * grid.tiles, depth)
+        ahead = room.ahead[product // PATCH, product % PATCH]
+        multiply_and_fetch(
+            room.v[product], u[product], m[product], boards * grid.tiles, depth, ahead
+        )
     for group in range(u.shape[1]):
         for tile in range(boards * grid.tiles):
             y = address(out, (group, grid.corners[tile] + grid.pitch + 1))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dual_net.support.types import Array
-from dual_net.trunk.layout import aligned
+from dual_net.trunk.arithmetic.layout import aligned
 
 
 class Arrangement:

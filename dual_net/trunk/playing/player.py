@@ -7,12 +7,19 @@ import numpy as np
 
 from dual_net.spec import SCORE_SCALE, GameSpec
 from dual_net.support.types import Array
-from dual_net.trunk import evaluation, integers, pooling, winograd
-from dual_net.trunk.compiled import LANES
-from dual_net.trunk.exported import Linear, Weights
-from dual_net.trunk.layout import Grid, aligned, grouped, groups_for, matrices, round_up, ungrouped
-from dual_net.trunk.products import UNROLLED
-from dual_net.trunk.rounding import rounded_kernel, scale_and_zero
+from dual_net.trunk.arithmetic import integers, pooling, winograd
+from dual_net.trunk.arithmetic.compiled import LANES
+from dual_net.trunk.arithmetic.layout import (
+    Grid,
+    aligned,
+    grouped,
+    groups_for,
+    matrices,
+    round_up,
+)
+from dual_net.trunk.playing import evaluation
+from dual_net.trunk.playing.exported import Linear, Weights
+from dual_net.trunk.playing.rounding import rounded_kernel, scale_and_zero
 
 INTEGER_CHUNK_POINTS = 81  # So many keep a chunk in the first-level cache.
 
@@ -27,32 +34,28 @@ class Player:
     def __init__(
         self, weights: Weights, spec: GameSpec, ranges: Sequence[tuple[float, float]] | None
     ) -> None:
-        self._weights, self._spec, self._in_integers = weights, spec, ranges is not None
+        self._spec, self._in_integers = spec, ranges is not None
+        self._answers = spec.points * spec.moves_per_point + len(weights.board.bias)
         self._network, self._of_thread = _network(weights, ranges), threading.local()
 
     def __call__(self, planes: Array) -> tuple[Array, Array, Array]:
-        spec, weights, size, own = self._spec, self._weights, len(planes), self._of_thread
-        corner = planes[:, :1, :1].astype(np.float32)
-        scalars = pooling.grouped_scalars(np.array(spec.scalars_of(corner)).T)
+        spec, size, own = self._spec, len(planes), self._of_thread
         if size > getattr(own, "room_for", -1):
-            own.room_for, own.scratch = size, self._scratch(size, len(scalars))
+            own.room_for, own.scratch = size, self._scratch(size)
             own.planes = aligned(size * spec.points + LANES, spec.planes, dtype=np.uint8)
-            own.outputs = matrices(len(self._network.board), rows=size)
         own.planes[: size * spec.points] = planes.reshape(-1, spec.planes)
-        at_points = np.empty((size, spec.points, spec.moves_per_point), np.float32)
-        evaluation.evaluate(self._network, own.planes, scalars, own.scratch, at_points, own.outputs)
+        for index, scalar in enumerate(spec.scalars_of(planes[:, :1, :1].astype(np.float32))):
+            own.scratch.summary[index // LANES, :size, index % LANES] = scalar
+        answers = np.empty((size, self._answers), np.float32)
+        evaluation.evaluate(self._network, own.planes, own.scratch, answers)
 
-        at_points += weights.policy.bias
-        board = ungrouped(own.outputs[:, :size], len(weights.board.bias)) + weights.board.bias
-        extra, moves_at_points = spec.extra_moves, spec.moves - spec.extra_moves
-        policy = np.concatenate([at_points.reshape(size, moves_at_points), board[:, :extra]], 1)
-        policy -= policy.max(axis=1, keepdims=True)
-        np.exp(policy, out=policy)
+        logits = answers[:, : spec.moves]
+        policy = np.exp(logits - logits.max(axis=1, keepdims=True))
         policy /= policy.sum(axis=1, keepdims=True)
-        score = board[:, extra + 1 :].sum(axis=1)  # Without that head, it is 0.
-        return policy, np.tanh(board[:, extra] / 2), SCORE_SCALE * score
+        score = answers[:, spec.moves + 1 :].sum(axis=1)  # Without that head, it is 0.
+        return policy, np.tanh(answers[:, spec.moves] / 2), SCORE_SCALE * score
 
-    def _scratch(self, size: int, scalar_groups: int) -> evaluation.Scratch:
+    def _scratch(self, size: int) -> evaluation.Scratch:
         spec, groups = self._spec, len(self._network.head)
         chunk = winograd.boards_in_chunk(spec.height, spec.width)
         if self._in_integers:
@@ -60,18 +63,26 @@ class Player:
         board = spec.height, spec.width, chunk
         framed, plain = Grid.framed(*board), Grid.plain(*board)
         most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.moves_per_point))
-        input_type = np.uint8 if self._in_integers else np.float32
+        x = matrices(
+            most, rows=chunk * framed.size, dtype=np.uint8 if self._in_integers else np.float32
+        )
+        scalars = 1 + len(spec.number_planes)
+        scalar_groups = groups_for(scalars + 1)
+        summary = matrices(scalar_groups + 2 * groups, rows=size)
+        summary[scalars // LANES, :, scalars % LANES] = 1  # For the biases.
         return evaluation.Scratch(
             winograd.Room.of(framed, 0 if self._in_integers else most),
+            integers.offsets_in(x, framed),
             plain,
-            x=matrices(most, rows=chunk * framed.size, dtype=input_type),
+            x,
             sums=matrices(most, rows=chunk * framed.size),
             trunk=matrices(groups, rows=chunk * spec.points),
             y=matrices(groups, rows=chunk * spec.points),
             pooled=matrices(scalar_groups + groups, rows=chunk),
             biases=matrices(groups, rows=chunk),
-            summary=matrices(scalar_groups + 2 * groups, rows=size),
+            summary=summary,
             hidden=matrices(len(self._network.hidden), rows=size),
+            board=matrices(len(self._network.board), rows=size),
         )
 
 
@@ -100,16 +111,18 @@ def _network(weights: Weights, ranges: Sequence[tuple[float, float]] | None) -> 
         coding=np.array(coding, np.float32),
         pool_of=pool_of,
         pools=_stacked(pools) if pools else aligned(0, 0, 0, LANES),
-        head=grouped(head.kernel[0, 0], UNROLLED),
+        head=grouped(head.kernel[0, 0]),
         head_bias=grouped(head.bias[None]),
-        policy=grouped(weights.policy.kernel, UNROLLED),
+        policy=grouped(weights.policy.kernel),
+        policy_bias=weights.policy.bias,
         hidden=pooling.grouped_dense(hidden, weights.summary.bias, scalars),
-        board=grouped(weights.board.kernel, UNROLLED),
+        board=grouped(weights.board.kernel),
+        board_bias=weights.board.bias,
     )
 
 
 def _in_floats(layer: Linear) -> tuple[Array, list[Array]]:
-    g = winograd.g_of(layer.kernel, UNROLLED)
+    g = winograd.g_of(layer.kernel)
     winograd.transform_kernel(g, u := winograd.room_for_u(g))
     return u, [np.ones_like(layer.bias), layer.bias]
 

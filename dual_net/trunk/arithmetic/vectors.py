@@ -11,12 +11,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from dual_net.trunk.compiled import LANES
+from dual_net.trunk.arithmetic.compiled import LANES
 
 INDEX = ir.IntType(64)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 WORDS = ir.VectorType(ir.IntType(32), LANES)
 BYTES = ir.VectorType(ir.IntType(8), LANES)
+CACHE_LINE = 64
 FUSABLE = ("contract",)  # Lets a product and a sum become one instruction.
 
 
@@ -46,6 +47,14 @@ def read(builder: Any, pointer: Any, kind: Any = FLOATS) -> Any:
 
 def write(builder: Any, pointer: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+
+def prefetch(builder: Any, place: Any) -> None:
+    """Starts to bring the line at this address, which need not exist, into the second-level cache."""
+    pointer, word = builder.inttoptr(place, cgutils.voidptr_t), WORDS.element
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [pointer, word(0), word(2), word(1)])
 
 
 def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -11,6 +11,7 @@ from dual_net.spec import GameSpec
 from dual_net.support.types import Array
 from dual_net.trunk.plan import plan_of
 
+TINY = 1e-20
 USUAL_GEMM = {"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0}
 
 
@@ -43,7 +44,9 @@ def weights_of(model: bytes, spec: GameSpec, blocks: int, channels: int) -> Weig
 
 
 def _read(graph: Any, blocks: int) -> Weights:
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    constants = {
+        tensor.name: _without_tiny(numpy_helper.to_array(tensor)) for tensor in graph.initializer
+    }
     producers = {output: node for node in graph.node for output in node.output}
     needed, nodes = {"policy_output", "value_output"}, list[Any]()
     for node in reversed(graph.node):  # This leaves out the ownership.
@@ -73,6 +76,11 @@ def _read(graph: Any, blocks: int) -> Weights:
         dict(zip(pooled, pools, strict=True)),
         *(policy, summary, peaks, board),
     )
+
+
+def _without_tiny(values: Array) -> Array:
+    """Weight decay leaves subnormal numbers in unused units, and products of those are slow."""
+    return np.where(np.abs(values) < TINY, np.zeros_like(values), values)
 
 
 def _fit(weights: Weights, spec: GameSpec, blocks: int, channels: int) -> bool:
