@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dual_net.network import SCORE_SCALE
 from dual_net.settings import TrainSettings
+from dual_net.spec import SCORE_SCALE
 from dual_net.support.errors import UserError
 from dual_net.support.tf import Tensor, tf
 

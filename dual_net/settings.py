@@ -235,8 +235,8 @@ class TrainSettings(Settings):
     keep_checkpoints: int = setting(5, "This many of the newest checkpoints are kept.", (1, 10_000))
     precision: str = setting(
         "auto",
-        "The number format of the convolutions in training. With auto, it is bfloat16 if the "
-        "processor has that.",
+        "The number format of the convolutions in training. With auto, it is float32, in which a "
+        "CPU uses Kosumi's own kernels. bfloat16 is for a GPU, or a CPU with matrix units.",
         choices=["auto", "float32", "bfloat16"],
     )
 

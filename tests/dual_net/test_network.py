@@ -2,7 +2,6 @@
 
 import functools
 
-import llvmlite.binding
 import numpy as np
 import pytest
 
@@ -23,23 +22,11 @@ def computed(build):
         return session.run(tensors)
 
 
-@pytest.mark.parametrize("batch_inside", [False, True])
-def test_both_layouts_compute_what_keras_does(batch_inside):
-    planes = np.random.default_rng(0).normal(size=(6, 4, 5, 3)).astype(np.float32)
-    layout = layers.Layout(batch_inside)
-
-    def build():
-        x = layers.convolution(layout.of_planes(tf.constant(planes)), 8, 3, layout, "conv")
-        kernel = tf1.global_variables()[0]
-        x = layers.batch_norm(x, True, "norm")
-        x += layout.at_every_point(layout.maximum(x, training=True))
-        ours = [layout.mean(x), layout.by_position(tf.reshape(x, [-1, 8]), points=20)]
-        y = tf.keras.layers.BatchNormalization()(tf.nn.conv2d(planes, kernel, 1, "SAME"), True)
-        y += tf.reduce_max(y, [1, 2], keepdims=True)
-        return ours, [tf.reduce_mean(y, [1, 2]), tf.reshape(y, [6, -1])]
-
-    for ours, keras in zip(*computed(build), strict=True):
-        np.testing.assert_allclose(ours, keras, atol=1e-4)
+def test_batch_norm_computes_what_keras_does():
+    x = np.random.default_rng(0).normal(2, 3, (6, 4, 5, 3)).astype(np.float32)
+    keras = tf.keras.layers.BatchNormalization
+    ours, theirs = computed(lambda: [layers.BatchNorm("norm", 3)(x, True), keras()(x, True)])
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 8])
@@ -47,7 +34,9 @@ def test_towers_share_their_weights_and_keep_the_batch_in_order(size):
     planes = np.random.default_rng(0).normal(size=(size, 3)).astype(np.float32)
 
     def build():
-        outputs = towers.apply(lambda x: {"y": layers.dense(x, 2, "dense")}, tf.constant(planes), 4)
+        outputs = towers.apply(
+            lambda x: {"y": layers.Dense("dense", 3, 2)(x)}, tf.constant(planes), 4
+        )
         kernel, _ = tf1.global_variables()
         return outputs["y"], tf.gradients(outputs["y"], kernel)[0], kernel
 
@@ -95,10 +84,7 @@ def test_the_graph_of_the_search_gives_the_answers_of_the_whole_graph():
 @pytest.mark.parametrize(
     ("height", "width", "batch"), [(2, 2, 5), (2, 3, 128), (2, 7, 16), (3, 2, 7), (25, 2, 3)]
 )
-def test_gradients_are_sound_in_every_precision_on_odd_boards(height, width, batch, monkeypatch):
-    """A processor with AVX-512 runs the same kernels as one with bfloat16, only more slowly."""
-    has_avx512 = llvmlite.binding.get_host_cpu_features().get("avx512f", False)
-    monkeypatch.setattr(network, "has_fast_bfloat16", lambda: has_avx512)
+def test_gradients_are_sound_in_every_precision_on_odd_boards(height, width, batch):
     spec = GameSpec("odd", height, width, planes=3, plane_set="odd", trunk_planes=3)
     settings = NetworkSettings(width, blocks=2, channels=16, game="odd", game_spec=spec.to_json())
     random = np.random.default_rng(0)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import extending
 from numba.core import codegen
 
 from dual_net.support.kernel_cache import KernelCache
@@ -47,3 +48,11 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """A kernel that only kernels call."""
     return cast(Function, numba.njit(function, **INNER_OPTIONS))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that writes LLVM's code into the kernel which calls it.
+
+    It takes a context and the types of its arguments, and returns a signature and the writer.
+    """
+    return cast(Callable[..., Any], extending.intrinsic(function))

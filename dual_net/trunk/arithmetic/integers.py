@@ -11,10 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from dual_net.support.types import Array
-from dual_net.trunk.arithmetic.compiled import FEATURES, LANES, inner
+from dual_net.trunk.arithmetic.compiled import FEATURES, LANES, inner, intrinsic
 from dual_net.trunk.arithmetic.layout import Grid, grouped, round_up
 from dual_net.trunk.arithmetic.products import ROWS, block_width, for_each_width, later_group
 from dual_net.trunk.arithmetic.vectors import (
@@ -49,7 +48,7 @@ def offsets_in(x: Array, grid: Grid) -> Array:
     """For each step, the bytes from a point's cell in the first group to what the step reads."""
     group, lane = np.divmod(np.arange(0, len(x) * LANES, QUAD), LANES)
     neighbours = np.add.outer([-grid.pitch, 0, grid.pitch], [-1, 0, 1])
-    return np.add.outer(group * x[0].size + lane, neighbours * LANES).ravel()
+    return np.ravel(np.add.outer(group * x[0].size + lane, neighbours * LANES))
 
 
 def _add_products(builder: Any, total: Any, inputs: Any, weights: Any) -> None:

@@ -33,7 +33,7 @@ def aligned(*shape: int, dtype: Any = np.float32) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(size + CACHE_LINE, np.uint8)
     start = -room.ctypes.data % CACHE_LINE
-    return room[start : start + size].view(dtype).reshape(shape)
+    return np.reshape(room[start : start + size].view(dtype), shape)
 
 
 def matrices(*leading: int, rows: int, dtype: Any = np.float32) -> Array:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from dual_net.support.types import Array
-from dual_net.trunk.arithmetic.compiled import HAS_32_REGISTERS, LANES, inner
+from dual_net.trunk.arithmetic.compiled import HAS_32_REGISTERS, LANES, inner, intrinsic
 from dual_net.trunk.arithmetic.vectors import (
     CACHE_LINE,
     FLOATS,
@@ -142,7 +141,7 @@ def multiply(a: Array, b: Array, out: Array, rows: int, depth: int) -> None:
 
 
 @inner
-def multiply_and_fetch(a: Array, b: Array, out: Array, rows: int, depth: int, ahead: int) -> None:
+def multiply_and_fetch(a: Array, b: Array, out: Array, rows: int, depth: int, ahead: Any) -> None:
     """Meanwhile it fetches into the cache what lies from the address `ahead` on."""
     group, heights = 0, (a.shape[1], b.shape[1], out.shape[1])
     while group < len(b):

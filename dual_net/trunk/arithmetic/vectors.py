@@ -9,9 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from dual_net.trunk.arithmetic.compiled import LANES
+from dual_net.trunk.arithmetic.compiled import LANES, intrinsic
 
 INDEX = ir.IntType(64)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -50,7 +50,7 @@ def write(builder: Any, pointer: Any, value: Any) -> None:
 
 
 def prefetch(builder: Any, place: Any) -> None:
-    """Starts to bring the line at this address, which need not exist, into the second-level cache."""
+    """Asks for the line at this address, which need not exist, in the second-level cache."""
     pointer, word = builder.inttoptr(place, cgutils.voidptr_t), WORDS.element
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

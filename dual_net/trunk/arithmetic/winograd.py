@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from dual_net.support.types import Array
-from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
+from dual_net.trunk.arithmetic.compiled import LANES, inner, intrinsic, kernel
 from dual_net.trunk.arithmetic.layout import PATCH, Grid, aligned, grouped, matrices
 from dual_net.trunk.arithmetic.products import add_gradient, multiply, multiply_and_fetch
 from dual_net.trunk.arithmetic.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
@@ -47,20 +46,21 @@ def _transform_by(matrix: Array) -> Any:
         return total
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        def cell(first: Any, steps: Any, row: int, column: int) -> Any:
-            for step, count in zip(
-                cgutils.unpack_tuple(builder, steps), (row, column), strict=True
-            ):
+        source, source_steps, target, target_steps = arguments
+
+        def cell(first: Any, steps: Any, *place: int) -> Any:
+            for step, count in zip(cgutils.unpack_tuple(builder, steps), place, strict=True):
                 first = moved(builder, first, builder.mul(step, INDEX(count * LANES)))
             return first
 
         side, halfway = range(matrix.shape[1]), []
         for row in side:
-            vectors = [read(builder, cell(*arguments[:2], row, column)) for column in side]
+            vectors = [read(builder, cell(source, source_steps, row, column)) for column in side]
             halfway.append([dot(builder, factors, vectors) for factors in matrix])
-        for column, vectors in enumerate(zip(*halfway, strict=True)):
+        for column, terms in enumerate(zip(*halfway, strict=True)):
             for row, factors in enumerate(matrix):
-                write(builder, cell(*arguments[2:], row, column), dot(builder, factors, vectors))
+                place = cell(target, target_steps, row, column)
+                write(builder, place, dot(builder, factors, terms))
 
     @intrinsic
     def transform(_: Any, source: Any, source_steps: Any, target: Any, target_steps: Any) -> Any:

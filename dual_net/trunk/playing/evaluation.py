@@ -55,7 +55,7 @@ def _convolve(weights: Array, boards: int, scratch: Scratch) -> None:
     """From `scratch.x` to `scratch.sums`. It stands for one of the two functions below."""
 
 
-@overload(_convolve, jit_options=INNER_OPTIONS)  # type: ignore[untyped-decorator]
+@overload(_convolve, jit_options=INNER_OPTIONS)
 def _convolution_for(weights, boards, scratch):  # type: ignore[no-untyped-def]
     def in_integers(weights, boards, scratch):  # type: ignore[no-untyped-def]
         integers.convolve(

@@ -90,7 +90,7 @@ def _network(weights: Weights, ranges: Sequence[tuple[float, float]] | None) -> 
     *layers, head = weights.convolutions
     channels = len(head.bias)
     if ranges is None:
-        forms, coding = [_in_floats(layer) for layer in layers], [(1, 0, -np.inf)] * len(layers)
+        forms, coding = [_in_floats(layer) for layer in layers], [(1.0, 0, -np.inf)] * len(layers)
     else:
         # The planes are bytes already. The last layer's output is read as floats.
         codes = [(1.0, 0), *(scale_and_zero(*limits) for limits in ranges), (1.0, 0)]
