@@ -44,7 +44,8 @@ def model_fn(
     network, settings = NetworkSettings.pick(params), TrainSettings.pick(params)
     if config is not None and not params.keys() & {"blocks", "channels"}:
         network = growth.size_of(_stored_shapes(config.model_dir), network)
-    planes = tf.ensure_shape(tf.cast(features["x"], tf.float32), [None, *network.spec.input_shape])
+    x = tf.ensure_shape(features["x"], [None, *network.spec.input_shape])
+    planes = tf.cast(x, tf.float32)
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
     in_bfloat16 = training and trains_in_bfloat16(network, settings)
@@ -56,7 +57,8 @@ def model_fn(
         )
     weights = variables_in(scope)
     state_updates = _state_updates(weights) if training else []
-    side = side_to_move(planes)
+    # Only a corner is read, so a network that takes the planes as bytes needs no cast of them all.
+    side = side_to_move(tf.cast(x[:, :1, :1], tf.float32))
     if mode == tf.estimator.ModeKeys.PREDICT:
         return tf.estimator.EstimatorSpec(mode, predictions=_predictions(outputs, side))
 
@@ -75,7 +77,7 @@ def model_fn(
         return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
 
     _report(means | {"loss": loss})
-    train_op = _train_op(loss, weights, state_updates, planes, settings)
+    train_op = _train_op(loss, weights, state_updates, x, settings)
     return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
@@ -186,10 +188,16 @@ def _train_op(
     rate = optimizer.learning_rate(step, samples, settings)
     _report({"learning_rate": rate})
     descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings)
-    with tf.control_dependencies([descent, *state_updates]):
+    with tf.control_dependencies([tf.group(descent, *state_updates)]):
         following = optimizer.follow(averages, weights, step, settings)
     with tf.control_dependencies([following]):
-        newest = recent.assign(tf.concat([tf.cast(planes, tf.uint8), recent], 0)[:RECENT_COUNT])
+        newest = recent.assign(_newest(tf.cast(planes, tf.uint8), recent), read_value=False)
         counts = tf.stack([step.assign_add(1), samples.assign_add(tf.shape(planes, tf.int64)[0])])
     tf1.add_to_collection(COUNTS, counts)
     return tf.group(newest, counts)
+
+
+def _newest(planes: Tensor, recent: Tensor) -> Tensor:
+    """The batch's planes, filled up with earlier ones if it may be too small."""
+    is_enough = (planes.shape[0] or 0) >= RECENT_COUNT
+    return (planes if is_enough else tf.concat([planes, recent], 0))[:RECENT_COUNT]

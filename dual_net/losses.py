@@ -15,8 +15,9 @@ class Weighted(NamedTuple):
     weights: Tensor  # [B]
 
     def mean(self) -> Tensor:
-        total = tf.reduce_sum(self.values * self.weights)
-        return tf.math.divide_no_nan(total, tf.reduce_sum(self.weights))
+        # Measures with the same weights share this division, and it stays out of the gradient.
+        shares = tf.math.divide_no_nan(self.weights, tf.reduce_sum(self.weights))
+        return tf.reduce_sum(self.values * shares)
 
 
 def measure(
@@ -69,13 +70,13 @@ def _policy_measures(logits: Tensor, pi: Tensor, weight: Tensor) -> dict[str, We
     log_policy = tf.nn.log_softmax(logits)
     policy_weight = weight * tf.cast(tf.reduce_sum(pi, axis=1) > 0, tf.float32)
     # Unlike in_top_k, this gives no credit for ties, which a flat policy would always win.
-    best_three = tf.math.top_k(logits, k=3).indices
-    hits = tf.cast(tf.equal(best_three, tf.argmax(pi, 1, tf.int32)[:, None]), tf.float32)
+    of_best_move = tf.gather(logits, tf.argmax(pi, 1, tf.int32)[:, None], batch_dims=1)
+    rank = tf.reduce_sum(tf.cast(logits >= of_best_move, tf.float32), axis=1)
     return {
         "policy_cost": Weighted(-tf.reduce_sum(pi * log_policy, axis=1), policy_weight),
         "policy_entropy": Weighted(-tf.reduce_sum(tf.exp(log_policy) * log_policy, axis=1), weight),
-        "policy_accuracy_top_1": Weighted(hits[:, 0], policy_weight),
-        "policy_accuracy_top_3": Weighted(tf.reduce_sum(hits, axis=1), policy_weight),
+        "policy_accuracy_top_1": Weighted(tf.cast(rank <= 1, tf.float32), policy_weight),
+        "policy_accuracy_top_3": Weighted(tf.cast(rank <= 3, tf.float32), policy_weight),
     }
 
 
@@ -90,13 +91,13 @@ def _known(target: Tensor) -> tuple[Tensor, Tensor]:
 
 def _huber(error: Tensor) -> Tensor:
     """Half the square of a small error, and linear beyond one."""
-    size = tf.abs(error)
-    return tf.where(size < 1, tf.square(size) / 2, size - 0.5)
+    slope = tf.stop_gradient(tf.clip_by_value(error, -1.0, 1.0))
+    return slope * (error - slope / 2)
 
 
 def _cross_entropy(target: Tensor, logit: Tensor) -> Tensor:
     """For a target in [-1, 1] and the prediction tanh(logit / 2)."""
-    return tf.nn.sigmoid_cross_entropy_with_logits((1 + target) / 2, logit)
+    return tf.nn.softplus(logit) - (1 + target) / 2 * logit
 
 
 def total(means: Mapping[str, Tensor], settings: TrainSettings) -> Tensor:

@@ -1,14 +1,21 @@
-"""The optimisers, the learning rate, and the average of the weights that plays."""
+"""The optimisers, the learning rate, and the average of the weights that plays.
 
+Most weights are so small that starting an operation takes longer than its arithmetic. So kernels
+of one shape are stepped as one stack, and the other weights by TensorFlow's fused updates.
+"""
+
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from dual_net.settings import TrainSettings
 from dual_net.support.tf import Tensor, tf, tf1
 
-ADAM_BETA2 = 0.99
+ADAM_BETA2, ADAM_EPSILON = 0.99, 1e-8
 # A checkpoint names its optimiser by a variable such as optimizer/adam. Without one, it is Muon.
 MARK = "optimizer/"
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024, "Muon".
@@ -35,14 +42,13 @@ def descend(
     loss: Tensor, weights: Sequence[Tensor], rate: Tensor, settings: TrainSettings
 ) -> Tensor:
     """One step down the gradient. Only the convolutions' kernels decay."""
-    pairs = [
-        (g, w) for g, w in zip(tf.gradients(loss, weights), weights, strict=True) if g is not None
-    ]
+    gradients = tf.gradients(loss, weights)
+    pairs = [(g, w) for g, w in zip(gradients, weights, strict=True) if g is not None]
     uses_muon = settings.optimizer == "muon"
     if not uses_muon:
         tf1.get_variable(MARK + settings.optimizer, initializer=0, trainable=False)
     # No weight may change while a gradient still needs it.
-    with tf.control_dependencies([gradient for gradient, _ in pairs]):
+    with tf.control_dependencies([tf.group([gradient for gradient, _ in pairs])]):
         return (_muon_and_adam if uses_muon else _adam_or_sgd)(pairs, rate, settings)
 
 
@@ -50,8 +56,34 @@ def _is_convolution(weight: Tensor) -> bool:
     return bool(weight.shape.rank == 4)
 
 
+def _state(name: str, shape: Sequence[int], first_value: float = 0.0) -> Tensor:
+    """A variable of the optimiser's own. Checkpoints know it by `name`."""
+    with tf.control_dependencies(None):
+        initializer = tf1.constant_initializer(first_value)
+        return tf1.get_variable(name, shape, initializer=initializer, trainable=False)
+
+
 def _adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
-    return tf1.train.AdamOptimizer(rate, settings.momentum, ADAM_BETA2).apply_gradients(pairs)
+    """As `tf1.train.AdamOptimizer`, which would read the powers anew for every weight."""
+    beta1, beta2, epsilon = map(tf.constant, (float(settings.momentum), ADAM_BETA2, ADAM_EPSILON))
+    power1 = _state("beta1_power", [], settings.momentum)
+    power2 = _state("beta2_power", [], ADAM_BETA2)
+    shared = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "lr": rate}
+    shared |= {"beta1_power": power1.read_value(), "beta2_power": power2.read_value()}
+    steps = []
+    for gradient, weight in pairs:
+        with tf1.colocate_with(weight):  # In a cluster, all three must be on one server.
+            m, v = (_state(f"{weight.op.name}/{name}", weight.shape) for name in ("Adam", "Adam_1"))
+            steps.append(
+                tf.raw_ops.ResourceApplyAdam(
+                    var=weight.handle, m=m.handle, v=v.handle, grad=gradient, **shared
+                )
+            )
+    with tf.control_dependencies(steps):
+        return tf.group(
+            power1.assign(beta1 * shared["beta1_power"], read_value=False),
+            power2.assign(beta2 * shared["beta2_power"], read_value=False),
+        )
 
 
 def _adam_or_sgd(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
@@ -59,10 +91,10 @@ def _adam_or_sgd(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
         step = _adam(pairs, rate, settings)
     else:
         step = tf1.train.MomentumOptimizer(rate, settings.momentum).apply_gradients(pairs)
+    kernels = [weight for _, weight in pairs if _is_convolution(weight)]
+    decay = tf.convert_to_tensor(rate * settings.weight_decay)
     with tf.control_dependencies([step]):
-        kernels = (weight for _, weight in pairs if _is_convolution(weight))
-        decays = [k.assign_sub(rate * settings.weight_decay * k.read_value()) for k in kernels]
-    return tf.group(step, *decays)
+        return tf.group(step, *(_subtract(kernel, decay, kernel.value()) for kernel in kernels))
 
 
 def _muon_and_adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
@@ -72,46 +104,69 @@ def _muon_and_adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tenso
             kernels_by_shape[tuple(weight.shape)].append((gradient, weight))
         else:
             others.append((gradient, weight))
-    steps = [_muon(same_shape, rate, settings) for same_shape in kernels_by_shape.values()]
+    steps = [_muon(list(kernels_by_shape.values()), rate, settings)]
     if others:
         steps.append(_adam(others, rate, settings))
     return tf.group(steps)
 
 
-def _muon(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
-    """Steps kernels of one shape together, along their orthogonalised Nesterov momentum."""
+def _muon(groups: Sequence[Pairs], rate: Tensor, settings: TrainSettings) -> Tensor:
+    """Steps each group of kernels, which have one shape, along their orthogonalised momentum."""
+    directions = [_nesterov_momentum(pairs, settings) for pairs in groups]
+    kept = 1 - rate * settings.weight_decay
+    steps = []
+    for pairs, direction, factor in zip(
+        groups, directions, orthogonalizers(directions), strict=True
+    ):
+        kernels = [kernel for _, kernel in pairs]
+        size = MUON_SIZE * math.sqrt(max(direction.shape[1:]))
+        before = tf.stack(kernels)
+        change = tf.reshape(direction @ (rate * size * factor), before.shape)
+        for kernel, after in zip(kernels, tf.unstack(kept * before - change), strict=True):
+            steps.append(kernel.assign(after, read_value=False))
+    return tf.group(steps)
+
+
+def _nesterov_momentum(pairs: Pairs, settings: TrainSettings) -> Tensor:
+    """[K, inputs, outputs], for K kernels of one shape."""
     gradients, kernels = zip(*pairs, strict=True)
     *inputs, outputs = shape = kernels[0].shape
     gradient = tf.reshape(tf.stack(gradients), [len(kernels), math.prod(inputs), outputs])
-    name = "momentum/" + "x".join(map(str, shape))
-    with tf.control_dependencies(None):
-        momentum = tf1.get_variable(name, initializer=tf.zeros(gradient.shape), trainable=False)
+    momentum = _state("momentum/" + "x".join(map(str, shape)), gradient.shape)
     kept = settings.momentum
-    direction = gradient + kept * momentum.assign(kept * momentum + gradient)
-    update = orthogonalize(direction) * MUON_SIZE * math.sqrt(max(gradient.shape[1:]))
-    return tf.group(
-        [
-            kernel.assign_sub(rate * (tf.reshape(change, shape) + settings.weight_decay * kernel))
-            for kernel, change in zip(kernels, tf.unstack(update), strict=True)
-        ]
-    )
+    return gradient + kept * momentum.assign(kept * momentum + gradient)
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
-    """[K, rows, columns] with every singular value moved close to one.
+def orthogonalizers(stacks: Sequence[Tensor]) -> list[Tensor]:
+    """For each stack X of [K, rows, columns], the F for which X @ F has singular values near one.
 
-    Each step multiplies by a polynomial of the Gram matrix. That is much smaller than a kernel, so
-    the steps are taken on it, and the kernels are multiplied only once.
+    F is a polynomial of the Gram matrix, [K, columns, columns]. That is much smaller than a kernel,
+    and does not depend on the rows, so stacks with as many columns share one iteration.
     """
+    grams_by_width: dict[int, dict[int, Tensor]] = defaultdict(dict)
+    for index, stack in enumerate(stacks):
+        grams_by_width[stack.shape[-1]][index] = tf.matmul(stack, stack, transpose_a=True)
+    factors: dict[int, Tensor] = {}
+    for grams in grams_by_width.values():
+        joined = _newton_schulz(tf.concat(list(grams.values()), 0))
+        counts = [gram.shape[0] for gram in grams.values()]
+        factors |= zip(grams, tf.split(joined, counts), strict=True)
+    return [factors[index] for index in range(len(stacks))]
+
+
+def _newton_schulz(gram: Tensor) -> Tensor:
+    """The product of the factors by which the iteration would multiply X, from its Gram matrix."""
     a, b, c = NEWTON_SCHULZ
-    squared_norm = tf.reduce_sum(tf.square(matrices), [1, 2], keepdims=True)
-    x = matrices * tf.math.rsqrt(squared_norm + 1e-14)
-    gram = tf.matmul(x, x, transpose_a=True)
-    product = identity = tf.eye(gram.shape[-1])
+    identity = np.broadcast_to(np.eye(gram.shape[-1], dtype=np.float32), gram.shape)
+    a_identity, b_identity = tf.constant(a * identity), tf.constant(b * identity)
+    # X is first divided by its norm, whose square is the trace of the Gram matrix.
+    scale = tf.math.rsqrt(tf.reduce_sum(gram * identity, [1, 2], keepdims=True) + 1e-14)
+    gram *= tf.square(scale)
+    factors = []
     for _ in range(NEWTON_SCHULZ_STEPS):
-        factor = a * identity + b * gram + c * (gram @ gram)
-        product, gram = product @ factor, factor @ gram @ factor
-    return x @ product
+        factors.append(factor := a_identity + gram @ (b_identity + c * gram))
+        gram = factor @ gram @ factor
+    return scale * functools.reduce(tf.matmul, factors)
 
 
 def follow(
@@ -126,7 +181,15 @@ def follow(
     share = 1 / tf.minimum(horizon, tf.cast(step + 1, tf.float32))
     return tf.group(
         [
-            average.assign_add(share * (weights[name].read_value() - average))
+            _subtract(average, share, average.value() - weights[name].value())
             for name, average in averages.items()
         ]
     )
+
+
+def _subtract(variable: Tensor, factor: Tensor, change: Tensor) -> Tensor:
+    """`variable -= factor * change`, as one operation."""
+    with tf1.colocate_with(variable):
+        return tf.raw_ops.ResourceApplyGradientDescent(
+            var=variable.handle, alpha=factor, delta=change
+        )

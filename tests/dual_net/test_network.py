@@ -79,7 +79,8 @@ def test_a_step_moves_the_statistics_of_batch_norm_once_however_many_towers_ther
 def test_orthogonalizing_moves_the_singular_values_to_one_and_keeps_the_directions(shape):
     matrix = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     u, _, vt = np.linalg.svd(matrix, full_matrices=False)
-    (result,) = computed(lambda: optimizer.orthogonalize(tf.constant(matrix[None])))
+    ((factor,),) = computed(lambda: optimizer.orthogonalizers([tf.constant(matrix[None])]))
+    result = matrix @ factor
     np.testing.assert_allclose(u.T @ result @ vt.T, np.eye(min(shape)), atol=0.35)
 
 

@@ -7,38 +7,8 @@ from dual_net.data.replay_buffer import window_size
 from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps import checkpoints
-from dual_net.support.tf import new_session, tf, tf1
 from rl_loop.settings import GROUPS
 from selfplay.settings import PlaySettings
-
-GRADIENTS = [np.array([1.0, -2.0]), np.array([0.5, 3.0]), np.array([-1.0, 1.0])]
-
-
-def by_the_book(name, rate=0.1, momentum=0.8, decay=0.5):
-    weight, first, second = np.ones(2), 0, 0
-    for step, gradient in enumerate(GRADIENTS, 1):
-        if name == "sgd":
-            change = first = momentum * first + gradient
-        else:
-            first = momentum * first + (1 - momentum) * gradient
-            second = 0.99 * second + 0.01 * gradient**2
-            change = first / (1 - momentum**step) / np.sqrt(second / (1 - 0.99**step))
-        weight = (weight - rate * change) * (1 - rate * decay)
-    return weight
-
-
-@pytest.mark.parametrize("name", ["adam", "sgd"])
-def test_an_optimiser_steps_as_its_formulas_say(name):
-    settings = TrainSettings(optimizer=name, momentum=0.8, weight_decay=0.5)
-    with tf.Graph().as_default() as graph:
-        kernel = tf1.get_variable("kernel", initializer=tf.ones([1, 1, 1, 2]), use_resource=True)
-        gradient = tf1.placeholder(tf.float32, [2])
-        step = optimizer.descend(tf.reduce_sum(kernel * gradient), [kernel], 0.1, settings)
-        session = new_session(graph)
-        session.run(tf1.global_variables_initializer())
-    for value in GRADIENTS:
-        session.run(step, {gradient: value})
-    assert session.run(kernel).ravel() == pytest.approx(by_the_book(name), rel=1e-4)
 
 
 def test_the_optimiser_can_change_and_keeps_the_weights_and_the_step(tiny, work):

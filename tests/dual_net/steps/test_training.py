@@ -96,9 +96,16 @@ def test_costs_are_the_formulas_and_absent_targets_weigh_nothing():
     )
 
 
+def test_a_flat_policy_gets_no_credit_for_its_ties():
+    outputs = {"policy_logits": tf.zeros([4, 4]), "value_logit": tf.zeros(4)}
+    measures = losses.measure(outputs, {"pi": tf.eye(4)}, tf.ones(4), outcome_share=0.5)
+    assert float(measures["policy_accuracy_top_3"].mean()) == 0
+
+
 def test_muon_orthogonalises():
     matrices = np.random.default_rng(0).normal(size=(2, 72, 8)) * np.logspace(0, 1.5, 8)
-    singular = np.linalg.svd(optimizer.orthogonalize(tf.constant(matrices, tf.float32)))[1]
+    (factors,) = optimizer.orthogonalizers([tf.constant(matrices, tf.float32)])
+    singular = np.linalg.svd(matrices @ factors.numpy())[1]
     assert 0.6 < singular.min() < singular.max() < 1.3
 
 
