@@ -1,4 +1,4 @@
-"""Datasets of (features, labels) for the Estimator, from record files or from rows in memory."""
+"""Features and labels for the Estimator, from record files or from rows in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -11,8 +11,10 @@ from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.tf import Tensor, plain_errors, tf
+from dual_net.support.types import Array
 
 Dataset: TypeAlias = Any
+Batch: TypeAlias = dict[str, Tensor]  # Columns by name.
 
 SHUFFLE_BYTES = 128 << 20
 OPEN_FILES = 16
@@ -56,15 +58,24 @@ def _without_holdout(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: tf.boolean_mask(column, trained_on) for name, column in batch.items()}
 
 
-def batches_of(generate: Callable[[], Iterable[Rows]], spec: GameSpec) -> Dataset:
-    """Batches of columns, one for each array of rows that `generate` yields."""
-    signature = {
-        name: tf.TensorSpec([None, *column.shape[1:]], column.dtype)
-        for name, column in schema.columns(schema.blank_rows(0, spec)).items()
-    }
-    return tf.data.Dataset.from_generator(
-        lambda: map(schema.columns, generate()), output_signature=signature
-    )
+def batches_of(
+    generate: Callable[[], Iterable[Rows]], spec: GameSpec, batch_size: int | None = None
+) -> Batch:
+    """Columns that hold, in each step, the next array of rows that `generate` yields.
+
+    A Dataset would take several times as long, mostly to pass the batch between threads. Give
+    `batch_size` if every array has it, so that the step need not work out its shapes each time.
+    """
+    arrays, blank = iter(generate()), schema.columns(schema.blank_rows(0, spec))
+
+    def next_columns() -> list[Array]:
+        # TensorFlow takes StopIteration for the end of the input.
+        return [column.copy() for column in schema.columns(next(arrays)).values()]
+
+    columns = tf.numpy_function(next_columns, [], [column.dtype for column in blank.values()])
+    for column, example in zip(columns, blank.values(), strict=True):
+        column.set_shape([batch_size, *example.shape[1:]])
+    return dict(zip(blank, columns, strict=True))
 
 
 def split(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -85,20 +96,21 @@ def transform(batch: Mapping[str, Tensor], symmetry: Tensor, spec: GameSpec) -> 
     return turned
 
 
-def for_training(batches: Dataset, spec: GameSpec) -> Dataset:
-    def prepare(batch: dict[str, Tensor], seed: Tensor) -> tuple[dict[str, Tensor], ...]:
-        shape = tf.shape(batch["weight"])
-        symmetry = tf.random.stateless_uniform(shape, [seed, 0], 0, len(spec.symmetries), tf.int32)
+def for_training(batches: Dataset | Batch, spec: GameSpec) -> Dataset | tuple[Batch, Batch]:
+    """What an `input_fn` returns: features and labels, turned by random symmetries."""
+
+    def prepare(batch: Batch) -> tuple[Batch, Batch]:
+        # The draws follow the graph's seed too. Without one of their own, tf.data would warn.
+        shape, choices = tf.shape(batch["weight"]), len(spec.symmetries)
+        symmetry = tf.random.uniform(shape, 0, choices, tf.int32, seed=0)
         return split(transform(batch, symmetry, spec))
 
+    if isinstance(batches, dict):
+        return prepare(batches)
     settings = tf.data.Options()
     settings.autotune.enabled = False  # It would add threads beyond the budget of cores.
     settings.threading.private_threadpool_size = 1
-    return (
-        tf.data.Dataset.zip(batches, tf.data.Dataset.random())
-        .map(as_written(prepare))
-        .with_options(settings)
-    )
+    return batches.map(as_written(prepare)).with_options(settings)
 
 
 def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]], Dataset]:
