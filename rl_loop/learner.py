@@ -111,7 +111,7 @@ class Learner:
                     self._pool.broadcast(messages.Depth(self._spare.depth))
                 hook = run_training(
                     self._work,
-                    lambda: input_fn.batches_of(self._batches, self._work.network.spec),
+                    self._input,
                     self._go_on,
                     seed=self._stream,
                     threads=self._threads,
@@ -141,6 +141,10 @@ class Learner:
             "model": str(self._publisher.playing.path),
             "cpu_minutes": self._monitor.cpu_seconds() / 60,
         }
+
+    def _input(self) -> input_fn.Batch:
+        spec, batch_size = self._work.network.spec, self._work.training.batch_size
+        return input_fn.batches_of(self._batches, spec, batch_size)
 
     def _batches(self) -> Iterator[Rows]:
         random = np.random.default_rng(self._stream)
