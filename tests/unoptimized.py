@@ -1,7 +1,7 @@
 """Importing this turns TensorFlow's graph optimiser off. As a program, it is then `main.py`.
 
-Optimising a graph takes half the time of a test that trains for a few steps. `make wheel` and the
-test of a full disk train with the usual sessions.
+Training the built-in network does without it anyway. In the other sessions, it would take much of a
+short test's time. `make wheel` and the test of a full disk have the usual sessions.
 """
 
 import sys

@@ -7,7 +7,7 @@ from typing import Any
 
 from dual_net import estimator, growth, inference_graph
 from dual_net.settings import NetworkSettings
-from dual_net.steps import checkpoints, recovery
+from dual_net.steps import checkpoints, prepared_run, recovery
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.curves import Curves, Means
 from dual_net.steps.working_dir import WorkingDir
@@ -72,6 +72,8 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self._session: Any = None
         self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
         self._saver = tf1.train.Saver(max_to_keep=None)
+        # The Estimator restores with this saver too, in place of building another.
+        tf1.get_collection_ref(tf1.GraphKeys.SAVERS)[:] = [self._saver]
         reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
         self._cost_names = list(reported)
         # Each fetch costs time in every step, so the costs come as one tensor. The counts come
@@ -82,6 +84,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
     def after_create_session(self, session: Any, coord: Any) -> None:
         if self._session is not None:  # The ancestor's weights must never replace newer ones.
             raise recovery.SessionLost("an error in a hook")
+        prepared_run.prepare_steps(session, self)
         recovery.take_over(session)
         self._session = session
         if self._ancestor:
@@ -96,7 +99,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
             self.end(self._session)
             raise Stop
         due = growth.scheduled(self.samples, self._work.network, self._work.training)
-        if growth.larger(self.network, due) != self.network:
+        if due.blocks > self.network.blocks or due.channels > self.network.channels:
             raise Grow(self.save())
         if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
             self.save()

@@ -45,7 +45,7 @@ def _estimator(work: WorkingDir, network: NetworkSettings, config: Any, **more_p
 
 def run_training(
     work: WorkingDir,
-    batches: Callable[[], input_fn.Dataset],
+    batches: Callable[[], input_fn.Dataset | input_fn.Batch],
     go_on: Callable[[TrainingHook], bool],
     *,
     seed: int,
@@ -77,10 +77,10 @@ def run_training(
     # A network of the user's own may not bear being built twice, so its operations are split.
     has_towers = not (on_gpu or task or work.network.network)
     tower_count = towers.count_for(threads, work.training.batch_size) if has_towers else 1
-    if tower_count > 1:
+    if has_towers:
         sessions = session_config_for_towers(tower_count)
     else:
-        sessions = session_config(1 if has_towers else threads, on_gpu)
+        sessions = session_config(threads, on_gpu)
     _server = task and task.start_server(sessions)
     config = _run_config(seed, sessions, in_cluster=task is not None)
 

@@ -48,9 +48,15 @@ def session_config(threads: int, on_gpu: bool = False) -> Any:
 
 
 def session_config_for_towers(towers: int) -> Any:
-    """Runs as many operations at once, each on one core."""
+    """Trains the built-in network on a CPU, with as many operations at once, each on one core."""
     config = session_config(threads=1)
-    config.inter_op_parallelism_threads, config.use_per_session_threads = towers, True
+    # Grappler takes a second for each graph, and leaves this one no quicker. Constants are still
+    # folded, and repeated operations still merged, by the session itself.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    if towers > 1:
+        config.inter_op_parallelism_threads, config.use_per_session_threads = towers, True
+    else:  # This executor follows a fixed order, in place of counting each operation's inputs.
+        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
     return config
 
 

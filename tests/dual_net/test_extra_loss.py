@@ -84,3 +84,13 @@ def test_a_later_process_passes_a_nameless_network_again(tiny, tmp_path):
     with pytest.raises(UserError, match="Pass it again"):
         main.validate(work, tiny.holdout)
     assert main.validate(work, tiny.holdout, network=network).step == 60
+
+
+def with_a_branch_and_a_loop(outputs, labels, planes):
+    zero = tf.map_fn(lambda logit: 0 * logit, outputs["value_logit"])
+    return tf.cond(tf.reduce_sum(zero) > 1, lambda: zero, lambda: zero + 3)
+
+
+def test_an_extra_loss_may_have_control_flow_with_the_single_threaded_executor(tiny, work):
+    trained = main.train(work, tiny.games, steps=1, cores=1, extra_loss=with_a_branch_and_a_loop)
+    assert trained.costs["extra_cost"] == pytest.approx(3)
