@@ -21,7 +21,8 @@ from tests.helpers import ISOLATED, ROOT, TINY, needs_isolation
 @pytest.fixture
 def fail_at(monkeypatch):
     """Makes the step after each of the given ones fail once. Checkpoints are at every tenth."""
-    pending, now, run, before_run = [], {}, tf1.Session.run, TrainingHook.before_run
+    pending, now, before_run = [], {}, TrainingHook.before_run
+    run = tf1.Session._call_tf_sessionrun  # A step that was planned does not go through `run`.
 
     def noting(hook, context):
         if hook.step % 10 == 0:
@@ -37,7 +38,7 @@ def fail_at(monkeypatch):
         return run(session, *arguments, **keywords)
 
     monkeypatch.setattr(TrainingHook, "before_run", noting)
-    monkeypatch.setattr(tf1.Session, "run", failing)
+    monkeypatch.setattr(tf1.Session, "_call_tf_sessionrun", failing)
     return pending.extend
 
 
