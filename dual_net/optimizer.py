@@ -121,7 +121,7 @@ def _muon(groups: Sequence[Pairs], rate: Tensor, settings: TrainSettings) -> Ten
         kernels = [kernel for _, kernel in pairs]
         size = MUON_SIZE * math.sqrt(max(direction.shape[1:]))
         before = tf.stack(kernels)
-        change = tf.reshape(direction @ (rate * size * factor), before.shape)
+        change = tf.reshape(_matmul(direction, rate * size * factor), before.shape)
         for kernel, after in zip(kernels, tf.unstack(kept * before - change), strict=True):
             steps.append(kernel.assign(after, read_value=False))
     return tf.group(steps)
@@ -145,7 +145,7 @@ def orthogonalizers(stacks: Sequence[Tensor]) -> list[Tensor]:
     """
     grams_by_width: dict[int, dict[int, Tensor]] = defaultdict(dict)
     for index, stack in enumerate(stacks):
-        grams_by_width[stack.shape[-1]][index] = tf.matmul(stack, stack, transpose_a=True)
+        grams_by_width[stack.shape[-1]][index] = _matmul(stack, stack, transpose_a=True)
     factors: dict[int, Tensor] = {}
     for grams in grams_by_width.values():
         joined = _newton_schulz(tf.concat(list(grams.values()), 0))
@@ -164,9 +164,14 @@ def _newton_schulz(gram: Tensor) -> Tensor:
     gram *= tf.square(scale)
     factors = []
     for _ in range(NEWTON_SCHULZ_STEPS):
-        factors.append(factor := a_identity + gram @ (b_identity + c * gram))
-        gram = factor @ gram @ factor
-    return scale * functools.reduce(tf.matmul, factors)
+        factors.append(factor := a_identity + _matmul(gram, b_identity + c * gram))
+        gram = _matmul(_matmul(factor, gram), factor)
+    return scale * functools.reduce(_matmul, factors)
+
+
+def _matmul(a: Tensor, b: Tensor, transpose_a: bool = False) -> Tensor:
+    """`tf.matmul` of stacks. oneDNN, which is slow to start on small ones, leaves this op alone."""
+    return tf.raw_ops.BatchMatMulV3(x=a, y=b, Tout=a.dtype, adj_x=transpose_a)
 
 
 def follow(
