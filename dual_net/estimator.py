@@ -52,10 +52,14 @@ def model_fn(
     in_bfloat16 = training and settings.precision == "bfloat16"
     on_gpu = params["on_gpu"] if "on_gpu" in params else bool(tf.config.get_visible_devices("GPU"))
     fast_trunk = training and not (in_bfloat16 or on_gpu)
+    if fast_trunk and not network.network:
+        inputs = x  # It reads bytes too.
+    else:
+        inputs = tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes
     with tf1.variable_scope(scope):
         outputs = towers.apply(
             functools.partial(_apply, network, training=training, fast_trunk=fast_trunk),
-            tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes,
+            inputs,
             params.get("towers", 1) if training else 1,
         )
     weights = variables_in(scope)

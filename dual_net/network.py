@@ -28,7 +28,7 @@ def residual_network(
     """
     spec, width = settings.spec, settings.channels
     has_score = spec.has_score and settings.extra_heads
-    scalars = tf.stack(spec.scalars_of(tf.cast(planes, tf.float32)), axis=1)
+    scalars = tf.stack(spec.scalars_of(tf.cast(planes[:, :1, :1], tf.float32)), axis=1)
     trunk = [
         TrunkLayer(layer, width if index else spec.trunk_planes, width, scalars.shape[1])
         for index, layer in enumerate(plan_of(settings.blocks))

@@ -62,8 +62,12 @@ def _read(graph: Any, blocks: int) -> Weights:
                 yield node
 
     def linear(node: Any) -> Linear:
-        kernel, bias = (constants[name] for name in node.input[1:])
-        return Linear(kernel.transpose(2, 3, 1, 0) if node.op_type == "Conv" else kernel, bias)
+        kernel, *biases = (constants[name] for name in node.input[1:])
+        kernel = kernel.transpose(2, 3, 1, 0) if node.op_type == "Conv" else kernel
+        # A bias may also be added by a node of its own, and one of zeros may be left out.
+        for add in (add for add in nodes if add.op_type == "Add" and node.output[0] in add.input):
+            biases += [constants[name] for name in add.input if name in constants]
+        return Linear(kernel, sum(biases, np.zeros(kernel.shape[-1], np.float32)))
 
     convolutions = [node for node in nodes if node.op_type == "Conv"]
     *pools, summary = map(linear, dense_after("Concat"))

@@ -23,7 +23,9 @@ def apply(
     shapes = [weight.shape.as_list() for weight in weights]
     training, lock = TrainingPass(plan, planes.shape[1:], shapes), threading.Lock()
     channels, outputs = shapes[-1]
-    result_shapes = [None, outputs], [None, channels], [None, channels], [len(plan), 2, channels]
+    size, height, width, _ = planes.shape  # The size may be unknown.
+    rows = size and size * height * width
+    result_shapes = [rows, outputs], [size, channels], [size, channels], [len(plan), 2, channels]
 
     def backward(*gradients: Array) -> list[Array]:
         with lock:  # A graph may take the gradients of several losses.

@@ -90,6 +90,12 @@ def test_the_models_of_every_release_give_the_answers_of_onnx_runtime(folder):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
+def test_a_new_model_is_read_though_its_biases_are_zero(tiny):
+    model = load_exported(tiny.first)
+    size = model.network
+    assert not weights_of(model.graph, size.spec, size.blocks, size.channels).policy.bias.any()
+
+
 def test_a_graph_of_another_size_than_its_model_declares_is_not_read():
     model = load_exported("pretrained")
     blocks, channels = model.network.blocks, model.network.channels
