@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rl_loop.reports import sections
-from rl_loop.reports.history import RunHistory, SampleGame
+from rl_loop.reports.history import RunHistory
+from rl_loop.reports.sample_games import SampleGame
 from selfplay import drawing, game_contract
 from selfplay.transcripts import Transcript
 from tests.rl_loop.web.helpers import BREAKTHROUGH, GOMOKU, TOKENS, browser_game, serving, set_up
