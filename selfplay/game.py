@@ -98,6 +98,14 @@ class Game:
         position = self.definition.start(self.spec.height, self.spec.width, **rules or {})
         return spec_reader.as_state(position)
 
+    def copy_of_start(self, rules: Rules) -> State:
+        """The same as `start`, and quicker in a game that has no rules to choose."""
+        return self.start(rules) if rules else self._start_without_rules.copy()
+
+    @functools.cached_property
+    def _start_without_rules(self) -> State:
+        return self.start()
+
     @functools.cached_property
     def move_limit(self) -> int:
         """`move_limit`: after so many moves a game is stopped, and its `result` stands."""
@@ -131,7 +139,7 @@ class Game:
         allowed = np.zeros(self.spec.moves, np.bool_)
         self.kernels.find_legal_moves(state, allowed)
         self.kernels.drop_pointless_moves(state, in_selfplay, allowed)
-        return np.flatnonzero(allowed)
+        return allowed.nonzero()[0]
 
     def random_move(self, state: State, draw: random.Random, to_the_end: bool = False) -> int:
         """Any move that is worth searching.
@@ -140,9 +148,9 @@ class Game:
         or one that is to be played `to_the_end`, it is drawn only if there is no other.
         """
         moves = self.searched_moves(state)
-        at_points = moves[moves < self.spec.moves - self.spec.extra_moves]
-        if len(at_points) and (to_the_end or self.ends_by_agreement):
-            moves = at_points
+        if to_the_end or self.ends_by_agreement:
+            at_points = moves[moves < self.spec.moves - self.spec.extra_moves]
+            moves = at_points if len(at_points) else moves
         return int(moves[draw.randrange(len(moves))])
 
     def play(self, state: State, move: int) -> None:
@@ -183,12 +191,12 @@ class Game:
     def planes(self, state: State) -> Array:
         """[H, W, P] uint8."""
         planes: Array = self.planes_along(state.copy(), np.zeros(0, np.int64), np.ones(1, bool))[0]
-        return planes.astype(np.uint8)
+        return planes
 
     def planes_along(self, state: State, moves: Array, wanted: Array) -> Array:
         """Plays `moves` on `state`. Returns the planes after i of them, for each `wanted[i]`."""
         spec = self.spec
-        planes = np.empty((np.count_nonzero(wanted), spec.points, spec.planes), np.float32)
+        planes = np.empty((np.count_nonzero(wanted), spec.points, spec.planes), np.uint8)
         order, legal = spec.point_permutations[0], np.empty(spec.moves, np.bool_)
         self.kernels.replay(state, moves, wanted, order, planes, legal, self.new_own_planes())
         return planes.reshape(len(planes), *spec.input_shape)
@@ -241,7 +249,7 @@ class Game:
         """`write_transcript`: a finished game as text. Such texts can be joined into one file."""
         if write := self._optional("write_transcript"):
             return str(write(self.spec, rules, transcript))
-        state, written = self.start(rules), []
+        state, written = self.copy_of_start(rules), []
         for move in transcript.moves:
             written.append(self.write_move(state, move))
             self.play(state, move)

@@ -139,8 +139,8 @@ class SelfPlay:
         rules = game.rules_in(settings)
         if draw.random() < settings.komi_share:
             rules = game.varied_rules(rules, draw)
-        state, holdout = game.start(rules), seeds.is_holdout(game_id, self._assignment.holdout_pct)
-        opening = self._play_at_random(state, draw.randint(0, settings.random_moves), draw)
+        holdout = seeds.is_holdout(game_id, self._assignment.holdout_pct)
+        state, opening = self._random_opening(rules, draw.randint(0, settings.random_moves), draw)
         for array in self._notes:
             array[slot, : len(opening)] = 0
         self._notes.moves[slot, : len(opening)] = opening
@@ -148,25 +148,28 @@ class SelfPlay:
         self._rules[slot], self._to_play[slot] = rules, state.to_play
         self.searches.set_state(slot, state, game_id, in_selfplay=True, moves=opening)
 
-    def _play_at_random(self, state: State, count: int, draw: random.Random) -> list[int]:
-        """Plays up to `count` moves on `state`, but stops short of one that would end the game."""
-        game, moves = self._game, list[int]()
+    def _random_opening(
+        self, rules: Rules, count: int, draw: random.Random
+    ) -> tuple[State, list[int]]:
+        """Plays up to `count` moves, but stops short of one that would end the game."""
+        game, state, moves = self._game, self._game.copy_of_start(rules), list[int]()
         with game_contract.explaining_faults(game, lambda: [moves]):
             for _ in range(min(count, game.move_limit - 1)):
                 move, after = game.random_move(state, draw), state.copy()
                 game.play(after, move)
                 if game.is_over(after):
                     break
-                game.play(state, move)
+                state = after
                 moves.append(move)
-        return moves
+        return state, moves
 
     def _finished_game(self, slot: int) -> FinishedGame:
         game, rules, model = self._game, self._rules[slot], self._evaluator.model.name
         _, moves, holdout, game_id, opening = self._slots[slot].item()
         if not (self._has_ended[slot] or game.has_own_move_limit):
             raise RunError(game.never_ends())
-        notes, state = Notes(*(array[slot, :moves] for array in self._notes)), game.start(rules)
+        notes = Notes(*(array[slot, :moves] for array in self._notes))
+        state = game.copy_of_start(rules)
         rows = training_targets.training_rows(
             game, state, notes, self._assignment.settings.td_lambda
         )

@@ -47,11 +47,12 @@ def check_position(game: Game, state: State) -> list[int]:
         searched = game.searched_moves(state, in_selfplay)
         require(len(searched), "`drop_pointless_moves` must leave at least one move.")
         require(np.isin(searched, legal).all(), "`drop_pointless_moves` must add no illegal move.")
-    planes = game.planes_along(state, np.zeros(0, np.int64), np.ones(1, np.bool_))
-    require(
-        np.array_equal(planes, np.clip(np.rint(planes), 0, 255)),
-        "`encode` must fill the planes with whole numbers from 0 to 255.",
-    )
+    if hasattr(game.definition, "encode"):  # Go writes bytes in the first place.
+        game.definition.encode(state, planes := game.new_own_planes())
+        require(
+            np.array_equal(planes, np.clip(np.rint(planes), 0, 255)),
+            "`encode` must fill the planes with whole numbers from 0 to 255.",
+        )
     _check_notation(game, state, legal)
     game.is_over(state)
     # Go keeps its scratch space in the state.

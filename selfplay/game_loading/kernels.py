@@ -43,7 +43,7 @@ class Leaves(NamedTuple):
     by_slot: Array  # [slots] LEAF records.
     paths: Array  # [slots, depth]: the moves that lead to each leaf, the last one first.
     random: Array  # [slots, 1]: the state of each slot's generator.
-    planes: Array  # [rows, H*W, P]
+    planes: Array  # [rows, H*W, P] uint8
     allowed: Array  # [rows, moves]: the moves that are worth searching.
     orders: Array  # [symmetries, H*W]: the spec's permutations of the points.
     scratch_states: Array  # [2]: where a leaf's moves are replayed, and one more is tried.
@@ -221,16 +221,16 @@ def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -
 
         return game_kernel(observe_in_one_pass)
 
-    encode = rules.encode
+    # As a constant, the number of planes lets the compiler unroll the loop over them.
+    encode, count = rules.encode, int(rules.PLANES)
 
     def observe(state: State, order: Array, planes: Array, legal: Array, own_planes: Array) -> None:
-        own_planes[:] = 0
+        by_point = own_planes.reshape(len(order), count)
+        by_point[:] = 0
         encode(state, own_planes)
-        _, width, count = own_planes.shape
         for place, point in enumerate(order):
-            row, column = divmod(point, width)
             for plane in range(count):
-                planes[place, plane] = own_planes[row, column, plane]
+                planes[place, plane] = by_point[point, plane]
             planes[place, count], planes[place, count + 1] = 1, state.to_play > 0
         find_legal_moves(state, legal)
 

@@ -54,6 +54,7 @@ class SearchBatch:
         self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
         self._most_readouts, self._temperature = readouts, settings.policy_temperature
         self._leaves = self._new_leaves(self.trees.random)
+        self._any_takes_wins = False
         self.evaluations = 0
 
     def _new_leaves(self, random: Array) -> Leaves:
@@ -63,7 +64,7 @@ class SearchBatch:
             by_slot=np.zeros(count, LEAF),
             paths=np.zeros((count, capacity), np.int32),
             random=random,
-            planes=np.zeros((count, spec.points, spec.planes), np.float32),
+            planes=np.zeros((count, spec.points, spec.planes), np.uint8),
             allowed=np.zeros((count, spec.moves), np.bool_),
             orders=spec.point_permutations,
             scratch_states=np.zeros(2, self.states.dtype),
@@ -84,11 +85,12 @@ class SearchBatch:
             raise ValueError(f"A board of {grid} met a search for {self._grid}.")
         self.states[slot], self.trees.random[slot] = state, seed
         history = self.trees.history[slot, : len(moves)]
-        history[:], self.trees.search[slot].move_number = moves[: len(history)], len(moves)
+        history[:], self.trees.search["move_number"][slot] = moves[: len(history)], len(moves)
         leaves = self._leaves_of(slot)
         leaves["stage"], leaves["in_selfplay"] = NO_LEAF, in_selfplay
         # Self-play does without, since it would spend as long on the rules as on the network.
-        leaves["takes_wins"] = self.trees.search[slot].solver and not in_selfplay
+        leaves["takes_wins"] = not in_selfplay and self.trees.search["solver"][slot]
+        self._any_takes_wins = bool(self._leaves.by_slot["takes_wins"].any())
         self.stop(slot)
 
     def _leaves_of(self, slot: int) -> Array:
@@ -126,7 +128,7 @@ class SearchBatch:
         """One batch of evaluations for the searches under way."""
         with game_contract.explaining_faults(self._game, self._lines_in_use):
             self._visit_leaves(evaluate)
-            if self._leaves.by_slot["takes_wins"].any():
+            if self._any_takes_wins:
                 self._find_ways_out()
 
     def _lines_in_use(self) -> Iterator[list[int]]:
@@ -168,6 +170,8 @@ class SearchBatch:
         shapes = [output.shape for output in answers]
         if shapes != [(count, self._moves), (count,), (count,)]:
             raise ValueError(f"The network answered {count} positions with shapes {shapes}.")
+        if self._temperature == 1:
+            return answers
         return Evaluation(answers.policy ** (1 / self._temperature), answers.value, answers.score)
 
     def _encode_leaves(self) -> int:

@@ -2,10 +2,20 @@
 
 A chain gets away once it has three liberties or touches a chain in atari. So no stone ever leaves
 the board while reading, and a line is tried on `board.stones` alone and taken back. Ko is ignored.
+
+The chased chain is listed in `board.visited`, and grows there with each extension. Its older stones
+have no liberty left and touch no chain in atari, so each step looks only at the newest ones.
 """
 
-from selfplay.compiled import kernel
-from selfplay.games.go.rules import EMPTY, NOWHERE, Board, neighbours
+from selfplay.compiled import inlined, kernel
+from selfplay.games.go.rules import (
+    EMPTY,
+    NOWHERE,
+    Board,
+    empty_neighbours,
+    liberties_at,
+    neighbours,
+)
 
 CAUGHT, CATCHES_OPPOSING, CATCHES_OWN = 1, 2, 4
 SAFE = 3  # Liberties.
@@ -19,73 +29,107 @@ def mark_ladders(board: Board) -> None:
     """
     board.ladders[: board.width**2] = 0
     for head in range(board.width**2):
-        if board.chain[head] != head or board.liberties[head] >= SAFE:
-            continue
-        if board.liberties[head] == 1:
-            board.ladders[head] = CAUGHT * _is_caught(board, head, NOWHERE)
-            continue
+        if (board.chain[head] == head) & (board.liberties[head] < SAFE):
+            _mark_chain(board, head)
+
+
+@kernel
+def _mark_chain(board: Board, head: int) -> None:
+    liberties, first, second = _survey(board, head, SAFE)
+    if liberties == 1:
+        board.ladders[head] = CAUGHT * _is_caught(board, NOWHERE, first)
+    else:
         catches = CATCHES_OWN if board.stones[head] == board.to_play else CATCHES_OPPOSING
-        _, first, second, _ = _survey(board, head, 0, SAFE)
-        for atari in (first, second):
-            if _is_caught(board, head, atari):
+        for atari, way_out in ((first, second), (second, first)):
+            if _is_caught(board, atari, way_out):
                 board.ladders[head] = CAUGHT
                 board.ladders[atari] |= catches
+    _forget(board, 0)
 
 
 @kernel
-def _is_caught(board: Board, stone: int, atari: int) -> bool:
-    """Searches depth first. `board.ataris` holds those yet to try, each with its line's length."""
-    board.ataris[0] = atari, 0
-    waiting, caught = 1, False
+def _is_caught(board: Board, atari: int, way_out: int) -> bool:
+    """Searches depth first. `board.ataris` holds those yet to try, each with where to resume."""
+    length, newest, waiting = board.visited_length, 0, 0
     for _ in range(board.width**2):
-        waiting -= 1
-        _take_back(board, board.ataris[waiting, 1])
-        liberties, first, second = _chase(board, stone, board.ataris[waiting, 0])
+        end = board.visited_length
+        liberties, first, second = _chase(board, atari, way_out, newest)
         if liberties == 2:
-            board.ataris[waiting] = first, board.line_length
-            board.ataris[waiting + 1] = second, board.line_length
-            waiting += 2
-        caught = liberties < 2
-        if caught or not waiting:
+            board.ataris[waiting] = first, second, board.line_length, end, board.visited_length
+            atari, way_out, newest, waiting = second, first, end, waiting + 1
+        elif liberties < 2 or not waiting:
             break
+        else:
+            waiting -= 1
+            atari, way_out, line_length, newest, end = board.ataris[waiting]
+            _take_back(board, line_length)
+            _forget(board, end)
     _take_back(board, 0)
-    return caught
+    _forget(board, length)
+    return liberties < 2
 
 
-@kernel
-def _chase(board: Board, stone: int, atari: int) -> tuple[int, int, int]:
-    """Plays an atari and the chain's extension. Returns its liberties: how many, and two."""
-    colour = board.stones[stone]
+@inlined
+def _chase(board: Board, atari: int, way_out: int, newest: int) -> tuple[int, int, int]:
+    """Plays an atari and the chain's extension. Returns its liberties: how many, and two.
+
+    The chain's newest stones are those in `board.visited` from `newest` on.
+    """
+    colour, escape = board.stones[board.visited[0]], (SAFE, NOWHERE, NOWHERE)
     if atari != NOWHERE:
         _try(board, atari, -colour)
-    _, way_out, _, length = _survey(board, stone, 0, SAFE)
-    for index in range(length):
+    if empty_neighbours(board, way_out) >= SAFE:
+        return escape
+    for index in range(newest, board.visited_length):
         for neighbour in neighbours(board, board.visited[index]):
-            if board.stones[neighbour] == -colour and _survey(board, neighbour, length, 2)[0] < 2:
-                return SAFE, NOWHERE, NOWHERE
+            # Each stone of the line has taken at most one liberty, which clears most chains.
+            may_be_short = liberties_at(board, neighbour) - board.line_length < 2
+            if (board.stones[neighbour] == -colour) & may_be_short and _is_short(board, neighbour):
+                return escape
     _try(board, way_out, colour)
-    return _survey(board, stone, 0, SAFE)[:3]
+    return _survey(board, way_out, SAFE)
 
 
 @kernel
-def _survey(board: Board, stone: int, start: int, enough: int) -> tuple[int, int, int, int]:
-    """Counts a chain's liberties up to `enough`, and lists its stones in `visited[start:end]`.
+def _is_short(board: Board, stone: int) -> bool:
+    """Whether the stone's chain has fewer than two liberties."""
+    if empty_neighbours(board, stone) >= 2:
+        return False
+    length = board.visited_length
+    liberties, _, _ = _survey(board, stone, 2)
+    _forget(board, length)
+    return liberties < 2
 
-    Returns the count, the first two liberties and `end`.
+
+@kernel
+def _survey(board: Board, stone: int, enough: int) -> tuple[int, int, int]:
+    """Adds to `board.visited` a stone and those that it leads to, until it has `enough` liberties.
+
+    Returns how many it has found, and the last two.
     """
-    count, first, second, index, end = 0, NOWHERE, NOWHERE, start, start + 1
-    board.visited[start], board.is_visited[stone] = stone, True
+    colour, index = board.stones[stone], board.visited_length
+    count, first, second, end = 0, NOWHERE, NOWHERE, index + 1
+    board.visited[index], board.is_visited[stone] = stone, True
     while index < end and count < enough:
         for point in neighbours(board, board.visited[index]):
-            if board.stones[point] == EMPTY and point not in (first, second):
-                first, second, count = point, first, count + 1
-            elif board.stones[point] == board.stones[stone] and not board.is_visited[point]:
-                board.visited[end], board.is_visited[point] = point, True
-                end += 1
+            # A branch on either of these could not be predicted.
+            is_liberty = (board.stones[point] == EMPTY) & (point != first) & (point != second)
+            joins = (board.stones[point] == colour) & (not board.is_visited[point])
+            second = first if is_liberty else second
+            first = point if is_liberty else first
+            board.visited[end] = point
+            board.is_visited[point] |= joins
+            count, end = count + is_liberty, end + joins
         index += 1
-    for index in range(start, end):
+    board.visited_length = end
+    return count, first, second
+
+
+@kernel
+def _forget(board: Board, length: int) -> None:
+    for index in range(length, board.visited_length):
         board.is_visited[board.visited[index]] = False
-    return count, first, second, end
+    board.visited_length = length
 
 
 @kernel

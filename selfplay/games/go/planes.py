@@ -5,17 +5,16 @@ import numpy as np
 from dual_net.go_spec import AGZ, KOMI_PLANE, KOSUMI_1, PLANES, TRUNK_PLANES
 from dual_net.spec import FIRST_PLAYER_PLANE, GameSpec
 from dual_net.support.types import Array
-from selfplay.compiled import inlined, kernel
+from selfplay.compiled import kernel
 from selfplay.games.go.ladders import mark_ladders
 from selfplay.games.go.rules import (
     BLACK,
     CAPTURE,
-    OCCUPIED,
+    EMPTY,
     QUIET,
     REPETITION,
     Board,
     judge,
-    liberties_at,
     require_size,
 )
 from selfplay.games.go.tactics import is_self_atari
@@ -32,33 +31,33 @@ AGZ_PLANES = PLANES[AGZ]
 AGZ_BITS, KOSUMI_1_BITS = TRUNK_PLANES[AGZ], TRUNK_PLANES[KOSUMI_1]
 AGZ_HISTORY = 8
 # Copying from this table compiles to two moves a point, where shifting takes sixty instructions.
-BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint8)
 
 
 def planes_of(board: Board, spec: GameSpec, symmetry: int = 0) -> Array:
     """[N, N, P] uint8."""
     require_size(board, spec.width)
-    planes = np.empty((spec.points, spec.planes), np.float32)
+    planes = np.empty((spec.points, spec.planes), np.uint8)
     order = spec.point_permutations[symmetry]
     encode(board, order, planes, np.empty(spec.moves, np.bool_))
-    return planes.reshape(spec.input_shape).astype(np.uint8)
+    return planes.reshape(spec.input_shape)
 
 
 @kernel
 def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
     """Fills `planes` [N*N, P], whose row i shows point `order[i]`, and `legal` [N*N + 1] by move.
 
-    The planes are float32, as the network takes them. Their number tells which set is meant.
+    The number of planes tells which set is meant.
     """
     is_agz, black_to_move = planes.shape[1] == AGZ_PLANES, board.to_play == BLACK
     komi = KOMI_ZERO + int(2 * max(-MAX_KOMI, min(board.komi, MAX_KOMI)))
-    if not is_agz:
-        mark_ladders(board)
+    if is_agz:
+        _find_agz_bits(board, legal)
+    else:
+        _find_kosumi1_bits(board, legal)
+    legal[board.width**2] = True
     for row in range(board.width**2):
-        point = order[row]
-        verdict = judge(board, point)
-        legal[point] = verdict <= CAPTURE
-        bits = _agz_bits(board, point) if is_agz else _kosumi1_bits(board, point, verdict)
+        bits = board.plane_bits[np.uint32(order[row])]
         for plane in range(AGZ_BITS):
             planes[row, plane] = BITS_OF_BYTE[bits >> (plane & 8) & 0xFF, plane & 7]
         planes[row, FIRST_PLAYER_PLANE] = black_to_move
@@ -66,30 +65,40 @@ def encode(board: Board, order: Array, planes: Array, legal: Array) -> None:
             for plane in range(AGZ_BITS, KOSUMI_1_BITS):
                 planes[row, plane] = bits >> plane & 1
             planes[row, KOMI] = komi
-    legal[board.width**2] = True
 
 
 @kernel
-def _agz_bits(board: Board, point: int) -> int:
-    """One bit for each of the point's spatial planes, as in `_kosumi1_bits`."""
-    own, opposing = board.was_black[point], board.was_white[point]
-    if board.to_play != BLACK:
-        own, opposing = opposing, own
-    bits = 0
-    for age in range(AGZ_HISTORY):
-        bits |= (own >> age & 1) << 2 * age | (opposing >> age & 1) << 2 * age + 1
-    return bits
+def _find_agz_bits(board: Board, legal: Array) -> None:
+    """Gives each point a bit for each spatial plane, in `board.plane_bits`, and fills `legal`."""
+    for point in range(board.width**2):
+        own, opposing = board.was_black[point], board.was_white[point]
+        if board.to_play != BLACK:
+            own, opposing = opposing, own
+        bits = 0
+        for age in range(AGZ_HISTORY):
+            bits |= (own >> age & 1) << 2 * age | (opposing >> age & 1) << 2 * age + 1
+        board.plane_bits[point], legal[point] = bits, judge(board, point) <= CAPTURE
 
 
-@inlined
-def _kosumi1_bits(board: Board, point: int, verdict: int) -> int:
-    if verdict == OCCUPIED:
-        side = OWN if board.stones[point] == board.to_play else OPPOSING
-        bits = (1 | (1 << min(liberties_at(board, point), 4) & 0b1110)) << side
-        bits |= board.ladders[board.chain[point]] << LADDERS
-    else:
+@kernel
+def _find_kosumi1_bits(board: Board, legal: Array) -> None:
+    """As `_find_agz_bits`. The empty points have a loop of their own, which saves a branch."""
+    mark_ladders(board)
+    everywhere, empty = (board.passes > 0) << OPPONENT_PASSED | 1 << ONES, 0
+    for point in range(board.width**2):
+        stone, head = board.stones[point], board.chain[point]
+        side = OWN if stone == board.to_play else OPPOSING
+        bits = ((stone != EMPTY) | (1 << min(board.liberties[head], 4) & 0b1110)) << side
+        board.plane_bits[point] = everywhere | bits | board.ladders[head] << LADDERS
+        board.empty_points[empty], legal[point] = point, False
+        empty += stone == EMPTY
+    for point in board.empty_points[:empty]:
+        verdict = judge(board, point)
+        legal[point] = verdict <= CAPTURE
         bits = (verdict <= CAPTURE) << LEGAL | (verdict == CAPTURE) << CAPTURING
         bits |= (verdict == QUIET and is_self_atari(board, point)) << SELF_ATARI
         bits |= (verdict == REPETITION) << KO | board.ladders[point] << LADDERS
-    bits |= (point == board.last_move) << LAST_MOVE | (point == board.move_before) << MOVE_BEFORE
-    return int(bits | (board.passes > 0) << OPPONENT_PASSED | 1 << ONES)
+        board.plane_bits[point] |= bits
+    for move, plane in ((board.last_move, LAST_MOVE), (board.move_before, MOVE_BEFORE)):
+        if 0 <= move < board.width**2:
+            board.plane_bits[move] |= 1 << plane

@@ -43,11 +43,15 @@ BOARD = record_type(
     ("seen", np.uint64, REMEMBERED),  # A copy stops where this ends.
     # Room for reading ladders.
     ("ladders", np.uint8, POINTS),
-    ("line", np.int16, POINTS),
+    ("line", np.uint16, POINTS),
     ("line_length", np.int64),
-    ("ataris", np.int16, (POINTS, 2)),
-    ("visited", np.int16, POINTS),
+    ("ataris", np.int16, (POINTS // 2, 5)),
+    ("visited", np.uint16, POINTS),
+    ("visited_length", np.int64),
     ("is_visited", np.uint8, POINTS),
+    # Room for making planes.
+    ("plane_bits", np.uint32, POINTS),
+    ("empty_points", np.uint16, POINTS),
 )
 WORDS_BEFORE_SEEN = BOARD.fields["seen"][1] // 8  # type: ignore[index]
 Board: TypeAlias = Any  # One record of BOARD.
@@ -124,7 +128,8 @@ def set_up(board: Board, stones: Array) -> bool:
 
 @inlined
 def neighbours(board: Board, point: int) -> tuple[int, int, int, int]:
-    around = ADJACENT[board.width, point]
+    # Numba tests a signed index, in case it counts from the end.
+    around = ADJACENT[np.uint32(board.width), np.uint32(point)]
     return around[0], around[1], around[2], around[3]
 
 
