@@ -81,9 +81,9 @@ def drop_pointless_moves(board: Board, in_selfplay: bool, allowed: Array) -> Non
     """Without this, an untrained network fills its own eyes or ends its games at once."""
     points, any_point = board.width**2, False
     for point in range(points):
-        # One rarely taken branch is much cheaper than three that cannot be predicted.
-        is_enclosed = allowed[point] & (rules.empty_neighbours(board, point) == 0)
-        if is_enclosed and fills_own_eye(board, point):
+        # One rarely taken branch is much cheaper than two that cannot be predicted.
+        is_allowed_and_enclosed = allowed[point] > board.empty_around[point]
+        if is_allowed_and_enclosed and fills_own_eye(board, point):
             allowed[point] = False
         any_point |= allowed[point]
     is_too_early = in_selfplay and board.moves < int(EARLIEST_PASS * points)

@@ -7,7 +7,9 @@ The chased chain is listed in `board.visited`, and grows there with each extensi
 have no liberty left and touch no chain in atari, so each step looks only at the newest ones.
 """
 
-from selfplay.compiled import inlined, kernel
+import numpy as np
+
+from selfplay.compiled import kernel
 from selfplay.games.go.rules import (
     EMPTY,
     NOWHERE,
@@ -17,34 +19,31 @@ from selfplay.games.go.rules import (
     neighbours,
 )
 
-CAUGHT, CATCHES_OPPOSING, CATCHES_OWN = 1, 2, 4
+CAUGHT, CATCHES_OPPOSING, CATCHES_OWN, LAST_LIBERTY = 1, 2, 4, 8
 SAFE = 3  # Liberties.
 
 
 @kernel
 def mark_ladders(board: Board) -> None:
-    """Leaves flags in `board.ladders`: CAUGHT at a chain's head, the others at its first ataris.
+    """Leaves flags in `board.ladders`: CAUGHT at a chain's head, the others at its liberties.
 
     A chain in atari moves first, and one with two liberties second, whoever's turn it is.
     """
     board.ladders[: board.width**2] = 0
     for head in range(board.width**2):
-        if (board.chain[head] == head) & (board.liberties[head] < SAFE):
-            _mark_chain(board, head)
-
-
-@kernel
-def _mark_chain(board: Board, head: int) -> None:
-    liberties, first, second = _survey(board, head, SAFE)
-    if liberties == 1:
-        board.ladders[head] = CAUGHT * _is_caught(board, NOWHERE, first)
-    else:
-        catches = CATCHES_OWN if board.stones[head] == board.to_play else CATCHES_OPPOSING
-        for atari, way_out in ((first, second), (second, first)):
-            if _is_caught(board, atari, way_out):
-                board.ladders[head] = CAUGHT
-                board.ladders[atari] |= catches
-    _forget(board, 0)
+        if board.chain[head] != head or board.liberties[head] >= SAFE:
+            continue
+        _, first, second = _survey(board, head, SAFE)
+        if second == NOWHERE:
+            board.ladders[head] = CAUGHT * _is_caught(board, second, first)
+            board.ladders[first] |= LAST_LIBERTY
+        else:
+            catches = CATCHES_OWN if board.stones[head] == board.to_play else CATCHES_OPPOSING
+            for atari, way_out in ((first, second), (second, first)):
+                if _is_caught(board, atari, way_out):
+                    board.ladders[head] = CAUGHT
+                    board.ladders[atari] |= catches
+        _forget(board, 0)
 
 
 @kernel
@@ -69,22 +68,23 @@ def _is_caught(board: Board, atari: int, way_out: int) -> bool:
     return liberties < 2
 
 
-@inlined
+@kernel
 def _chase(board: Board, atari: int, way_out: int, newest: int) -> tuple[int, int, int]:
-    """Plays an atari and the chain's extension. Returns its liberties: how many, and two.
+    """Plays an atari, unless that is NOWHERE, and the chain's extension.
 
-    The chain's newest stones are those in `board.visited` from `newest` on.
+    Returns the chain's liberties: how many, and two. Its newest stones are `visited[newest:]`.
     """
     colour, escape = board.stones[board.visited[0]], (SAFE, NOWHERE, NOWHERE)
     if atari != NOWHERE:
         _try(board, atari, -colour)
-    if empty_neighbours(board, way_out) >= SAFE:
+    # Most chains get away in one of these two ways, which are quick to see.
+    if empty_neighbours(board, way_out) >= SAFE or (atari != NOWHERE and _is_short(board, atari)):
         return escape
     for index in range(newest, board.visited_length):
-        for neighbour in neighbours(board, board.visited[index]):
+        for point in neighbours(board, board.visited[index]):
             # Each stone of the line has taken at most one liberty, which clears most chains.
-            may_be_short = liberties_at(board, neighbour) - board.line_length < 2
-            if (board.stones[neighbour] == -colour) & may_be_short and _is_short(board, neighbour):
+            fewest = liberties_at(board, point) - board.line_length
+            if (board.stones[point] == -colour) & (fewest < 2) and _is_short(board, np.int64(point)):
                 return escape
     _try(board, way_out, colour)
     return _survey(board, way_out, SAFE)

@@ -6,7 +6,7 @@ from dual_net.go_spec import AGZ, KOMI_PLANE, KOSUMI_1, PLANES, TRUNK_PLANES
 from dual_net.spec import FIRST_PLAYER_PLANE, GameSpec
 from dual_net.support.types import Array
 from selfplay.compiled import kernel
-from selfplay.games.go.ladders import mark_ladders
+from selfplay.games.go.ladders import LAST_LIBERTY, mark_ladders
 from selfplay.games.go.rules import (
     BLACK,
     CAPTURE,
@@ -23,7 +23,7 @@ from selfplay.settings import MAX_KOMI
 # The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
 OWN, OPPOSING = 0, 4
 LEGAL, CAPTURING, SELF_ATARI, KO, LAST_MOVE, MOVE_BEFORE, OPPONENT_PASSED, ONES = range(8, 16)
-LADDERS = 16  # Three planes, one for each flag of `mark_ladders`.
+LADDERS = 16  # Three planes, for the first three flags of `mark_ladders`.
 
 KOMI, KOMI_ZERO = KOMI_PLANE.plane, KOMI_PLANE.zero
 
@@ -82,22 +82,29 @@ def _find_agz_bits(board: Board, legal: Array) -> None:
 
 @kernel
 def _find_kosumi1_bits(board: Board, legal: Array) -> None:
-    """As `_find_agz_bits`. The empty points have a loop of their own, which saves a branch."""
+    """As `_find_agz_bits`.
+
+    Most empty points are plainly legal and no more. The first loop lists the others, with no branch
+    that would have to be predicted, and the second judges them.
+    """
     mark_ladders(board)
-    everywhere, empty = (board.passes > 0) << OPPONENT_PASSED | 1 << ONES, 0
+    everywhere, tight = (board.passes > 0) << OPPONENT_PASSED | 1 << ONES, 0
     for point in range(board.width**2):
-        stone, head = board.stones[point], board.chain[point]
-        side = OWN if stone == board.to_play else OPPOSING
-        bits = ((stone != EMPTY) | (1 << min(board.liberties[head], 4) & 0b1110)) << side
-        board.plane_bits[point] = everywhere | bits | board.ladders[head] << LADDERS
-        board.empty_points[empty], legal[point] = point, False
-        empty += stone == EMPTY
-    for point in board.empty_points[:empty]:
+        head, is_empty = board.chain[point], board.stones[point] == EMPTY
+        is_plain = is_empty & (board.empty_around[point] > 1)
+        is_plain &= (board.ladders[point] | board.ever_occupied[point]) == 0
+        side = OWN if board.stones[point] == board.to_play else OPPOSING
+        bits = ((not is_empty) | (1 << min(board.liberties[head], 4) & 0b1110)) << side
+        bits |= board.ladders[head] << LADDERS | is_plain << LEGAL
+        board.plane_bits[point], legal[point] = everywhere | bits, is_plain
+        board.tight_points[tight] = point
+        tight += is_empty ^ is_plain
+    for point in board.tight_points[:tight]:
         verdict = judge(board, point)
         legal[point] = verdict <= CAPTURE
         bits = (verdict <= CAPTURE) << LEGAL | (verdict == CAPTURE) << CAPTURING
         bits |= (verdict == QUIET and is_self_atari(board, point)) << SELF_ATARI
-        bits |= (verdict == REPETITION) << KO | board.ladders[point] << LADDERS
+        bits |= (verdict == REPETITION) << KO | (board.ladders[point] & ~LAST_LIBERTY) << LADDERS
         board.plane_bits[point] |= bits
     for move, plane in ((board.last_move, LAST_MOVE), (board.move_before, MOVE_BEFORE)):
         if 0 <= move < board.width**2:

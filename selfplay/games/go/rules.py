@@ -34,6 +34,7 @@ BOARD = record_type(
     ("next_stone", np.uint16, POINTS),  # A ring through each chain.
     ("length", np.int16, POINTS),  # By head.
     ("liberties", np.int16, POINTS),  # By head.
+    ("empty_around", np.uint8, POINTS),  # How many of a point's neighbours are empty.
     ("was_black", np.uint8, POINTS),  # Bit t: a black stone was here t moves ago.
     ("was_white", np.uint8, POINTS),
     ("ever_occupied", np.uint8, POINTS),
@@ -51,7 +52,7 @@ BOARD = record_type(
     ("is_visited", np.uint8, POINTS),
     # Room for making planes.
     ("plane_bits", np.uint32, POINTS),
-    ("empty_points", np.uint16, POINTS),
+    ("tight_points", np.uint16, POINTS),
 )
 WORDS_BEFORE_SEEN = BOARD.fields["seen"][1] // 8  # type: ignore[index]
 Board: TypeAlias = Any  # One record of BOARD.
@@ -114,6 +115,8 @@ def set_up(board: Board, stones: Array) -> bool:
         board.owner[point] = stones[point]
     board.stones[:] = EMPTY
     board.stones[NOWHERE] = EDGE
+    for point in range(board.width**2):
+        board.empty_around[point] = empty_neighbours(board, point)
     for point in range(board.width**2):
         if board.owner[point] != EMPTY:
             _add_stone(board, point, board.owner[point])
@@ -228,7 +231,9 @@ def _add_stone(board: Board, point: int, colour: int) -> None:
     board.stones[point], board.ever_occupied[point] = colour, True
     board.hash ^= ZOBRIST[colour + 1, point]
     board.chain[point] = board.next_stone[point] = point
-    board.length[point], board.liberties[point] = 1, empty_neighbours(board, point)
+    board.length[point], board.liberties[point] = 1, board.empty_around[point]
+    for neighbour in neighbours(board, point):
+        board.empty_around[neighbour] -= 1
     for head in around:
         if head != NOWHERE:
             board.liberties[head] -= 1
@@ -261,6 +266,8 @@ def _remove_chain(board: Board, head: int) -> None:
     for _ in range(board.length[head]):
         board.hash ^= ZOBRIST[board.stones[stone] + 1, stone]
         board.stones[stone], board.chain[stone] = EMPTY, NOWHERE
+        for neighbour in neighbours(board, stone):
+            board.empty_around[neighbour] += 1
         for adjacent in chains_around(board, stone):
             if adjacent != NOWHERE:
                 board.liberties[adjacent] += 1

@@ -9,7 +9,6 @@ from selfplay.games.go.rules import (
     NOWHERE,
     Board,
     chains_around,
-    empty_neighbours,
     neighbours,
 )
 
@@ -31,7 +30,7 @@ def fills_own_eye(board: Board, point: int) -> bool:
 @inlined
 def is_self_atari(board: Board, point: int) -> bool:
     """Whether a legal move that captures nothing leaves its own chain a single liberty."""
-    if empty_neighbours(board, point) > 1:
+    if board.empty_around[point] > 1:
         return False
     liberty = NOWHERE
     for neighbour in neighbours(board, point):
