@@ -27,11 +27,14 @@ DEFAULTS = {
     "readout_schedule": "0:16,100000:32,2000000:48",
 }
 
-DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
 
 
 def start(height: int, width: int) -> dict[str, Any]:
-    return {"board": np.zeros((height, width), np.int8), "discs": 0, "winner": 0}
+    board = np.zeros((height, width), np.int8)
+    # By player, which is 1 or -1: the points where a disc would complete a line of four.
+    threats = np.zeros((3, height, width), np.int8)
+    return {"board": board, "threats": threats, "discs": 0, "winner": 0}
 
 
 def is_legal(state: Any, move: int) -> bool:
@@ -42,28 +45,35 @@ def is_legal(state: Any, move: int) -> bool:
 
 def play(state: Any, move: int) -> None:
     row, column = divmod(move, WIDTH)
-    if makes_four(state, row, column, state.to_play):
+    if state.threats[state.to_play, row, column]:
         state.winner = state.to_play
     state.board[row, column] = state.to_play
+    for down, right in DIRECTIONS:  # A new threat can only be at the end of a line from this disc.
+        steps = 1 + discs_in_line(state, row, column, down, right)
+        note_threat(state, row + steps * down, column + steps * right, down, right)
     state.discs += 1
     state.to_play = -state.to_play
 
 
-def makes_four(state: Any, row: int, column: int, player: int) -> bool:
-    """Whether a disc of `player` at this point would complete a line of four."""
-    for down, right in DIRECTIONS:
-        ahead = discs_in_line(state, row, column, down, right, player)
-        behind = discs_in_line(state, row, column, -down, -right, player)
+def note_threat(state: Any, row: int, column: int, down: int, right: int) -> None:
+    """Marks this point if another disc of the mover's there would make four along this line."""
+    if is_on_board(row, column):
+        ahead = discs_in_line(state, row, column, down, right)
+        behind = discs_in_line(state, row, column, -down, -right)
         if behind + 1 + ahead >= 4:
-            return True
-    return False
+            state.threats[state.to_play, row, column] = 1
 
 
-def discs_in_line(state: Any, row: int, column: int, down: int, right: int, player: int) -> int:
+def discs_in_line(state: Any, row: int, column: int, down: int, right: int) -> int:
+    """How many of the mover's discs follow this point in one direction."""
     count, row, column = 0, row + down, column + right
-    while 0 <= row < HEIGHT and 0 <= column < WIDTH and state.board[row, column] == player:
+    while is_on_board(row, column) and state.board[row, column] == state.to_play:
         count, row, column = count + 1, row + down, column + right
     return count
+
+
+def is_on_board(row: int, column: int) -> bool:
+    return 0 <= row < HEIGHT and 0 <= column < WIDTH
 
 
 def is_over(state: Any) -> bool:
@@ -82,8 +92,8 @@ def encode(state: Any, planes: Any) -> None:
             planes[row, column, 0] = disc == mover
             planes[row, column, 1] = disc == -mover
             planes[row, column, 2] = is_legal(state, row * WIDTH + column)
-            planes[row, column, 3] = disc == 0 and makes_four(state, row, column, mover)
-            planes[row, column, 4] = disc == 0 and makes_four(state, row, column, -mover)
+            planes[row, column, 3] = disc == 0 and state.threats[mover, row, column]
+            planes[row, column, 4] = disc == 0 and state.threats[-mover, row, column]
             # As the board fills up, the row's parity decides who is forced to play beneath it.
             planes[row, column, 5] = row % 2
 

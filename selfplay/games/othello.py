@@ -24,7 +24,9 @@ DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 
 def start(height: int, width: int) -> dict[str, Any]:
     board, middle = np.zeros((height, width), np.int8), width // 2
     board[middle - 1 : middle + 1, middle - 1 : middle + 1] = [[-1, 1], [1, -1]]
-    return {"board": board}
+    near_disc = np.zeros_like(board)  # Knowing these points spares looking at all the others.
+    near_disc[middle - 2 : middle + 2, middle - 2 : middle + 2] = 1
+    return {"board": board, "near_disc": near_disc}
 
 
 def outflanked(state: Any, row: int, column: int, down: int, right: int, player: int) -> int:
@@ -39,7 +41,7 @@ def outflanked(state: Any, row: int, column: int, down: int, right: int, player:
 
 
 def can_place(state: Any, row: int, column: int, player: int) -> bool:
-    if state.board[row, column] != 0:
+    if state.board[row, column] != 0 or not state.near_disc[row, column]:
         return False
     for down, right in DIRECTIONS:
         if outflanked(state, row, column, down, right, player):
@@ -68,6 +70,7 @@ def play(state: Any, move: int) -> None:
             for steps in range(1, 1 + outflanked(state, row, column, down, right, state.to_play)):
                 state.board[row + steps * down, column + steps * right] = state.to_play
         state.board[row, column] = state.to_play
+        state.near_disc[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 1
     state.to_play = -state.to_play
 
 

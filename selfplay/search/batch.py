@@ -125,7 +125,7 @@ class SearchBatch:
         return Tree(*(array[slot] for array in self.trees))
 
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
-        """One batch of evaluations for the searches under way."""
+        """One batch for the searches under way. `evaluate` gets uint8 planes [B, H, W, P]."""
         with game_contract.explaining_faults(self._game, self._lines_in_use):
             self._visit_leaves(evaluate)
             if self._any_takes_wins:

@@ -132,12 +132,14 @@ def find_child(tree: Tree, parent: int, move: int) -> int:
 def expand(tree: Tree, node: int, policy: Array, order: Array, allowed: Array) -> None:
     """Sets the priors of the `allowed` moves. `policy[i]` is the probability of move `order[i]`."""
     priors, total = tree.untried[node], np.float32(0)
+    smallest = np.float32(SMALLEST_PRIOR)
     for index in range(len(order)):
-        prior = policy[index] if policy[index] > SMALLEST_PRIOR else np.float32(SMALLEST_PRIOR)
-        priors[order[index]] = prior = prior * allowed[order[index]]
+        move = np.uint32(order[index])  # Numba tests a signed index, in case it is negative.
+        prior = policy[index] if policy[index] > smallest else smallest
+        priors[move] = prior = prior * allowed[move]
         total += prior
-    for move in range(len(priors)):
-        priors[move] /= total
+    for index in range(len(priors)):
+        priors[index] /= total
 
 
 @kernel

@@ -34,7 +34,7 @@ def mark_ladders(board: Board) -> None:
         if board.chain[head] != head or board.liberties[head] >= SAFE:
             continue
         _, first, second = _survey(board, head, SAFE)
-        if second == NOWHERE:
+        if second == NOWHERE:  # It is in atari already.
             board.ladders[head] = CAUGHT * _is_caught(board, second, first)
             board.ladders[first] |= LAST_LIBERTY
         else:
@@ -82,9 +82,8 @@ def _chase(board: Board, atari: int, way_out: int, newest: int) -> tuple[int, in
         return escape
     for index in range(newest, board.visited_length):
         for point in neighbours(board, board.visited[index]):
-            # Each stone of the line has taken at most one liberty, which clears most chains.
-            fewest = liberties_at(board, point) - board.line_length
-            if (board.stones[point] == -colour) & (fewest < 2) and _is_short(board, np.int64(point)):
+            may_be_short = (board.stones[point] == -colour) & (_fewest_liberties(board, point) < 2)
+            if may_be_short and _is_short(board, int(np.int64(point))):
                 return escape
     _try(board, way_out, colour)
     return _survey(board, way_out, SAFE)
@@ -93,12 +92,22 @@ def _chase(board: Board, atari: int, way_out: int, newest: int) -> tuple[int, in
 @kernel
 def _is_short(board: Board, stone: int) -> bool:
     """Whether the stone's chain has fewer than two liberties."""
-    if empty_neighbours(board, stone) >= 2:
+    at_least = empty_neighbours(board, stone)
+    for point in neighbours(board, stone):
+        is_joined = board.stones[point] == board.stones[stone]
+        at_least = max(at_least, is_joined * _fewest_liberties(board, point))
+    if at_least >= 2:
         return False
     length = board.visited_length
     liberties, _, _ = _survey(board, stone, 2)
     _forget(board, length)
     return liberties < 2
+
+
+@kernel
+def _fewest_liberties(board: Board, stone: int) -> int:
+    """A bound that takes no survey: each stone of the line has filled at most one liberty."""
+    return int(liberties_at(board, stone) - board.line_length)
 
 
 @kernel
@@ -111,13 +120,13 @@ def _survey(board: Board, stone: int, enough: int) -> tuple[int, int, int]:
     count, first, second, end = 0, NOWHERE, NOWHERE, index + 1
     board.visited[index], board.is_visited[stone] = stone, True
     while index < end and count < enough:
-        for point in neighbours(board, board.visited[index]):
+        for point in neighbours(board, board.visited[np.uint32(index)]):
             # A branch on either of these could not be predicted.
             is_liberty = (board.stones[point] == EMPTY) & (point != first) & (point != second)
             joins = (board.stones[point] == colour) & (not board.is_visited[point])
             second = first if is_liberty else second
             first = point if is_liberty else first
-            board.visited[end] = point
+            board.visited[np.uint32(end)] = point
             board.is_visited[point] |= joins
             count, end = count + is_liberty, end + joins
         index += 1

@@ -11,6 +11,7 @@ from selfplay.games.go.rules import (
     BLACK,
     CAPTURE,
     EMPTY,
+    NOWHERE,
     QUIET,
     REPETITION,
     Board,
@@ -84,21 +85,22 @@ def _find_agz_bits(board: Board, legal: Array) -> None:
 def _find_kosumi1_bits(board: Board, legal: Array) -> None:
     """As `_find_agz_bits`.
 
-    Most empty points are plainly legal and no more. The first loop lists the others, with no branch
-    that would have to be predicted, and the second judges them.
+    Most empty points are legal and no more, so only the others, the tight ones, are judged. The
+    first two loops have no branch that would have to be predicted, and the first one vectorises.
     """
     mark_ladders(board)
+    for point in range(board.width**2):
+        side = OWN if board.stones[point] == board.to_play else OPPOSING
+        bits = (1 | (1 << min(board.liberties[point], 4) & 0b1110)) << side
+        board.chain_bits[point] = bits | board.ladders[point] << LADDERS  # Read only at a head.
+        has_room = (board.stones[point] == EMPTY) & (board.empty_around[point] > 1)
+        legal[point] = has_room & ((board.ladders[point] | board.ever_occupied[point]) == 0)
     everywhere, tight = (board.passes > 0) << OPPONENT_PASSED | 1 << ONES, 0
     for point in range(board.width**2):
-        head, is_empty = board.chain[point], board.stones[point] == EMPTY
-        is_plain = is_empty & (board.empty_around[point] > 1)
-        is_plain &= (board.ladders[point] | board.ever_occupied[point]) == 0
-        side = OWN if board.stones[point] == board.to_play else OPPOSING
-        bits = ((not is_empty) | (1 << min(board.liberties[head], 4) & 0b1110)) << side
-        bits |= board.ladders[head] << LADDERS | is_plain << LEGAL
-        board.plane_bits[point], legal[point] = everywhere | bits, is_plain
+        head, is_plain = board.chain[point], legal[point]
+        board.plane_bits[point] = everywhere | board.chain_bits[head] | is_plain << LEGAL
         board.tight_points[tight] = point
-        tight += is_empty ^ is_plain
+        tight += (head == NOWHERE) ^ is_plain
     for point in board.tight_points[:tight]:
         verdict = judge(board, point)
         legal[point] = verdict <= CAPTURE

@@ -51,6 +51,7 @@ BOARD = record_type(
     ("visited_length", np.int64),
     ("is_visited", np.uint8, POINTS),
     # Room for making planes.
+    ("chain_bits", np.uint32, POINTS),  # By head.
     ("plane_bits", np.uint32, POINTS),
     ("tight_points", np.uint16, POINTS),
 )

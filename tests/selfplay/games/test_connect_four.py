@@ -1,6 +1,7 @@
 """Connect Four shares nothing with Go but the interface, and so proves it."""
 
 import json
+import random
 
 import numpy as np
 import pytest
@@ -44,6 +45,31 @@ def test_the_mirror_turns_planes_and_moves_together():
     assert sorted(image[game.legal_moves(state)]) == game.legal_moves(mirrored)
     with pytest.raises(ValueError, match="no legal move"):
         after("1111111")
+
+
+def completes_four(board, row, column, player):
+    """By trying each line of four points that includes this one."""
+    own = {*map(tuple, np.argwhere(board == player).tolist()), (row, column)}
+    return any(
+        all((row + step * down, column + step * right) in own for step in range(first, first + 4))
+        for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
+        for first in range(-3, 1)
+    )
+
+
+def test_the_planes_show_each_empty_point_that_would_complete_a_line():
+    draw, found = random.Random(0), 0
+    for _ in range(12):
+        game, state = after("")
+        while not game.is_over(state):
+            planes, board = game.planes(state), state.board
+            for plane, player in ((3, state.to_play), (4, -state.to_play)):
+                empty = np.argwhere(board == 0).tolist()
+                wanted = [point for point in empty if completes_four(board, *point, player)]
+                assert np.argwhere(planes[..., plane]).tolist() == wanted
+                found += len(wanted)
+            game.play(state, game.random_move(state, draw))
+    assert found > 100
 
 
 def test_the_loop_learns_to_beat_random(connect_four):

@@ -38,6 +38,17 @@ def search(board, evaluate, readouts, candidates=0, searches=None):
     return searches
 
 
+def test_the_network_gets_its_planes_as_one_block_of_bytes():
+    batches = set()
+
+    def noting(planes):
+        batches.add((planes.dtype.name, planes.shape, planes.flags.c_contiguous))
+        return indifferent(planes)
+
+    search(rules.new_board(5, 7.5), noting, 4)
+    assert batches == {("uint8", (1, 5, 5, 21), True)}
+
+
 @both_colours
 @both_roots
 def test_it_captures_before_it_is_captured(colour, candidates):

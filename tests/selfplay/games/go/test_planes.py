@@ -53,6 +53,23 @@ def test_agz_planes_are_the_last_eight_boards():
         assert (planes[..., 16] == (board.to_play == rules.BLACK)).all()
 
 
+@pytest.mark.parametrize("size", [5, 9])
+def test_the_planes_of_moves_agree_with_judging_every_point(size):
+    """The planes judge only some of the points, by counts that the board keeps."""
+    spec, points, seen = go_spec(size), range(size**2), set()
+    for seed in range(4):
+        for board, _ in random_game(size, np.random.default_rng(seed), 3 * size**2):
+            planes = planes_of(board, spec).reshape(size**2, -1)
+            verdicts = np.array([rules.judge(board, point) for point in points])
+            assert (planes[:, features.LEGAL] == (verdicts <= rules.CAPTURE)).all()
+            assert (planes[:, features.CAPTURING] == (verdicts == rules.CAPTURE)).all()
+            assert (planes[:, features.KO] == (verdicts == rules.REPETITION)).all()
+            empty_around = [rules.empty_neighbours(board, point) for point in points]
+            assert board.empty_around[: size**2].tolist() == empty_around
+            seen.update(verdicts.tolist())
+    assert seen == set(range(5))
+
+
 def test_kosumi1_planes_are_as_documented():
     board = board_of(".XO.. XO.O. .XO.. ..... ...X.", komi=-2.5)
     rules.play(board, 7)
