@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,7 +26,7 @@ FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswit
 LANES = int(os.environ.get("KOSUMI_LANES", 0)) or (
     16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
 )
-HAS_32_REGISTERS = "avx512f" in FEATURES or "sse2" not in FEATURES  # ARM has them too.
+HAS_32_REGISTERS = "avx512f" in FEATURES or platform.machine() in ("arm64", "aarch64")
 
 _sources = b"".join(
     path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))
