@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import input_fn, record_files, records, tfrecord_reader
-from dual_net.data.records import LAYOUT
-from dual_net.data.schema import COLUMNS
+from dual_net.data import input_fn, record_files, records, serialization, tfrecord_reader, tfrecord_writer
+from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT
 from dual_net.support import files
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
@@ -33,17 +32,17 @@ def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
     count = max(lengths.values())
     layout = {n: [c.dtype.name, c.shape[1:]] for n, c in columns.items() if _is_raw(c)}
     columns[LAYOUT] = np.broadcast_to(json.dumps(layout), count)
-    columns.setdefault("format_version", np.broadcast_to(records.FORMAT_VERSION, count))
+    columns.setdefault("format_version", np.broadcast_to(FORMAT_VERSION, count))
 
     def examples() -> Iterator[bytes]:
         for index in range(count):
-            example = tf.train.Example()
-            for name, column in columns.items():
-                if not (name == "ownership" and index in lacks_ownership):
-                    _store(example.features.feature[name], column, index)
-            yield example.SerializeToString()
+            yield serialization.example(
+                serialization.feature(name, _value_at(column, index))
+                for name, column in columns.items()
+                if not (name == "ownership" and index in lacks_ownership)
+            )
 
-    records.write_examples(files.path_of(path), examples())
+    tfrecord_writer.write(files.path_of(path), examples())
     return count
 
 
@@ -78,16 +77,13 @@ def _is_raw(column: Array) -> bool:
     return column.ndim > 1 or column.dtype.name in ("float64", "uint64")
 
 
-def _store(feature: Any, column: Array, index: int) -> None:
+def _value_at(column: Array, index: int) -> bytes | float | int:
     value = column[index]
     if _is_raw(column):
-        feature.bytes_list.value.append(value.tobytes())
-    elif column.dtype.kind in "SU":
-        feature.bytes_list.value.append(value.encode() if isinstance(value, str) else bytes(value))
-    elif column.dtype.kind == "f":
-        feature.float_list.value.append(float(value))
-    else:
-        feature.int64_list.value.append(int(value))
+        return bytes(value.tobytes())
+    if column.dtype.kind in "SU":
+        return value.encode() if isinstance(value, str) else bytes(value)
+    return float(value) if column.dtype.kind == "f" else int(value)
 
 
 def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:

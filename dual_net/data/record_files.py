@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from google.protobuf.message import DecodeError
 
 from dual_net import go_spec
-from dual_net.data import records, schema, tfrecord_reader
+from dual_net.data import schema, tfrecord_reader
 from dual_net.data.tfrecord_reader import DamagedFile
 from dual_net.spec import GameSpec
 from dual_net.support import checks, files
@@ -85,9 +85,9 @@ def positions_in(example: Mapping[str, list[Any]]) -> Positions | None:
 
 
 def _stated_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
-    if "format_version" not in example or records.LAYOUT not in example:
+    if "format_version" not in example or schema.LAYOUT not in example:
         return {}
-    stated = json.loads(example[records.LAYOUT][0])
+    stated = json.loads(example[schema.LAYOUT][0])
     return {name: (dtype, tuple(shape)) for name, (dtype, shape) in stated.items()}
 
 
@@ -110,7 +110,7 @@ def scan(path: AnyPath) -> tuple[dict[str, Any], int]:
         raise UserError(f"{path} is not compressed with ZLIB. Write it again with that option.")
     example = feature_values(first, path)
     version = next(iter(example.get("format_version", [])), 1)
-    checks.check_version(version, records.FORMAT_VERSION, path)
+    checks.check_version(version, schema.FORMAT_VERSION, path)
     return example, count
 
 

@@ -16,6 +16,9 @@ from dual_net.support.types import Array
 
 Rows: TypeAlias = Array
 
+FORMAT_VERSION = 1  # Of the records.
+LAYOUT = "layout"  # A feature that gives the type and shape of those stored as bytes, as JSON.
+
 
 class Column(NamedTuple):
     stored_type: str

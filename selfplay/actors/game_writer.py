@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dual_net.data import serialization, tfrecord_writer
 from dual_net.spec import GameSpec
 from dual_net.support import checks, files, path_kinds
 from dual_net.support.errors import UserError
@@ -70,8 +71,6 @@ class GameWriter:
         self._pending_rows, self._flushed_at = 0, time.monotonic()
 
     def _write(self, games: Sequence[FinishedGame]) -> None:
-        from dual_net.data import records
-
         where, holdout = self._where, games[0].holdout
         folder = games[0].model if where.by_model else ""
         name = path_kinds.record_stem(len(games), sum(len(game.rows) for game in games))
@@ -86,7 +85,7 @@ class GameWriter:
         examples = (
             example
             for game in games
-            for example in records.serialize(game.rows, game.id, self._spec, holdout)
+            for example in serialization.serialize(game.rows, game.id, self._spec, holdout)
         )
         directory = where.holdout if holdout and where.holdout else where.records
-        records.write_examples(directory / folder / f"{name}.tfrecord.zz", examples)
+        tfrecord_writer.write(directory / folder / f"{name}.tfrecord.zz", examples)
