@@ -1,26 +1,19 @@
-"""The `model_fn`'s PREDICT graph, built once, and its frozen and ONNX forms for any weights."""
+"""The `model_fn`'s PREDICT graph, and its frozen and ONNX forms."""
 
-import functools
-import tempfile
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 
 from dual_net import estimator
-from dual_net.inference.canonical_onnx import make_canonical
-from dual_net.inference.onnx_runtime import open_session, ort
 from dual_net.settings import NetworkSettings
 from dual_net.support.errors import UserError
 from dual_net.support.tf import Tensor, new_session, tf, tf1
 from dual_net.support.types import Array
+from dual_net.variable_names import AVERAGE
 
 INPUT = "pos_tensor"
 ONNX_OPSET = 17
-
-_built_in_templates: dict[NetworkSettings, Any] = {}  # They hold no weights, and so are small.
 
 
 def assign(session: Any, variables: Mapping[str, Tensor], values: Mapping[str, Any]) -> None:
@@ -49,50 +42,31 @@ def to_onnx(graph_def: Any, inputs: Iterable[str], outputs: Iterable[str]) -> An
 
 class InferenceGraph:
     def __init__(self, network: NetworkSettings) -> None:
-        self._network = network
-        with tf.Graph().as_default() as graph:
+        with tf.Graph().as_default() as self._graph:
             planes = tf1.placeholder(tf.float32, [None, *network.spec.input_shape], INPUT)
             mode = tf.estimator.ModeKeys.PREDICT
             spec = estimator.model_fn({"x": planes}, None, mode, network.as_dict())
-            self.outputs = list(spec.predictions)
-            self.weights = estimator.variables_in(estimator.AVERAGE)
-            self._step = tf1.train.get_or_create_global_step()
-            self.saver = tf1.train.Saver(max_to_keep=None)
-            self.meta_graph: bytes = self.saver.export_meta_graph().SerializeToString()
-        self.session = new_session(graph)
+            self._outputs = list(spec.predictions)
+            self.weights = estimator.variables_in(AVERAGE)
 
-    def load(self, weights: Mapping[str, Array], step: int) -> None:
-        assign(self.session, self.weights | {"step": self._step}, {**weights, "step": step})
+    def meta_graph(self) -> bytes:
+        """A MetaGraphDef, whose saver restores the weights and the step."""
+        with self._graph.as_default():
+            tf1.train.get_or_create_global_step()
+            return bytes(tf1.train.Saver(max_to_keep=None).export_meta_graph().SerializeToString())
 
-    def frozen(self) -> bytes:
-        """A GraphDef with the loaded weights as constants."""
-        session = self.session
-        graph = tf1.graph_util.convert_variables_to_constants(
-            session, session.graph_def, self.outputs
-        )
+    def frozen(self, weights: Mapping[str, Array]) -> bytes:
+        """A GraphDef with the weights as constants."""
+        with new_session(self._graph) as session:
+            assign(session, self.weights, weights)
+            graph = tf1.graph_util.convert_variables_to_constants(
+                session, session.graph_def, self._outputs
+            )
         return bytes(graph.SerializeToString())
 
-    def onnx(self, weights: Mapping[str, Array]) -> bytes:
-        model = onnx.ModelProto()
-        model.CopyFrom(self._onnx_template)
-        model.graph.initializer.extend(
-            onnx.numpy_helper.from_array(weights[name], variable.op.name)
-            for name, variable in self.weights.items()
-        )
-        del model.graph.input[1:]
-        return _fold_constants(model)
-
-    @functools.cached_property
-    def _onnx_template(self) -> Any:
-        """The graph with its weights as inputs, so that the slow conversion is done only once."""
-        if self._network.network:  # A user's function may be redefined under the same name.
-            return self._convert()
-        if self._network not in _built_in_templates:
-            _built_in_templates[self._network] = self._convert()
-        return _built_in_templates[self._network]
-
-    def _convert(self) -> Any:
-        graph_def = tf1.graph_util.extract_sub_graph(self.session.graph_def, self.outputs)
+    def onnx_without_weights(self) -> bytes:
+        """The weights are further inputs, so that one slow conversion serves for any of them."""
+        graph_def = tf1.graph_util.extract_sub_graph(self._graph.as_graph_def(), self._outputs)
         inputs = [INPUT]
         for node in graph_def.node:
             if node.op == "VarHandleOp":
@@ -104,18 +78,4 @@ class InferenceGraph:
                 node.op = "Identity"
                 node.attr["T"].type = node.attr["dtype"].type
                 del node.attr["dtype"]
-        return to_onnx(graph_def, inputs, self.outputs)
-
-
-def _fold_constants(model: Any) -> bytes:
-    """Folds batch normalisation and transposes into the kernels. Only standard operators remain."""
-    with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
-        options = ort.SessionOptions()
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = str(path := Path(scratch, "folded.onnx"))
-        open_session(model.SerializeToString(), options)
-        folded = onnx.load(path)
-    del folded.opset_import[:]
-    folded.opset_import.append(onnx.helper.make_opsetid("", ONNX_OPSET))
-    make_canonical(folded.graph)
-    return bytes(folded.SerializeToString())
+        return bytes(to_onnx(graph_def, inputs, self._outputs).SerializeToString())

@@ -69,7 +69,7 @@ def _features_of_column(rows: Rows, name: str) -> list[bytes]:
     is_cast = values.dtype != column.stored_type
     absent = np.flatnonzero(np.isnan(values[:, 0])) if is_cast or not column.is_array else []
     with np.errstate(invalid="ignore"):  # What a NaN is cast to is never stored.
-        stored = values.astype(column.stored_type, copy=False).view(np.uint8)
+        stored = np.ascontiguousarray(values, column.stored_type).view(np.uint8)
     data, size = stored.tobytes(), stored.shape[1]
     start = _start_of_feature(name, size)
     features = [start + data[offset : offset + size] for offset in range(0, len(data), size)]

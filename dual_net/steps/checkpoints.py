@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, growth, optimizer
+from dual_net import growth, variable_names
 from dual_net.settings import NetworkSettings
+from dual_net.steps import tensor_bundle
 from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import checkpoints_in, file_of, step_of
-from dual_net.support.tf import plain_errors, tf, tf1
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
@@ -23,7 +23,6 @@ log = logging.getLogger("kosumi")
 PREFIX = path_kinds.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
 MAX_STATE_BYTES = 1 << 20
-DATA = ".data-00000-of-00001"
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,13 @@ class Snapshot:
 
     @classmethod
     def of(cls, values: Mapping[str, Any], network: NetworkSettings) -> "Snapshot":
-        scope = f"{estimator.AVERAGE}/"
+        scope = f"{variable_names.AVERAGE}/"
         weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
-        step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
+        step = int(values.get(variable_names.GLOBAL_STEP, 0))
+        samples = int(values.get(variable_names.SAMPLES, 0))
         grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
-        recent_planes = values.get(estimator.RECENT_PLANES)
-        return cls(grown, weights, step, samples, recent_planes, optimizer.named_in(values))
+        recent_planes = values.get(variable_names.RECENT_PLANES)
+        return cls(grown, weights, step, samples, recent_planes, variable_names.optimizer_in(values))
 
 
 def plain(prefix: AnyPath) -> str:
@@ -53,11 +53,10 @@ def plain(prefix: AnyPath) -> str:
 
 
 def read(prefix: AnyPath, way_out: str = "") -> dict[str, Any]:
-    """Every variable by name. Reading them all has TensorFlow verify their checksums."""
+    """Every variable by name. The checksum of each is verified."""
     try:
-        reader = tf1.train.NewCheckpointReader(plain(prefix))
-        return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
-    except (tf.errors.OpError, RuntimeError, ValueError, IndexError):
+        return tensor_bundle.read(prefix)
+    except (OSError, ValueError, LookupError, OverflowError):
         raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
 
 
@@ -93,13 +92,16 @@ def diverged(step: int, what: str) -> RunError:
     )
 
 
-@plain_errors()
+def write(values: Mapping[str, Any], prefix: AnyPath) -> None:
+    """Writes variables by name. The index, which makes them a checkpoint, comes last."""
+    contents = tensor_bundle.encode(values)
+    files.write_together({file_of(prefix, ending): data for ending, data in contents.items()})
+
+
 def save(saver: Any, session: Any, prefix: AnyPath) -> None:
-    """Writes a session's variables. The index, which makes them a checkpoint, comes last."""
-    with files.scratch_dir(prefix.parent) as scratch, session.graph.as_default():
-        draft = scratch / "draft"
-        saver.save(session, str(draft), write_meta_graph=False, write_state=False)
-        files.publish({file_of(draft, end): file_of(prefix, end) for end in (DATA, ".index")})
+    """Writes a session's variables."""
+    variables = session.graph.get_collection("variables")
+    write(session.run({variable.op.name: variable for variable in variables}), prefix)
 
 
 def _current_name(directory: AnyPath) -> str | None:
@@ -112,6 +114,8 @@ def _current_name(directory: AnyPath) -> str | None:
 
 def is_current(prefix: AnyPath) -> bool:
     """Whether it is the one that the Estimator would restore."""
+    from dual_net.support.tf import tf  # Nothing else here needs it, and neither does `export`.
+
     if _current_name(prefix.parent) is None:  # TensorFlow fails on an emptied file.
         return False
     latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))

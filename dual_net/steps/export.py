@@ -5,30 +5,26 @@ import functools
 import json
 import logging
 import os
-import tempfile
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, inference_graph
+from dual_net import variable_names
 from dual_net.inference import area_count, int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.settings import EXPORT_FORMATS
-from dual_net.steps import checkpoints, stored_weights, tf_config
+from dual_net.steps import stored_weights, template_cache, tensor_bundle
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, named_code, path_kinds
 from dual_net.support.errors import UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import file_of
-from dual_net.support.tf import plain_errors, session_config, tf, tf1
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
 
-ENDINGS = (checkpoints.DATA, ".index", ".meta", ".onnx", ".json")
+ENDINGS = (tensor_bundle.DATA, tensor_bundle.INDEX, ".meta", ".onnx", ".json")
 # Means over real positions, beyond which int8 is not trusted.
 MAX_POLICY_SHIFT = 0.1  # Total variation distance.
 MAX_VALUE_SHIFT = 0.06
@@ -42,20 +38,19 @@ class ExportResult:
 
 
 class Exporter:
-    """Exports again and again, and builds its graphs only once for each size of the network."""
+    """Exports again and again, and fetches a template only once for each size of the network."""
 
     def __init__(self) -> None:
-        self._graph_of = functools.lru_cache(maxsize=1)(inference_graph.InferenceGraph)
+        self._template_of = functools.lru_cache(maxsize=1)(template_cache.template_of)
 
     def build(self, snapshot: Snapshot, work: WorkingDir, prefix: AnyPath) -> Model:
         """The model that `write` would store, for weights that were trained in `work`."""
-        self.graph = self._graph_of(snapshot.network)
-        self.graph.load(snapshot.weights, snapshot.step)
-        graph = self.graph.onnx(snapshot.weights)
+        self._template = self._template_of(snapshot.network)
+        self._variables = self._template.variables(snapshot.weights)
         built = Model(
             prefix,
             snapshot.network,
-            graph,
+            self._template.onnx(snapshot.weights),
             snapshot.step,
             snapshot.samples,
             rules=work.rules,
@@ -68,14 +63,13 @@ class Exporter:
 
     def write(self, built: Model) -> None:
         """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""
-        with files.scratch_dir(built.path.parent) as scratch:
-            draft = scratch / "draft"
-            checkpoints.save(self.graph.saver, self.graph.session, draft)
-            file_system.write_bytes(file_of(draft, ".meta"), self.graph.meta_graph)
-            file_system.write_bytes(file_of(draft, ".onnx"), built.graph)
-            header = json.dumps(built.header(), indent=1).encode()
-            file_system.write_bytes(file_of(draft, ".json"), header)
-            files.publish({file_of(draft, end): file_of(built.path, end) for end in ENDINGS})
+        step = {variable_names.GLOBAL_STEP: np.int64(built.step)}
+        contents = tensor_bundle.encode(self._variables | step) | {
+            ".meta": self._template.meta_graph,
+            ".onnx": built.graph,
+            ".json": json.dumps(built.header(), indent=1).encode(),
+        }
+        files.write_together({file_of(built.path, end): contents[end] for end in ENDINGS})
 
 
 def with_int8(exact: Model, planes: Array) -> Model:
@@ -146,12 +140,17 @@ def export_model(
     source = stored_weights.read(working_dir, checkpoint_name)
     snapshot = source.snapshot
     named_code.require(source.prefix.parent, snapshot.network.as_dict(), asked={})
+    # TensorFlow is imported for its own formats only.
     if format == "saved_model":
-        _write_saved_model(source, path)
+        from dual_net.steps import saved_model
+
+        saved_model.write(source, path)
+    elif format == "frozen":
+        from dual_net.inference_graph import InferenceGraph
+
+        files.write(path, InferenceGraph(snapshot.network).frozen(snapshot.weights))
     else:
-        graph = inference_graph.InferenceGraph(snapshot.network)
-        graph.load(snapshot.weights, snapshot.step)
-        files.write(path, graph.frozen() if format == "frozen" else graph.onnx(snapshot.weights))
+        files.write(path, template_cache.template_of(snapshot.network).onnx(snapshot.weights))
     return ExportResult(str(path), format, snapshot.step)
 
 
@@ -171,32 +170,3 @@ def _serving_path(path: AnyPath, format: str, overwrite: bool) -> AnyPath:
     if file_system.exists(path) and not overwrite:
         raise UserError(f"{path} exists already. Choose another path, or pass --overwrite.")
     return path
-
-
-@plain_errors()
-def _write_saved_model(source: stored_weights.StoredWeights, path: AnyPath) -> None:
-    network = source.snapshot.network
-
-    def serving_input_receiver_fn() -> Any:
-        planes = tf1.placeholder(
-            tf.float32, [None, *network.spec.input_shape], inference_graph.INPUT
-        )
-        return tf.estimator.export.ServingInputReceiver(
-            {"x": planes}, {inference_graph.INPUT: planes}
-        )
-
-    # It is made on the local disk, since the Estimator renames a directory, which ram:// cannot.
-    with tempfile.TemporaryDirectory(prefix="kosumi-") as local, tf_config.ignored():
-        config = tf.estimator.RunConfig(session_config=session_config(1))
-        exporting = tf.estimator.Estimator(estimator.model_fn, local, config, network.as_dict())
-        written = exporting.export_saved_model(
-            local, serving_input_receiver_fn, checkpoint_path=checkpoints.plain(source.prefix)
-        )
-        made = Path(os.fsdecode(written))
-        parent = path.absolute().parent if isinstance(path, Path) else path.parent
-        with files.scratch_dir(parent) as scratch:
-            for file in files.walk(made):
-                files.write(scratch / "draft" / file.relative_to(made), file.read_bytes())
-            file_system.remove_tree(path)
-            file_system.rename(scratch / "draft", path)
-            file_system.sync(parent)
