@@ -1,11 +1,14 @@
 """What this process may use: cores, memory and fresh randomness."""
 
+import atexit
+import contextlib
 import gc
 import math
 import os
 import platform
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 from dual_net.support import cgroups
@@ -33,6 +36,23 @@ def collect_garbage_seldom() -> None:
     start, and looking for garbage after every 700 of them takes a third of that time.
     """
     gc.set_threshold(100_000)
+    # Python would otherwise spend most of a second on taking them apart as it exits.
+    atexit.register(gc.freeze)
+
+
+@contextlib.contextmanager
+def making_lasting_objects() -> Iterator[None]:
+    """For a large import, among whose objects the garbage collector would search in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # A program that has frozen objects wants them to stay so.
+            gc.freeze()
+            gc.unfreeze()  # This puts them all in the oldest generation, which is seldom searched.
+        if was_enabled:
+            gc.enable()
 
 
 def fresh_seed() -> int:

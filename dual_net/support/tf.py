@@ -7,17 +7,19 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+from dual_net.support import machine
+from dual_net.support.errors import RunError
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, and much faster.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Self-play needs GPU memory too.
 # Otherwise the first session of a process, even an eager one, decides every session's threads.
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
 
-import llvmlite.binding
-import tensorflow as tf
-from tensorflow.python.util import _pywrap_util_port
-
-from dual_net.support.errors import RunError
+with machine.making_lasting_objects():
+    import llvmlite.binding
+    import tensorflow as tf
+    from tensorflow.python.util import _pywrap_util_port
 
 __all__ = [
     "Tensor",
@@ -55,7 +57,12 @@ def session_config_for_towers(towers: int) -> Any:
 
 
 def new_session(graph: Any, threads: int = 1, on_gpu: bool = False) -> Any:
-    return tf1.Session(graph=graph, config=session_config(threads, on_gpu))
+    """For a graph that only predicts or evaluates."""
+    config = session_config(threads, on_gpu)
+    if not on_gpu:  # On a CPU, optimising it takes longer than many batches, and gains nothing.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        config.graph_options.optimizer_options.opt_level = tf1.OptimizerOptions.L0
+    return tf1.Session(graph=graph, config=config)
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ With these, a command can write records and weights without the seconds that imp
 takes. The encoding is described at https://protobuf.dev/programming-guides/encoding.
 """
 
+import functools
 import io
 from collections import defaultdict
 from typing import Any
@@ -42,7 +43,12 @@ def fixed32_field(field: int, four_bytes: bytes) -> bytes:
 
 def bytes_field(field: int, contents: bytes) -> bytes:
     """Also the form of a nested message, and of a packed list of numbers."""
-    return varint(field << 3 | LENGTH_DELIMITED) + varint(len(contents)) + contents
+    return _start_of_field(field, len(contents)) + contents
+
+
+@functools.lru_cache(maxsize=1024)  # The same few come up for every position and every variable.
+def _start_of_field(field: int, size: int) -> bytes:
+    return varint(field << 3 | LENGTH_DELIMITED) + varint(size)
 
 
 def read_varint(stream: io.BytesIO) -> int:
