@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.common import HERE, other_checkout
 
-# With this seed, the holdout is not empty.
+PACKAGES = ("dual_net", "selfplay", "rl_loop")
 BOOTSTRAP = "bootstrap work models/0 --board_size 5 --seed 1"
-GENERATION = (
+GENERATION = (  # With this seed, the holdout is not empty.
     "selfplay models/0 games --holdout_dir holdout --seed 1",
     "train work games --seed 1",
     "validate work holdout",
@@ -39,21 +39,23 @@ def generation(checkout: Path) -> list[float]:
         return [cpu_seconds(checkout, line, directory) for line in GENERATION]
 
 
-def medians(rounds: Sequence[Sequence[float]]) -> list[float]:
+def medians(turns: Sequence[Sequence[float]]) -> list[float]:
     """Of each command, and of their sum."""
-    columns = [*zip(*rounds, strict=True), [sum(seconds) for seconds in rounds]]
+    columns = [*zip(*turns, strict=True), [sum(seconds) for seconds in turns]]
     return [statistics.median(column) for column in columns]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", type=Path, nargs="?", help="default: the first release")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("other", nargs="?", type=Path, help="default: the first release")
+    parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
 
     ours, theirs = [], []
     with other_checkout(options.other) as other:
-        for _ in range(options.rounds):
+        for checkout in (other, HERE):  # As installing them would.
+            subprocess.run([sys.executable, "-m", "compileall", "-q", *PACKAGES], cwd=checkout)
+        for _ in range(options.turns):
             theirs.append(generation(other))
             ours.append(generation(HERE))
     print(f"{'CPU-seconds':12}{'other':>8}{'this':>8}{'ratio':>8}")

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import input_fn, record_files, records, serialization, tfrecord_reader, tfrecord_writer
+from dual_net.data import (
+    input_fn,
+    record_files,
+    records,
+    serialization,
+    tfrecord_reader,
+    tfrecord_writer,
+)
 from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT
 from dual_net.support import files
 from dual_net.support.errors import UserError

@@ -44,7 +44,9 @@ class Snapshot:
         samples = int(values.get(variable_names.SAMPLES, 0))
         grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
         recent_planes = values.get(variable_names.RECENT_PLANES)
-        return cls(grown, weights, step, samples, recent_planes, variable_names.optimizer_in(values))
+        return cls(
+            grown, weights, step, samples, recent_planes, variable_names.optimizer_in(values)
+        )
 
 
 def plain(prefix: AnyPath) -> str:

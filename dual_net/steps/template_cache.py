@@ -24,7 +24,8 @@ LIBRARIES = ("numpy", "onnx", "tensorflow", "tensorflow-estimator", "tf2onnx")
 
 
 def template_of(network: NetworkSettings) -> ModelTemplate:
-    if network.network:  # A user's function may change at any time, and is theirs to store.
+    # No key could tell when a user's function, or a library of unknown version, has changed.
+    if network.network or not _versions():
         return _convert(network)
     key = f"{_EDITION} {_versions()} {network}"
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
@@ -59,7 +60,11 @@ _EDITION = _digest_of_sources()
 
 @functools.cache
 def _versions() -> list[str]:
-    return [importlib.metadata.version(library) for library in LIBRARIES]
+    """Empty if one is unknown, as when TensorFlow was installed under another name."""
+    try:
+        return [importlib.metadata.version(library) for library in LIBRARIES]
+    except importlib.metadata.PackageNotFoundError:
+        return []
 
 
 def _load(path: Path) -> ModelTemplate:

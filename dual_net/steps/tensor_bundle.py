@@ -32,10 +32,10 @@ TYPE, SHAPE, SHARD, OFFSET, SIZE, CHECKSUM = range(1, 7)
 DIMENSION, LENGTH = 2, 1
 # As in TensorFlow's types.proto.
 TYPES: dict[int, Any] = {
-    **{19: np.float16, 14: ml_dtypes.bfloat16, 1: np.float32, 2: np.float64},
-    **{6: np.int8, 5: np.int16, 3: np.int32, 9: np.int64},
-    **{4: np.uint8, 17: np.uint16, 22: np.uint32, 23: np.uint64},
-    **{10: np.bool_, 8: np.complex64, 18: np.complex128},
+    19: np.float16, 14: ml_dtypes.bfloat16, 1: np.float32, 2: np.float64,
+    6: np.int8, 5: np.int16, 3: np.int32, 9: np.int64,
+    4: np.uint8, 17: np.uint16, 22: np.uint32, 23: np.uint64,
+    10: np.bool_, 8: np.complex64, 18: np.complex128,
 }
 TYPE_NUMBERS = {np.dtype(dtype): number for number, dtype in TYPES.items()}
 
