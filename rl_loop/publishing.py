@@ -7,8 +7,11 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from dual_net.data.replay_buffer import ReplayBuffer
 from dual_net.data.schema import Rows
 from dual_net.inference import model
 from dual_net.inference.model import Model
@@ -31,6 +34,7 @@ log = logging.getLogger("kosumi")
 
 VALIDATION_SHARE = 0.02  # Of the time.
 VALIDATION_BATCH = 128
+WINDOW_ROWS = 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +66,13 @@ class Gate:
         return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
 
 
+class Candidate(NamedTuple):
+    """A generation's model that is not stored yet."""
+
+    model: Model
+    figures: dict[str, Any]  # What the metrics say of it.
+
+
 class Publisher:
     def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None, watch: Stopwatch) -> None:
         self._run, self._work, self._gate = run, work, gate
@@ -84,10 +95,10 @@ class Publisher:
                 return model.read(prefix).step
         return 0
 
-    def publish(self, snapshot: Snapshot) -> dict[str, Any] | None:
-        """Stores the next generation, and returns what the metrics say of it.
+    def prepare(self, snapshot: Snapshot) -> Candidate | None:
+        """Makes and counts the next generation, which is then to be given to `store`.
 
-        Returns None, and stores nothing, if its gating match was cut short.
+        Returns None, and counts nothing, if its gating match was cut short.
         """
         prefix = self._run.model_prefix(self.generation + 1)
         with self._timed("export"):
@@ -111,34 +122,48 @@ class Publisher:
                 verdict,
             )
             figures["gate_score"] = score
+        self.generation += 1
+        playing = self.playing if built.rejected else built
+        return Candidate(built, figures | {"playing": playing and playing.name})
+
+    def store(self, built: Model) -> None:
         with self._timed("export"):
             self._exporter.write(built)
-        self.generation += 1
         if not built.rejected:
             self.playing = built
-        return figures | {"playing": self.playing and self.playing.name}
 
     @property
     def is_validation_due(self) -> bool:
         return time.monotonic() >= self._validate_at
 
-    def validate(self, snapshot: Snapshot, rows: Rows) -> dict[str, float] | None:
-        if not len(rows):
+    def validate(
+        self, snapshot: Snapshot, holdout: Rows, window: ReplayBuffer
+    ) -> dict[str, float] | None:
+        """The costs on the holdout, and as `window_loss` the same weights' loss on the window.
+
+        Training's own loss is a mean over a generation, in which the games and the weights change.
+        """
+        if not (len(holdout) and len(window)):
             return None
         with self._timed("validation"):
             validator = self._validator_of(snapshot.network, self._work.training, threads=1)
-            batches = [
-                rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)
-            ]
             if validator is not self._warm_validator:
                 # Preparing a new graph takes a second, which must not put the next one off.
-                validator.measure(snapshot.weights, [rows[:1]])
+                validator.measure(snapshot.weights, [holdout[:1]])
                 self._warm_validator = validator
             started = time.monotonic()
-            figures = validator.measure(snapshot.weights, batches)
+            trained_on = window.sample(WINDOW_ROWS, np.random.default_rng(snapshot.step))
+            figures, on_window = (
+                validator.measure(snapshot.weights, _batches(rows))
+                for rows in (holdout, trained_on)
+            )
             self._validate_at = started + (time.monotonic() - started) / VALIDATION_SHARE
             self._curves.add(figures, snapshot.step)
-        return figures
+        return figures | {"window_loss": on_window["loss"]}
+
+
+def _batches(rows: Rows) -> list[Rows]:
+    return [rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)]
 
 
 def _cpu_seconds_of_children() -> float:
