@@ -35,6 +35,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.engine --games 0
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.steps
 
 docs: env
 	$(BIN)/python -m rl_loop.cli.reference > docs/commands.md

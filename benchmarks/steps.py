@@ -33,7 +33,7 @@ def cpu_seconds(checkout: Path, line: str, directory: str) -> float:
 
 
 def generation(checkout: Path) -> list[float]:
-    """Each command's seconds. `bootstrap` is not counted, and fills the caches that it can."""
+    """Each command's seconds. `bootstrap` is not counted."""
     with tempfile.TemporaryDirectory() as directory:
         cpu_seconds(checkout, BOOTSTRAP, directory)
         return [cpu_seconds(checkout, line, directory) for line in GENERATION]
@@ -53,8 +53,9 @@ def main() -> None:
 
     ours, theirs = [], []
     with other_checkout(options.other) as other:
-        for checkout in (other, HERE):  # As installing them would.
+        for checkout in (other, HERE):  # This warms Python's cache and Kosumi's.
             subprocess.run([sys.executable, "-m", "compileall", "-q", *PACKAGES], cwd=checkout)
+            generation(checkout)
         for _ in range(options.turns):
             theirs.append(generation(other))
             ours.append(generation(HERE))

@@ -66,15 +66,14 @@ def _shared_features(spec: GameSpec, holdout: bool) -> bytes:
 def _features_of_column(rows: Rows, name: str) -> list[bytes]:
     """The column's feature for each position, or no bytes where it is absent."""
     column, values = COLUMNS[name], rows[name].reshape(len(rows), -1)
-    is_cast = values.dtype != column.stored_type
-    absent = np.flatnonzero(np.isnan(values[:, 0])) if is_cast or not column.is_array else []
     with np.errstate(invalid="ignore"):  # What a NaN is cast to is never stored.
         stored = np.ascontiguousarray(values, column.stored_type).view(np.uint8)
     data, size = stored.tobytes(), stored.shape[1]
     start = _start_of_feature(name, size)
     features = [start + data[offset : offset + size] for offset in range(0, len(data), size)]
-    for index in absent:
-        features[index] = b""
+    if values.dtype != column.stored_type or not column.is_array:  # Only these can be absent.
+        for index in np.flatnonzero(np.isnan(values[:, 0])):
+            features[index] = b""
     return features
 
 
