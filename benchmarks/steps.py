@@ -2,12 +2,14 @@
 
 import argparse
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.common import HERE, other_checkout
 
@@ -32,17 +34,20 @@ def cpu_seconds(checkout: Path, line: str, directory: str) -> float:
     return user + after.children_system - before.children_system
 
 
-def generation(checkout: Path) -> list[float]:
-    """Each command's seconds. `bootstrap` is not counted."""
-    with tempfile.TemporaryDirectory() as directory:
-        cpu_seconds(checkout, BOOTSTRAP, directory)
-        return [cpu_seconds(checkout, line, directory) for line in GENERATION]
+def generation(checkouts: Sequence[Path], bootstrapped: str) -> np.ndarray:
+    """[commands, checkouts]. They take turns at each command, since a machine's speed drifts."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copies = [shutil.copytree(bootstrapped, f"{scratch}/{n}") for n in range(len(checkouts))]
+        sides = list(zip(checkouts, copies, strict=True))
+        return np.array([[cpu_seconds(c, line, copy) for c, copy in sides] for line in GENERATION])
 
 
-def medians(turns: Sequence[Sequence[float]]) -> list[float]:
-    """Of each command, and of their sum."""
-    columns = [*zip(*turns, strict=True), [sum(seconds) for seconds in turns]]
-    return [statistics.median(column) for column in columns]
+def show(turns: Sequence[np.ndarray]) -> None:
+    medians = np.median([[*turn, turn.sum(axis=0)] for turn in turns], axis=0)
+    names = [*(line.split()[0] for line in GENERATION), "in all"]
+    print(f"{'CPU-seconds':12}{'other':>8}{'this':>8}{'ratio':>8}")
+    for name, (theirs, ours) in zip(names, medians, strict=True):
+        print(f"{name:12}{theirs:8.1f}{ours:8.1f}{ours / theirs:8.2f}")
 
 
 def main() -> None:
@@ -51,18 +56,13 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
 
-    ours, theirs = [], []
-    with other_checkout(options.other) as other:
-        for checkout in (other, HERE):  # This warms Python's cache and Kosumi's.
+    with other_checkout(options.other) as other, tempfile.TemporaryDirectory() as bootstrapped:
+        checkouts = other, HERE
+        for checkout in checkouts:  # As installing them would.
             subprocess.run([sys.executable, "-m", "compileall", "-q", *PACKAGES], cwd=checkout)
-            generation(checkout)
-        for _ in range(options.turns):
-            theirs.append(generation(other))
-            ours.append(generation(HERE))
-    print(f"{'CPU-seconds':12}{'other':>8}{'this':>8}{'ratio':>8}")
-    names = [*(line.split()[0] for line in GENERATION), "in all"]
-    for name, before, after in zip(names, medians(theirs), medians(ours), strict=True):
-        print(f"{name:12}{before:8.1f}{after:8.1f}{after / before:8.2f}")
+        cpu_seconds(other, BOOTSTRAP, bootstrapped)  # A later release opens an earlier one's files.
+        generation(checkouts, bootstrapped)  # This warms the caches.
+        show([generation(checkouts, bootstrapped) for _ in range(options.turns)])
 
 
 if __name__ == "__main__":
