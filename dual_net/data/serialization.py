@@ -14,7 +14,7 @@ import numpy as np
 from dual_net import go_spec
 from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT, Rows, shapes_of
 from dual_net.spec import GameSpec
-from dual_net.support.wire_format import bytes_field, varint
+from dual_net.data.wire_format import bytes_field, varint
 
 # The numbers of the fields in TensorFlow's example.proto and feature.proto.
 FEATURES = FEATURE = KEY = LIST_VALUE = 1

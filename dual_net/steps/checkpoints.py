@@ -1,8 +1,9 @@
 """A working directory's checkpoints: writing them safely, and reading the newest that is whole."""
 
+import functools
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,18 @@ import numpy as np
 
 from dual_net import growth, variable_names
 from dual_net.settings import NetworkSettings
-from dual_net.steps import tensor_bundle
 from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import checkpoints_in, file_of, step_of
+from dual_net.support.tf import new_session, plain_errors, tf, tf1
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
 
 PREFIX = path_kinds.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
+DATA = ".data-00000-of-00001"
 MAX_STATE_BYTES = 1 << 20
 
 
@@ -55,10 +57,11 @@ def plain(prefix: AnyPath) -> str:
 
 
 def read(prefix: AnyPath, way_out: str = "") -> dict[str, Any]:
-    """Every variable by name. The checksum of each is verified."""
+    """Every variable by name. Reading them all has TensorFlow verify their checksums."""
     try:
-        return tensor_bundle.read(prefix)
-    except (OSError, ValueError, LookupError, OverflowError):
+        reader = tf1.train.NewCheckpointReader(plain(prefix))
+        return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+    except (tf.errors.OpError, RuntimeError, ValueError, IndexError):
         raise UserError(f"The weights in {prefix} are damaged or missing. {way_out}") from None
 
 
@@ -94,16 +97,33 @@ def diverged(step: int, what: str) -> RunError:
     )
 
 
-def write(values: Mapping[str, Any], prefix: AnyPath) -> None:
-    """Writes variables by name. The index, which makes them a checkpoint, comes last."""
-    contents = tensor_bundle.encode(values)
-    files.write_together({file_of(prefix, ending): data for ending, data in contents.items()})
+@plain_errors()
+def write(values: Mapping[str, Any], prefix: AnyPath, *beside: tuple[str, bytes]) -> None:
+    """Writes variables by name, and then any further files, each as its ending and its contents.
+
+    The last file, which is otherwise the index, makes the set exist.
+    """
+    save = _saver_of(*((name, np.asarray(value).dtype) for name, value in values.items()))
+    with files.scratch_dir(prefix.parent) as scratch:
+        draft = scratch / "draft"
+        save(str(draft), *values.values())
+        for ending, contents in beside:
+            file_system.write_bytes(file_of(draft, ending), contents)
+        endings = DATA, ".index", *dict(beside)
+        files.publish({file_of(draft, ending): file_of(prefix, ending) for ending in endings})
 
 
-def save(saver: Any, session: Any, prefix: AnyPath) -> None:
-    """Writes a session's variables."""
-    variables = session.graph.get_collection("variables")
-    write(session.run({variable.op.name: variable for variable in variables}), prefix)
+@functools.lru_cache(maxsize=2)  # The loop writes checkpoints and models in turn.
+def _saver_of(*variables: tuple[str, np.dtype[Any]]) -> Callable[..., Any]:
+    """A function of a prefix and the variables' values. Unlike a Saver, it needs no network."""
+    with tf.Graph().as_default() as graph:
+        names, prefix = [name for name, _ in variables], tf1.placeholder(tf.string)
+        values = [tf1.placeholder(dtype) for _, dtype in variables]
+        saving = tf.raw_ops.SaveV2(
+            prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(names), tensors=values
+        )
+    save: Callable[..., Any] = new_session(graph).make_callable(saving, [prefix, *values])
+    return save
 
 
 def _current_name(directory: AnyPath) -> str | None:
@@ -116,8 +136,6 @@ def _current_name(directory: AnyPath) -> str | None:
 
 def is_current(prefix: AnyPath) -> bool:
     """Whether it is the one that the Estimator would restore."""
-    from dual_net.support.tf import tf  # Nothing else here needs it, and neither does `export`.
-
     if _current_name(prefix.parent) is None:  # TensorFlow fails on an emptied file.
         return False
     latest = tf.train.latest_checkpoint(str(files.plain_name(prefix.parent)))

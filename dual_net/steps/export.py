@@ -13,7 +13,8 @@ from dual_net.inference import area_count, int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.settings import EXPORT_FORMATS
-from dual_net.steps import stored_weights, template_cache, tensor_bundle
+from dual_net.inference_graph import InferenceGraph
+from dual_net.steps import checkpoints, saved_model, stored_weights, template_cache
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, named_code, path_kinds
@@ -24,7 +25,7 @@ from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
 
-ENDINGS = (tensor_bundle.DATA, tensor_bundle.INDEX, ".meta", ".onnx", ".json")
+ENDINGS = (checkpoints.DATA, ".index", ".meta", ".onnx", ".json")
 # Means over real positions, beyond which int8 is not trusted.
 MAX_POLICY_SHIFT = 0.1  # Total variation distance.
 MAX_VALUE_SHIFT = 0.06
@@ -64,12 +65,13 @@ class Exporter:
     def write(self, built: Model) -> None:
         """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""
         step = {variable_names.GLOBAL_STEP: np.int64(built.step)}
-        contents = tensor_bundle.encode(self._variables | step) | {
-            ".meta": self._template.meta_graph,
-            ".onnx": built.graph,
-            ".json": json.dumps(built.header(), indent=1).encode(),
-        }
-        files.write_together({file_of(built.path, end): contents[end] for end in ENDINGS})
+        checkpoints.write(
+            self._variables | step,
+            built.path,
+            (".meta", self._template.meta_graph),
+            (".onnx", built.graph),
+            (".json", json.dumps(built.header(), indent=1).encode()),
+        )
 
 
 def with_int8(exact: Model, planes: Array) -> Model:
@@ -140,14 +142,9 @@ def export_model(
     source = stored_weights.read(working_dir, checkpoint_name)
     snapshot = source.snapshot
     named_code.require(source.prefix.parent, snapshot.network.as_dict(), asked={})
-    # TensorFlow is imported for its own formats only.
     if format == "saved_model":
-        from dual_net.steps import saved_model
-
         saved_model.write(source, path)
     elif format == "frozen":
-        from dual_net.inference_graph import InferenceGraph
-
         files.write(path, InferenceGraph(snapshot.network).frozen(snapshot.weights))
     else:
         files.write(path, template_cache.template_of(snapshot.network).onnx(snapshot.weights))

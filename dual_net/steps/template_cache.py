@@ -1,7 +1,7 @@
 """Keeps the templates of the built-in network in the user's cache.
 
-Making one needs TensorFlow and a conversion to ONNX, which take seconds. With a cached one,
-`export` imports neither, and the loop does not wait when its network grows.
+Making one needs a conversion to ONNX, which takes seconds. With a cached one, `export` is quicker,
+and the loop does not wait when its network grows.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import json
 import zipfile
 from pathlib import Path
 
+from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings
 from dual_net.steps.model_template import ModelTemplate
 from dual_net.support import file_system, files
@@ -39,8 +40,6 @@ def template_of(network: NetworkSettings) -> ModelTemplate:
 
 
 def _convert(network: NetworkSettings) -> ModelTemplate:
-    from dual_net.inference_graph import InferenceGraph  # It needs TensorFlow.
-
     graph = InferenceGraph(network)
     shapes = {name: variable.shape.as_list() for name, variable in graph.weights.items()}
     return ModelTemplate(shapes, graph.meta_graph(), graph.onnx_without_weights())

@@ -216,15 +216,6 @@ def write(path: AnyPath, data: bytes) -> None:
         file_system.write_bytes(temporary, data)
 
 
-def write_together(contents: Mapping[AnyPath, bytes]) -> None:
-    """Writes files that share a directory. The last marks the set as complete: see `publish`."""
-    with scratch_dir(next(iter(contents)).parent) as scratch:
-        drafts = {scratch / f"draft{index}": path for index, path in enumerate(contents)}
-        for draft, path in drafts.items():
-            file_system.write_bytes(draft, contents[path])
-        publish(drafts)
-
-
 def clear_leftovers(directory: Path) -> None:
     """Removes what a killed writer left half written. Only for the holder of the lock."""
     for path in directory.glob(TEMPORARY_PREFIX + "*"):

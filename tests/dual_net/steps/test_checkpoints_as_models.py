@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import main
 from dual_net import UserError
 from dual_net.load import load_model
-from dual_net.steps import export, tensor_bundle, validate
+from dual_net.steps import checkpoints, export, validate
 from dual_net.support import files, path_kinds
 from selfplay import Predictor
 from tests.helpers import ROOT, contents
@@ -49,7 +49,7 @@ def test_a_checkpoint_is_exported_once_to_the_same_bytes_as_its_model(
 
 def test_other_weights_under_the_same_name_are_not_answered_from_the_cache(tiny, work, cache):
     assert load_model(work).step == 60
-    for ending in (".index", tensor_bundle.DATA):
+    for ending in (".index", checkpoints.DATA):
         shutil.copy(work / f"model.ckpt-0{ending}", work / f"model.ckpt-60{ending}")
     assert load_model(work).checksum == load_model(tiny.first).checksum
 
@@ -64,7 +64,7 @@ def test_validating_all_checkpoints_gives_a_table_and_curves(tiny, work, command
     curve = EventAccumulator(str(work / "eval")).Reload().Tensors("loss")
     assert [event.step for event in curve] == [0, 60]
 
-    (work / f"model.ckpt-0{tensor_bundle.DATA}").write_bytes(b"")
+    (work / f"model.ckpt-0{checkpoints.DATA}").write_bytes(b"")
     _, table, errors = command_line(f"validate {work} {tiny.games} --checkpoint_name all")
     assert "model.ckpt-0 is damaged" in errors
     (row,) = (line for line in table.splitlines() if line.endswith("  best"))
