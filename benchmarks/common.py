@@ -17,16 +17,16 @@ from rl_loop.timing import LEARNER_PHASES
 
 HERE = Path(__file__).parent.parent
 MAIN = [sys.executable, str(HERE / "main.py")]
-FIRST_RELEASE = "1da3a9f"
+LAST_RELEASE = "a358180"
 
 
 @contextlib.contextmanager
 def other_checkout(path: Path | None) -> Iterator[Path]:
-    """`path`, or else the first release out of git's history. It and this one get compiled."""
+    """`path`, or else the last release out of git's history. It and this one get compiled."""
     with tempfile.TemporaryDirectory() as scratch:
         if path is None:
             path = Path(scratch)
-            archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=HERE)
+            archive = subprocess.check_output(["git", "archive", LAST_RELEASE], cwd=HERE)
             subprocess.run(["tar", "-x"], input=archive, cwd=path, check=True)
         for checkout in (HERE, path):
             subprocess.run([sys.executable, "-m", "selfplay.precompile"], cwd=checkout, check=True)

@@ -55,7 +55,7 @@ def speeds(engines: dict[str, tuple[Path, int, int]]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", nargs="?", type=Path, help="default: the first release")
+    parser.add_argument("other", nargs="?", type=Path, help="default: the last release")
     parser.add_argument("--readouts", type=int, default=400, help="of the other engine")
     parser.add_argument("--games", type=int, default=100, help="0 plays no match")
     options = parser.parse_args()

@@ -56,13 +56,12 @@ def self_play(model: Model, free: bool = False) -> Iterator[int]:
         yield games.searches.evaluations
 
 
-def bare_runtime(model: Model) -> Iterator[int]:
-    session = Evaluator(model).session
-    planes = np.random.default_rng(0).integers(0, 2, (BATCH, *model.network.spec.input_shape))
-    feed = {"pos_tensor": planes.astype(np.float32)}
+def network_alone(model: Model) -> Iterator[int]:
+    evaluate, shape = Evaluator(model), (BATCH, *model.network.spec.input_shape)
+    planes = np.random.default_rng(0).integers(0, 2, shape, np.uint8)
     for batches in ENDLESS:
         yield batches * BATCH
-        session.run(None, feed)
+        evaluate(planes)
 
 
 def match(model: Model) -> Iterator[int]:
@@ -96,7 +95,7 @@ def matrix_products(inputs: str, weights: str, size: int = 512) -> Iterator[int]
 def multiply_adds(model: Model) -> int:
     """In the convolutions of one evaluation."""
     tensors = onnx.load_from_string(model.graph).graph.initializer
-    return model.network.board_size**2 * sum(math.prod(t.dims) for t in tensors if len(t.dims) == 4)
+    return model.network.spec.points * sum(math.prod(t.dims) for t in tensors if len(t.dims) == 4)
 
 
 def rates(workloads: dict[str, Iterator[int]]) -> dict[str, list[float]]:
@@ -123,7 +122,7 @@ def median_seconds(action: Callable[[], object]) -> float:
 def report(model: Model) -> None:
     found = rates(
         {
-            "bare ONNX Runtime": bare_runtime(model),
+            "the network alone": network_alone(model),
             "self-play": self_play(model),
             "match": match(model),
             "search alone": self_play(model, free=True),
@@ -138,7 +137,7 @@ def report(model: Model) -> None:
         print(f"self-play reaches {np.median(work / peak):.0%} of it")
     for name, values in found.items():
         print(f"{name}: {statistics.median(values):,.0f} evaluations a second")
-    for part, whole in (("self-play", "bare ONNX Runtime"), ("match", "self-play")):
+    for part, whole in (("self-play", "the network alone"), ("match", "self-play")):
         print(f"{part} / {whole}: {np.median(np.divide(found[part], found[whole])):.1%}")
 
     def kosumi(*words: object, given: bytes = b"") -> None:

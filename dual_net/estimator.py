@@ -16,10 +16,8 @@ from dual_net.spec import side_to_move
 from dual_net.support import plugins
 from dual_net.support.errors import UserError
 from dual_net.support.tf import Tensor, tf, tf1
+from dual_net.variable_names import AVERAGE, RECENT_PLANES, SAMPLES, TRAINED
 
-TRAINED, AVERAGE = "trained", "average"
-SAMPLES = "samples"
-RECENT_PLANES = "recent_planes"  # Real positions, with which export calibrates int8.
 RECENT_COUNT = 128
 REPORTED = "reported"  # The collection of what a training step reports.
 COUNTS = "counts"  # The collection of the steps and the samples, as a training step leaves them.

@@ -7,17 +7,16 @@ of one shape are stepped as one stack, and the other weights by TensorFlow's fus
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from dual_net.settings import TrainSettings
 from dual_net.support.tf import Tensor, tf, tf1
+from dual_net.variable_names import OPTIMIZER_MARK
 
 ADAM_BETA2, ADAM_EPSILON = 0.99, 1e-8
-# A checkpoint names its optimiser by a variable such as optimizer/adam. Without one, it is Muon.
-MARK = "optimizer/"
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024, "Muon".
 NEWTON_SCHULZ_STEPS = 5
 MUON_SIZE = 0.3  # Root mean square of an update; near Adam's, so that one rate serves both.
@@ -33,11 +32,6 @@ def learning_rate(step: Tensor, samples: Tensor, settings: TrainSettings) -> Ten
     return settings.learning_rate * warm_up * age**-settings.decay_power
 
 
-def named_in(variable_names: Iterable[str]) -> str:
-    """The optimiser whose state is among a checkpoint's variables."""
-    return next((n.removeprefix(MARK) for n in variable_names if n.startswith(MARK)), "muon")
-
-
 def descend(
     loss: Tensor, weights: Sequence[Tensor], rate: Tensor, settings: TrainSettings
 ) -> Tensor:
@@ -46,7 +40,7 @@ def descend(
     pairs = [(g, w) for g, w in zip(gradients, weights, strict=True) if g is not None]
     uses_muon = settings.optimizer == "muon"
     if not uses_muon:
-        tf1.get_variable(MARK + settings.optimizer, initializer=0, trainable=False)
+        tf1.get_variable(OPTIMIZER_MARK + settings.optimizer, initializer=0, trainable=False)
     # No weight may change while a gradient still needs it.
     with tf.control_dependencies([tf.group([gradient for gradient, _ in pairs])]):
         return (_muon_and_adam if uses_muon else _adam_or_sgd)(pairs, rate, settings)

@@ -1,29 +1,30 @@
 """A working directory's checkpoints: writing them safely, and reading the newest that is whole."""
 
+import functools
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dual_net import estimator, growth, optimizer
+from dual_net import growth, variable_names
 from dual_net.settings import NetworkSettings
 from dual_net.support import file_system, files, path_kinds
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.file_system import AnyPath
 from dual_net.support.path_kinds import checkpoints_in, file_of, step_of
-from dual_net.support.tf import plain_errors, tf, tf1
+from dual_net.support.tf import new_session, plain_errors, tf, tf1
 from dual_net.support.types import Array
 
 log = logging.getLogger("kosumi")
 
 PREFIX = path_kinds.CHECKPOINT_PREFIX
 STATE = "checkpoint"  # The file that tells the Estimator which to restore.
-MAX_STATE_BYTES = 1 << 20
 DATA = ".data-00000-of-00001"
+MAX_STATE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,15 @@ class Snapshot:
 
     @classmethod
     def of(cls, values: Mapping[str, Any], network: NetworkSettings) -> "Snapshot":
-        scope = f"{estimator.AVERAGE}/"
+        scope = f"{variable_names.AVERAGE}/"
         weights = {n.removeprefix(scope): v for n, v in values.items() if n.startswith(scope)}
-        step, samples = int(values.get("global_step", 0)), int(values.get(estimator.SAMPLES, 0))
+        step = int(values.get(variable_names.GLOBAL_STEP, 0))
+        samples = int(values.get(variable_names.SAMPLES, 0))
         grown = growth.size_of({name: weight.shape for name, weight in weights.items()}, network)
-        recent_planes = values.get(estimator.RECENT_PLANES)
-        return cls(grown, weights, step, samples, recent_planes, optimizer.named_in(values))
+        recent_planes = values.get(variable_names.RECENT_PLANES)
+        return cls(
+            grown, weights, step, samples, recent_planes, variable_names.optimizer_in(values)
+        )
 
 
 def plain(prefix: AnyPath) -> str:
@@ -94,12 +98,32 @@ def diverged(step: int, what: str) -> RunError:
 
 
 @plain_errors()
-def save(saver: Any, session: Any, prefix: AnyPath) -> None:
-    """Writes a session's variables. The index, which makes them a checkpoint, comes last."""
-    with files.scratch_dir(prefix.parent) as scratch, session.graph.as_default():
+def write(values: Mapping[str, Any], prefix: AnyPath, *beside: tuple[str, bytes]) -> None:
+    """Writes variables by name, and then any further files, each as its ending and its contents.
+
+    The last file, which is otherwise the index, makes the set exist.
+    """
+    save = _saver_of(*((name, np.asarray(value).dtype) for name, value in values.items()))
+    with files.scratch_dir(prefix.parent) as scratch:
         draft = scratch / "draft"
-        saver.save(session, str(draft), write_meta_graph=False, write_state=False)
-        files.publish({file_of(draft, end): file_of(prefix, end) for end in (DATA, ".index")})
+        save(str(draft), *values.values())
+        for ending, contents in beside:
+            file_system.write_bytes(file_of(draft, ending), contents)
+        endings = DATA, ".index", *dict(beside)
+        files.publish({file_of(draft, ending): file_of(prefix, ending) for ending in endings})
+
+
+@functools.lru_cache(maxsize=2)  # The loop writes checkpoints and models in turn.
+def _saver_of(*variables: tuple[str, np.dtype[Any]]) -> Callable[..., Any]:
+    """A function of a prefix and the variables' values. Unlike a Saver, it needs no network."""
+    with tf.Graph().as_default() as graph:
+        names, prefix = [name for name, _ in variables], tf1.placeholder(tf.string)
+        values = [tf1.placeholder(dtype) for _, dtype in variables]
+        saving = tf.raw_ops.SaveV2(
+            prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(names), tensors=values
+        )
+    save: Callable[..., Any] = new_session(graph).make_callable(saving, [prefix, *values])
+    return save
 
 
 def _current_name(directory: AnyPath) -> str | None:

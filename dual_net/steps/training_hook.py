@@ -13,6 +13,7 @@ from dual_net.steps.curves import Curves, Means
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system
 from dual_net.support.tf import tf, tf1
+from dual_net.variable_names import AVERAGE, RECENT_PLANES, SAMPLES, TRAINED
 
 CHECKPOINT_SECONDS = 30
 SUMMARY_STEPS = 50
@@ -62,7 +63,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
             raise checkpoints.diverged(self.step, broken[0])
         if self._writes and self.step != self._saved_step:
             prefix = self._work.path / f"{checkpoints.PREFIX}{self.step}"
-            checkpoints.save(self._saver, self._session, prefix)
+            checkpoints.write(values, prefix)
             checkpoints.make_current(prefix, self._work.training.keep_checkpoints)
         self._saved_step, self._saved_at = self.step, time.monotonic()
         self.checkpoint_seconds += self._saved_at - started
@@ -71,9 +72,8 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
     def begin(self) -> None:
         self._session: Any = None
         self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
-        self._saver = tf1.train.Saver(max_to_keep=None)
-        # The Estimator restores with this saver too, in place of building another.
-        tf1.get_collection_ref(tf1.GraphKeys.SAVERS)[:] = [self._saver]
+        # It only restores. The Estimator's own saver is sharded, and takes longer to build.
+        tf1.get_collection_ref(tf1.GraphKeys.SAVERS)[:] = [tf1.train.Saver(max_to_keep=None)]
         reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
         self._cost_names = list(reported)
         # Each fetch costs time in every step, so the costs come as one tensor. The counts come
@@ -89,7 +89,7 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self._session = session
         if self._ancestor:
             self._inherit(self._ancestor)
-        counts = [self._variables[name] for name in ("global_step", estimator.SAMPLES)]
+        counts = [self._variables[name] for name in ("global_step", SAMPLES)]
         self.step, self.samples = map(int, session.run(counts))
         is_restored = file_system.exists(self._work.path / checkpoints.STATE)
         self._saved_step = self.step if is_restored else None
@@ -127,13 +127,13 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
 
     def _inherit(self, ancestor: Snapshot) -> None:
         """Both the trained and the averaged weights start from the ancestor's average."""
-        values: dict[str, Any] = {"global_step": ancestor.step, estimator.SAMPLES: ancestor.samples}
+        values: dict[str, Any] = {"global_step": ancestor.step, SAMPLES: ancestor.samples}
         if ancestor.recent_planes is not None:
-            values[estimator.RECENT_PLANES] = ancestor.recent_planes
+            values[RECENT_PLANES] = ancestor.recent_planes
         fresh = Snapshot.of(self._session.run(self._variables), self.network).weights
         for name, weight in fresh.items():
             weight = growth.inherit(name, weight, ancestor.weights.get(name), self.network)
-            values[f"{estimator.TRAINED}/{name}"] = values[f"{estimator.AVERAGE}/{name}"] = weight
+            values[f"{TRAINED}/{name}"] = values[f"{AVERAGE}/{name}"] = weight
         inference_graph.assign(
             self._session, {name: self._variables[name] for name in values}, values
         )

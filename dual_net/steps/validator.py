@@ -7,6 +7,7 @@ from dual_net.data import input_fn, schema
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.support.tf import new_session, tf, tf1
 from dual_net.support.types import Array
+from dual_net.variable_names import AVERAGE
 
 RECENT_ROWS = 2048  # The newest holdout positions, which are like those that training now sees.
 
@@ -32,7 +33,7 @@ class Validator:
             _, self._add_batch = spec.eval_metric_ops[estimator.TOTAL_LOSS]
             (self._sums,) = tf1.local_variables(estimator.METRIC_SUMS)
             self._reset = tf1.local_variables_initializer()
-            self._weights = estimator.variables_in(estimator.AVERAGE)
+            self._weights = estimator.variables_in(AVERAGE)
         self._session = new_session(graph, threads, on_gpu)
 
     def measure(

@@ -13,6 +13,7 @@ from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
 from dual_net.spec import GameSpec
 from dual_net.support.tf import new_session, tf, tf1
+from dual_net.variable_names import TRAINED
 
 
 def computed(build):
@@ -54,7 +55,7 @@ def test_a_step_moves_the_statistics_of_batch_norm_once_however_many_towers_ther
     with tf.Graph().as_default() as graph:
         features, labels = {"x": tf.constant(planes)}, {"pi": tf.fill([len(planes), 26], 1 / 26)}
         spec = estimator.model_fn(features, labels, "train", params | {"towers": count})
-        weights = estimator.variables_in(estimator.TRAINED)
+        weights = estimator.variables_in(TRAINED)
         stem = tf.nn.conv2d(part[..., :19], weights["stem/kernel"], 1, "SAME")
         session = new_session(graph)
         session.run(tf1.global_variables_initializer())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import main
-from dual_net import UserError, growth, optimizer
+from dual_net import UserError, growth, optimizer, variable_names
 from dual_net.data.replay_buffer import window_size
 from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings, TrainSettings
@@ -15,7 +15,7 @@ def test_the_optimiser_can_change_and_keeps_the_weights_and_the_step(tiny, work)
     before = checkpoints.newest(work)[1]["average/stem/kernel"]
     assert main.train(work, tiny.games, steps=1, optimizer="sgd", learning_rate=0).step == 61
     after = checkpoints.newest(work)[1]
-    assert optimizer.named_in(after) == "sgd"
+    assert variable_names.optimizer_in(after) == "sgd"
     assert np.array_equal(after["average/stem/kernel"], before)
 
 

@@ -21,7 +21,9 @@ from dual_net.trunk.playing import evaluation
 from dual_net.trunk.playing.exported import Linear, Weights
 from dual_net.trunk.playing.rounding import rounded_kernel, scale_and_zero
 
-INTEGER_CHUNK_POINTS = 81  # So many keep a chunk in the first-level cache.
+# The points of a chunk in integers. A small one stays in the first-level cache. Weights that do not
+# fit in the second level are fetched anew for each chunk, and so need a large one.
+SMALL_CHUNK, LARGE_CHUNK, CACHED_WEIGHT_BYTES = 81, 500, 400_000
 
 
 class Player:
@@ -59,7 +61,8 @@ class Player:
         spec, groups = self._spec, len(self._network.head)
         chunk = winograd.boards_in_chunk(spec.height, spec.width)
         if self._in_integers:
-            chunk = max(1, INTEGER_CHUNK_POINTS // spec.points)
+            is_cached = self._network.blocks.nbytes <= CACHED_WEIGHT_BYTES
+            chunk = max(1, (SMALL_CHUNK if is_cached else LARGE_CHUNK) // spec.points)
         board = spec.height, spec.width, chunk
         framed, plain = Grid.framed(*board), Grid.plain(*board)
         most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.moves_per_point))
