@@ -111,6 +111,8 @@ def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Arra
     network, ranges = model.network, model.int8_ranges or {}
     if network.network or model.is_minigo or model.counts_area:
         return None
+    if in_int8 and network.channels > player.MOST_CHANNELS:
+        return None
     weights = exported.weights_of(model.graph, network.spec, network.blocks, network.channels)
     if weights is None:
         return None

@@ -26,7 +26,8 @@ FEATURES = frozenset(name[1:] for name in _features.split(",") if name.startswit
 LANES = int(os.environ.get("KOSUMI_LANES", 0)) or (
     16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
 )
-HAS_32_REGISTERS = "avx512f" in FEATURES or platform.machine() in ("arm64", "aarch64")
+IS_ARM = platform.machine() in ("arm64", "aarch64")
+HAS_32_REGISTERS = "avx512f" in FEATURES or IS_ARM
 
 _sources = b"".join(
     path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))

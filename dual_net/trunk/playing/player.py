@@ -8,7 +8,7 @@ import numpy as np
 from dual_net.spec import SCORE_SCALE, GameSpec
 from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import integers, pooling, winograd
-from dual_net.trunk.arithmetic.compiled import LANES
+from dual_net.trunk.arithmetic.compiled import IS_ARM, LANES
 from dual_net.trunk.arithmetic.layout import (
     Grid,
     aligned,
@@ -24,6 +24,10 @@ from dual_net.trunk.playing.rounding import rounded_kernel, scale_and_zero
 # The points of a chunk in integers. A small one stays in the first-level cache. Weights that do not
 # fit in the second level are fetched anew for each chunk, and so need a large one.
 SMALL_CHUNK, LARGE_CHUNK, CACHED_WEIGHT_BYTES = 81, 500, 400_000
+
+# Above so many channels, ONNX Runtime's integers are as quick, by `benchmarks.evaluations`. ARM's
+# limit is where they overtake float32 on a processor with VNNI, whose dot products ARM has too.
+MOST_CHANNELS = 96 if integers.IS_AVAILABLE else 32 if IS_ARM else np.inf
 
 
 class Player:
