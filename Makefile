@@ -31,11 +31,13 @@ gpu: env
 	$(BIN)/python -m pip uninstall -qy onnxruntime onnxruntime-gpu
 	$(BIN)/python -m pip install -q -r requirements-gpu.txt
 
+# With OTHER=DIR, it compares with that checkout in place of the last release.
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.throughput
-	$(BIN)/python -m benchmarks.engine --games 0
+	$(BIN)/python -m benchmarks.throughput $(OTHER)
+	$(BIN)/python -m benchmarks.evaluations
+	$(BIN)/python -m benchmarks.engine $(OTHER) --games 0
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.steps
+	$(BIN)/python -m benchmarks.steps $(OTHER)
 
 docs: env
 	$(BIN)/python -m rl_loop.cli.reference > docs/commands.md

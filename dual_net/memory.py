@@ -14,7 +14,7 @@ from dual_net.support.errors import UserError
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
 
 # What a training step holds at its peak, as `benchmarks.memory --batches` measures it.
-FLOAT32_BYTES, BFLOAT16_BYTES = 10, 6  # For each point, channel and convolution.
+FLOAT32_BYTES, BFLOAT16_BYTES = 7, 6  # For each point, channel and convolution.
 COPIES_OF_A_BATCH = 8
 
 

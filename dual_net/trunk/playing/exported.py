@@ -1,5 +1,6 @@
 """Reads the built-in network's weights out of an exported graph, which has batch norm folded in."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,11 @@ from dual_net.support.types import Array
 from dual_net.trunk.plan import plan_of
 
 TINY = 1e-20
+OPERATORS = {
+    *("Conv", "Gemm", "MatMul", "Relu", "GlobalAveragePool", "GlobalMaxPool", "ReduceMax"),
+    *("Add", "Sub", "Mul", "Softmax", "Tanh"),
+    *("Concat", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"),
+}
 USUAL_GEMM = {"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0}
 
 
@@ -53,6 +59,10 @@ def _read(graph: Any, blocks: int) -> Weights:
         if needed.intersection(node.output):
             needed.update(node.input)
             nodes.insert(0, node)
+
+    counts = Counter(node.op_type for node in nodes)
+    if counts.keys() - OPERATORS or counts["Relu"] != counts["Conv"] + 1:
+        raise ValueError("Someone has changed the network, in a way that leaves its shapes alone.")
 
     def dense_after(*operators: str) -> Iterable[Any]:
         for node in (node for node in nodes if node.op_type in ("Gemm", "MatMul")):

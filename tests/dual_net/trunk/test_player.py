@@ -5,6 +5,7 @@ from pathlib import Path
 
 import hypothesis
 import numpy as np
+import onnx
 import pytest
 
 from dual_net import network
@@ -101,6 +102,13 @@ def test_a_graph_of_another_size_than_its_model_declares_is_not_read():
     blocks, channels = model.network.blocks, model.network.channels
     for size in ((blocks - 1, channels), (blocks + 3, channels), (blocks, channels + 16)):
         assert weights_of(model.graph, model.network.spec, *size) is None
+
+
+def test_nor_is_one_with_another_activation():
+    model = load_exported("pretrained")
+    changed, size = onnx.load_from_string(model.graph), model.network
+    next(node for node in changed.graph.node if node.op_type == "Relu").op_type = "Tanh"
+    assert weights_of(changed.SerializeToString(), size.spec, size.blocks, size.channels) is None
 
 
 @pytest.fixture(scope="module")
