@@ -115,6 +115,6 @@ def side_to_move(planes: Any) -> Any:
     """+1 where the first player is to move and -1 where the second is: [B, H, W, P] -> [B].
 
     Multiplying by it turns the first player's view into the mover's, and back. It takes arrays
-    and tensors of floats.
+    of any type, and tensors of floats.
     """
-    return 2 * planes[:, 0, 0, FIRST_PLAYER_PLANE] - 1
+    return 2.0 * planes[:, 0, 0, FIRST_PLAYER_PLANE] - 1

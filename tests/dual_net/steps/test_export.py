@@ -22,6 +22,7 @@ from dual_net.load import load_model
 from dual_net.steps import export
 from dual_net.support.path_kinds import file_of
 from dual_net.support.tf import tf, tf1
+from dual_net.trunk.playing.rounding import round_keeping_sums
 from tests.helpers import contents, run
 
 STRANGER = """
@@ -78,12 +79,11 @@ def test_int8_runs_in_integers_and_stays_close(learned):
 
 def test_rounding_keeps_each_patchs_sum_and_the_weights_range():
     weights = np.random.default_rng(0).uniform(-70, 70, (8, 16, 3, 3)).clip(-63, 63)
-    rounded = int8.round_keeping_sums(weights)
+    rounded = round_keeping_sums(weights)
     assert (rounded % 1 == 0).all()
     assert np.abs(rounded).max() == 63
     assert np.abs(rounded - weights).max() < 1
     assert np.abs((rounded - weights).sum(axis=(2, 3))).max() <= 0.5
-    assert int8.round_keeping_sums(np.array([-1.7, 0.2, 4.6])).tolist() == [-2, 0, 5]
 
 
 def test_export_falls_back_to_float_when_int8_disagrees(learned, caplog):

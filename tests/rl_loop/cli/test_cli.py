@@ -5,17 +5,20 @@ import logging
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from absl import flags as absl_flags
 
 import dual_net
 import main
+from dual_net.data import census
 from dual_net.support.setting_groups import Settings, setting
 from rl_loop.cli import flags_from_signatures, parser
 from rl_loop.ratings import rate
 from selfplay.actors import game_writer
+from selfplay.games.go import planes
 from selfplay.matches import evaluate
-from tests.helpers import ROOT, contents, run, write_minigo_records
+from tests.helpers import ROOT, contents, plain_examples, run, write_minigo_records
 
 COMMANDS = flags_from_signatures.all_commands()
 
@@ -259,7 +262,10 @@ def test_inspect_describes_records(command_line, tiny):
         "examples": about["examples"],
     }
     assert sum(about["outcomes"].values()) == about["holdout_examples"] == about["examples"]
-    assert {"X", "O"} <= set(about["position"].rpartition("\n")[0])
+    (shown,) = plain_examples(tiny.holdout)[census.SAMPLE_INDEX]["x"].bytes_list.value
+    stones = np.frombuffer(shown, np.uint8).reshape(25, 21)[:, [planes.OWN, planes.OPPOSING]]
+    diagram = about["position"].rpartition("\n")[0]
+    assert diagram.count("X") + diagram.count("O") == np.count_nonzero(stones)
     assert "A B C D E" in command_line(f"inspect {tiny.holdout}")[1]
 
 

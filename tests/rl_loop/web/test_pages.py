@@ -99,7 +99,7 @@ def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):
     page.goto((run / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     expect(page.locator("h1")).to_have_text(f"Kosumi: {MARKUP}")
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 12
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 13
     figure = page.locator("figure").last
     figure.locator("input").fill("1")
     expect(figure.locator(".stone")).to_have_count(1)

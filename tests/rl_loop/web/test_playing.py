@@ -8,8 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rl_loop.reports import sections
-from rl_loop.reports.history import RunHistory
-from rl_loop.reports.sample_games import SampleGame
+from rl_loop.reports.sample_games import SampleGame, _frames
 from selfplay import drawing, game_contract
 from selfplay.transcripts import Transcript
 from tests.rl_loop.web.helpers import BREAKTHROUGH, GOMOKU, TOKENS, browser_game, serving, set_up
@@ -198,7 +197,7 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
 def test_the_reports_replay(page, name, size):
     game = browser_game(name, size).game
     (_, moves), state = game_contract.random_game(game, random.Random(0)), game.start()
-    frames = RunHistory(None, game, None, [], [], [])._frames(moves)
+    frames = _frames(game, moves)
     look = drawing.look_of(game)
     figure = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)
     style, *scripts = map(sections.static, ("style.css", "board.js", "replay.js"))

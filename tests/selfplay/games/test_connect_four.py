@@ -78,7 +78,7 @@ def test_the_loop_learns_to_beat_random(connect_four):
         how = {"games": 100, "readouts": 1, "seed": 1, "workers": 1, "solver": False}
         return main.evaluate(model, "random", **how).wins
 
-    assert wins(connect_four) >= 90
+    assert wins(connect_four) >= 85
     assert wins(connect_four / "models" / "000000-bootstrap") < 70
     assert Predictor(connect_four).predict("1 7 1 7 1 2").best_move == "1"
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dual_net.load import load_model
 from dual_net.settings import NetworkSettings
+from dual_net.spec import side_to_move
 from selfplay.actors.warm_up import flat_model
 from selfplay.games.go import handicap
 from selfplay.games.go.rules import BLACK, WHITE
@@ -346,7 +347,7 @@ def test_it_does_not_pass_while_the_search_sees_a_threat():
             corners = inner[:, ::6, ::6].sum((1, 2))  # It lands on one of these, by symmetry.
             black_stones = np.where(corners[:, 20], corners[:, 0], corners[:, 4])
             is_open = corners[:, 0] + corners[:, 4] < 4
-            side = 2 * planes[:, 0, 0, 20] - 1
+            side = side_to_move(planes)
             value = np.where(is_open, 1, side * np.where(black_stones == 3, 1, -1))
             answer = evaluate(planes)
             return answer._replace(value=value.astype(np.float32))
@@ -370,7 +371,7 @@ def believing(client, black_value):
         model = evaluate.model
 
         def __call__(self, planes):
-            side = 2 * planes[:, 0, 0, 20] - 1
+            side = side_to_move(planes)
             return evaluate(planes)._replace(value=(side * black_value).astype(np.float32))
 
     client.engine._evaluator = Believer()
