@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dual_net.steps.bootstrap import bootstrap
     from dual_net.steps.export import export_model
     from dual_net.steps.train import train
-    from dual_net.steps.training_loop import make_estimator
+    from dual_net.steps.training.training_loop import make_estimator
     from dual_net.steps.validate import validate
 
 VERSION = "0.1.0"
@@ -39,7 +39,7 @@ __getattr__ = lazy.attributes(
     {
         "bootstrap": "dual_net.steps.bootstrap",
         "export_model": "dual_net.steps.export",
-        "make_estimator": "dual_net.steps.training_loop",
+        "make_estimator": "dual_net.steps.training.training_loop",
         "make_input_fn": "dual_net.data.input_fn",
         "model_fn": "dual_net.estimator",
         "read_records": "dual_net.data.arrays",

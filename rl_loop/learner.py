@@ -15,8 +15,8 @@ from dual_net.data.schema import Rows
 from dual_net.settings import ProcessSettings
 from dual_net.steps.backlog import Backlog
 from dual_net.steps.checkpoints import Snapshot
-from dual_net.steps.training_hook import TrainingHook
-from dual_net.steps.training_loop import run_training
+from dual_net.steps.training.training_hook import TrainingHook
+from dual_net.steps.training.training_loop import run_training
 from dual_net.support.errors import RunError
 from rl_loop import timing
 from rl_loop.budget import Budget

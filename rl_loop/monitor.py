@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from dual_net.steps.training_hook import TrainingHook
+from dual_net.steps.training.training_hook import TrainingHook
 from rl_loop import timing
 from rl_loop.budget import Budget, Spent
 from rl_loop.pacing import first_positions

@@ -14,7 +14,7 @@ from dual_net.settings import (
 )
 from dual_net.steps import checkpoints, export, stored_weights
 from dual_net.steps.new_network import initial_settings
-from dual_net.steps.training_loop import run_training
+from dual_net.steps.training.training_loop import run_training
 from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, gpus, named_code, path_kinds, setting_groups

@@ -14,8 +14,9 @@ from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import EXPORT_FORMATS
-from dual_net.steps import checkpoints, saved_model, stored_weights, template_cache
+from dual_net.steps import checkpoints, stored_weights
 from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps.exporting import saved_model, template_cache
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system, files, named_code, path_kinds
 from dual_net.support.errors import UserError

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from dual_net.steps.training_hook import Stop
+from dual_net.steps.training.training_hook import Stop
 from dual_net.support.errors import RunError, UserError
 from dual_net.support.tf import plain_errors, tf, tf1
 

@@ -14,8 +14,8 @@ from dual_net.data.example_stream import ExampleStream
 from dual_net.settings import GROUPS, ProcessSettings, TrainSettings
 from dual_net.steps import export, stored_weights, tf_config
 from dual_net.steps.backlog import Backlog
-from dual_net.steps.training_hook import TrainingHook
-from dual_net.steps.training_loop import run_training
+from dual_net.steps.training.training_hook import TrainingHook
+from dual_net.steps.training.training_loop import run_training
 from dual_net.steps.validator import check_plugins
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import checks, files, gpus, interrupts, named_code, setting_groups

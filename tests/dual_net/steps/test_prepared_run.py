@@ -1,6 +1,6 @@
 from unittest import mock
 
-from dual_net.steps.prepared_run import prepare_steps
+from dual_net.steps.training.prepared_run import prepare_steps
 from dual_net.support.tf import new_session, tf, tf1
 
 

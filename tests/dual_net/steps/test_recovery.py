@@ -12,8 +12,9 @@ import pytest
 
 import main
 from dual_net import RunError
-from dual_net.steps import checkpoints, recovery
-from dual_net.steps.training_hook import TrainingHook
+from dual_net.steps import checkpoints
+from dual_net.steps.training import recovery
+from dual_net.steps.training.training_hook import TrainingHook
 from dual_net.support.tf import plain_errors, tf, tf1
 from tests.helpers import ISOLATED, ROOT, TINY, needs_isolation
 

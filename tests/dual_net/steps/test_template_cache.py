@@ -8,8 +8,9 @@ import pytest
 
 import main
 from dual_net.settings import NetworkSettings
-from dual_net.steps import export, template_cache
-from dual_net.steps.model_template import ModelTemplate
+from dual_net.steps import export
+from dual_net.steps.exporting import template_cache
+from dual_net.steps.exporting.model_template import ModelTemplate
 from dual_net.support.path_kinds import file_of
 from tests.helpers import ROOT
 

@@ -220,7 +220,7 @@ def explodes_at_step_63(outputs, labels, planes):
 
 
 def test_nan_never_reaches_a_checkpoint_or_a_model(tiny, work, tmp_path, monkeypatch):
-    monkeypatch.setattr("dual_net.steps.training_hook.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("dual_net.steps.training.training_hook.CHECKPOINT_SECONDS", 0)
     with pytest.raises(RunError, match=r"diverged.*--learning_rate"):
         main.train(
             work,

@@ -7,9 +7,10 @@ from typing import Any
 
 from dual_net import estimator, growth, inference_graph
 from dual_net.settings import NetworkSettings
-from dual_net.steps import checkpoints, prepared_run, recovery
+from dual_net.steps import checkpoints
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.curves import Curves, Means
+from dual_net.steps.training import prepared_run, recovery
 from dual_net.steps.working_dir import WorkingDir
 from dual_net.support import file_system
 from dual_net.support.tf import tf, tf1

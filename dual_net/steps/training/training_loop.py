@@ -9,9 +9,10 @@ from typing import Any
 from dual_net import estimator, growth, towers
 from dual_net.data import input_fn
 from dual_net.settings import NetworkSettings
-from dual_net.steps import checkpoints, recovery, tf_config
+from dual_net.steps import checkpoints, tf_config
 from dual_net.steps.checkpoints import Snapshot
-from dual_net.steps.training_hook import Grow, Stop, TrainingHook
+from dual_net.steps.training import recovery
+from dual_net.steps.training.training_hook import Grow, Stop, TrainingHook
 from dual_net.steps.working_dir import STORED, WorkingDir
 from dual_net.support import file_system, files, named_code, path_kinds, setting_groups
 from dual_net.support.errors import UserError

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings
-from dual_net.steps.model_template import ModelTemplate
+from dual_net.steps.exporting.model_template import ModelTemplate
 from dual_net.support import file_system, files
 from dual_net.support.errors import UserError
 
@@ -48,7 +48,7 @@ def _convert(network: NetworkSettings) -> ModelTemplate:
 def _digest_of_sources() -> str:
     """Any file of this package could have a part in the graph."""
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for source in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()
 

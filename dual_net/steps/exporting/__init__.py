@@ -1,0 +1,1 @@
+"""What `export` makes its formats from."""
