@@ -15,7 +15,9 @@ from rl_loop.web.server import Server
 from tests.helpers import PAGES, QUICK_LOOP, ROOT, TINY, commands_in, flags, needs_gnugo, python_in
 
 # These need a program, a cluster or files that only the reader has. They are still parsed.
-NEEDS_THE_OUTSIDE = ("katago", "--ray", "minigo-")
+NEEDS_THE_OUTSIDE = ("katago", "--ray", "minigo-", "runs/downloaded")
+# So are these, whose games take minutes. Resized models and warm starts have tests of their own.
+ON_LARGE_BOARDS = ("runs/13x13", "runs/19x19", "--board_size 19")
 ON_OWN_BOARD = {name: value for name, value in QUICK_LOOP.items() if name != "board_size"}
 QUICK_MATCH = {"games": 2, "readouts": 2, "workers": 1}
 SHRINKING = {
@@ -68,7 +70,7 @@ def run_commands(page):
     commands = commands_in(page)
     assert commands
     for line in commands:
-        if not any(word in line for word in NEEDS_THE_OUTSIDE):
+        if not any(word in line for word in NEEDS_THE_OUTSIDE + ON_LARGE_BOARDS):
             assert cli.main(shrunk(shlex.split(line, comments=True))) == 0, line
 
 

@@ -11,9 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from dual_net.steps.training.training_hook import Stop
 from dual_net.support.errors import RunError, UserError
-from dual_net.support.tf import plain_errors, tf, tf1
+from dual_net.support.tf import plain_errors, tf
 
 log = logging.getLogger("kosumi")
 
@@ -107,18 +106,3 @@ def _answers(address: str) -> bool:
     except OSError:
         return False
     return True
-
-
-class AwaitChief(tf.estimator.SessionRunHook):  # type: ignore[misc]
-    """Holds a worker until the weights are there. The Estimator looks only twice a minute."""
-
-    def __init__(self, config: Any, go_on: Callable[[], bool]) -> None:
-        self._config, self._go_on = config, go_on
-
-    def begin(self) -> None:
-        missing = tf1.report_uninitialized_variables(tf1.global_variables())
-        with tf1.Session(self._config.master, config=self._config.session_config) as session:
-            while session.run(missing).size:
-                if not self._go_on():
-                    raise Stop
-                time.sleep(POLL_SECONDS)

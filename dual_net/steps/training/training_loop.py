@@ -12,6 +12,7 @@ from dual_net.settings import NetworkSettings
 from dual_net.steps import checkpoints, tf_config
 from dual_net.steps.checkpoints import Snapshot
 from dual_net.steps.training import recovery
+from dual_net.steps.training.await_chief import AwaitChief
 from dual_net.steps.training.training_hook import Grow, Stop, TrainingHook
 from dual_net.steps.working_dir import STORED, WorkingDir
 from dual_net.support import file_system, files, named_code, path_kinds, setting_groups
@@ -85,7 +86,7 @@ def run_training(
 
     hook = TrainingHook(work, go_on, writes, on_first_step)
     recoveries = recovery.Recoveries()
-    hooks = [hook] if writes else [hook, tf_config.AwaitChief(config, lambda: go_on(hook))]
+    hooks = [hook] if writes else [hook, AwaitChief(config, lambda: go_on(hook))]
     with (
         plain_errors(),
         contextlib.closing(hook.curves),
