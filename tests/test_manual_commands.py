@@ -17,7 +17,7 @@ from tests.helpers import PAGES, QUICK_LOOP, ROOT, TINY, commands_in, flags, nee
 # These need a program, a cluster or files that only the reader has. They are still parsed.
 NEEDS_THE_OUTSIDE = ("katago", "--ray", "minigo-", "runs/downloaded")
 # So are these, whose games take minutes. Resized models and warm starts have tests of their own.
-ON_LARGE_BOARDS = ("runs/13x13", "runs/19x19", "--board_size 19")
+ON_LARGE_BOARDS = ("runs/13x13 gnugo", "runs/19x19", "--board_size 19")
 ON_OWN_BOARD = {name: value for name, value in QUICK_LOOP.items() if name != "board_size"}
 QUICK_MATCH = {"games": 2, "readouts": 2, "workers": 1}
 SHRINKING = {
