@@ -67,7 +67,11 @@ def _write_sums(builder: Any, cells: list[list[Any]], sums: list[list[Any]]) -> 
 def _block(
     _: Any, a: Any, b: Any, out: Any, heights: Any, depth: Any, groups: Any, ahead: Any
 ) -> Any:
-    """ROWS rows of `a` times `b`. `heights` has the rows of each of the three matrices."""
+    """ROWS rows of `a` times `b`. `heights` has the rows of each of the three matrices.
+
+    For each column k of `a` and row k of `b`, it adds their outer product, and asks for one more
+    line of the cache from `ahead` on.
+    """
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         a, b, out, heights, depth, groups, ahead = arguments
@@ -79,19 +83,12 @@ def _block(
             b_groups = [later_group(builder, b, group, b_rows) for group in range(width)]
             with cgutils.for_range_slice(builder, INDEX(0), depth, INDEX(LANES)) as (first, _):
                 a_group = moved(builder, a, builder.mul(first, a_rows))
-                left = builder.sub(depth, first)
-                lanes = builder.select(
-                    builder.icmp_signed("<", left, INDEX(LANES)), left, INDEX(LANES)
-                )
+                left, whole = builder.sub(depth, first), INDEX(LANES)
+                lanes = builder.select(builder.icmp_signed("<", left, whole), left, whole)
                 with cgutils.for_range(builder, lanes) as loop:
-                    column = moved(builder, a_group, loop.index)
-                    b_row = builder.mul(builder.add(first, loop.index), INDEX(LANES))
-                    prefetch(
-                        builder,
-                        builder.add(
-                            ahead, builder.mul(builder.add(first, loop.index), INDEX(CACHE_LINE))
-                        ),
-                    )
+                    k, column = builder.add(first, loop.index), moved(builder, a_group, loop.index)
+                    b_row = builder.mul(k, INDEX(LANES))
+                    prefetch(builder, builder.add(ahead, builder.mul(k, INDEX(CACHE_LINE))))
                     numbers = [moved(builder, column, row * LANES) for row in range(ROWS)]
                     vectors = [moved(builder, group, b_row) for group in b_groups]
                     _add_outer_product(builder, sums, numbers, vectors)

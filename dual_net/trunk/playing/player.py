@@ -70,9 +70,8 @@ class Player:
         board = spec.height, spec.width, chunk
         framed, plain = Grid.framed(*board), Grid.plain(*board)
         most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.moves_per_point))
-        x = matrices(
-            most, rows=chunk * framed.size, dtype=np.uint8 if self._in_integers else np.float32
-        )
+        input_type = np.uint8 if self._in_integers else np.float32
+        x = matrices(most, rows=chunk * framed.size, dtype=input_type)
         scalars = 1 + len(spec.number_planes)
         scalar_groups = groups_for(scalars + 1)
         summary = matrices(scalar_groups + 2 * groups, rows=size)

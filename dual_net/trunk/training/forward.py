@@ -60,7 +60,11 @@ def boards_in(batch: Batch, chunk: int) -> int:
 
 @inner
 def fill_input(below: Layer, batch: Batch, chunk: int, scratch: Scratch, keeps: bool) -> None:
-    """Puts the output of the layer below into `scratch.x`. Below the stem are the planes."""
+    """Puts the output of the layer below into `scratch.x`. Below the stem are the planes.
+
+    With `keeps`, it also stores that output in any `y`. Callers work the flag out, since Numba
+    would compile this once for each literal.
+    """
     grid, x, boards = scratch.room.grid, scratch.x, boards_in(batch, chunk)
     rows, first = boards * grid.points, chunk * batch.chunk
     if not len(below.z):
@@ -108,12 +112,12 @@ def through_layer(
     count = batch.size * grid.points
     for group in range(norm.shape[1]):
         for lane in range(LANES):
-            norm[MEAN, group, lane] = mean = norm[TOTAL, group, lane] / count
-            norm[VARIANCE, group, lane] = max(norm[MOMENT, group, lane] / count - mean * mean, 0.0)
-            norm[PRECISION, group, lane] = precision = 1 / (
-                norm[VARIANCE, group, lane] + NORM_EPSILON
-            )
-            norm[SCALE, group, lane] = scale = affine[0, group, lane] * np.sqrt(precision)
+            mean = norm[TOTAL, group, lane] / count
+            variance = max(norm[MOMENT, group, lane] / count - mean * mean, 0.0)
+            precision = 1 / (variance + NORM_EPSILON)
+            scale = affine[0, group, lane] * np.sqrt(precision)
+            norm[MEAN, group, lane], norm[VARIANCE, group, lane] = mean, variance
+            norm[PRECISION, group, lane], norm[SCALE, group, lane] = precision, scale
             norm[SHIFT, group, lane] = affine[1, group, lane] - scale * mean
 
 
@@ -132,13 +136,7 @@ def through_top(
                 outputs[first * grid.points + row, k] = scratch.out[k // LANES, row, k % LANES]
         for group in range(summary.shape[1]):
             for board in range(boards):
-                store(
-                    summary,
-                    (0, group, first + board),
-                    pooling.mean_of(scratch.x, group, board, grid),
-                )
-                store(
-                    summary,
-                    (1, group, first + board),
-                    pooling.peak_of(scratch.x, group, board, grid),
-                )
+                mean = pooling.mean_of(scratch.x, group, board, grid)
+                peak = pooling.peak_of(scratch.x, group, board, grid)
+                store(summary, (0, group, first + board), mean)
+                store(summary, (1, group, first + board), peak)
