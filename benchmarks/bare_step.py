@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1, help="within each operation")
     parser.add_argument("--towers", type=int, default=1, help="each on a thread of its own")
     parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--precision", default="auto")
     options = parser.parse_args()
     sys.path.insert(0, os.getcwd())
     import dual_net
@@ -55,12 +56,10 @@ def main() -> None:
     config = tf.estimator.RunConfig(
         session_config=threads, save_checkpoints_secs=None, save_summary_steps=0
     )
-    # In the first release, a process's first session decides the threads of all.
-    tf.compat.v1.Session(config=threads).close()
     with tempfile.TemporaryDirectory() as work:
         dual_net.bootstrap(work, blocks=options.blocks, channels=options.channels)
         steps = WARM_UP_STEPS + options.steps
-        params = make_estimator(work).params | {"towers": options.towers}
+        params = make_estimator(work).params | {"towers": options.towers, "precision": options.precision}
         tf.estimator.Estimator(dual_net.model_fn, work, config, params).train(
             input_fn, [Timer()], steps
         )

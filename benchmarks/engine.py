@@ -1,7 +1,7 @@
 """The engine's speed on one core and on two, and what it gains in a match at equal time.
 
-The opponent is another checkout's engine, such as the first release's, which evaluates one
-position at a time. Both play with this checkout's `pretrained`.
+The opponent is another checkout's engine, by default the last release's.
+Both play with this checkout's `pretrained`.
 """
 
 import argparse

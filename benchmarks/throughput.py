@@ -27,7 +27,10 @@ def loop(checkout: Path, run: Path, flags: list[str]) -> dict[str, float]:
     line = [sys.executable, checkout / "main.py", "loop", run, *flags, "--readouts=16"]
     subprocess.run([*line, "--no-report"], capture_output=True, check=True)
     # Up to its first trained model, a loop builds its graphs and waits for its first games.
-    first, *lines = (line for line in metrics.read(run / "metrics.jsonl") if line["step"])
+    trained = [line for line in metrics.read(run / "metrics.jsonl") if line["step"]]
+    if len(trained) < 2:
+        sys.exit(f"The loop of {checkout} made fewer than two generations. Give more --seconds.")
+    first, *lines = trained
     spent = sum((Counter(line["seconds"]) for line in lines), Counter())
     samples, learning = lines[-1]["samples"] - first["samples"], spent["total"] - spent["wait"]
     return {
