@@ -52,6 +52,8 @@ def _field(name: Any, value: Any) -> Array:
         raise UserError(f"`start` cannot call a field {name!r}, which NumPy takes otherwise.")
     with contextlib.suppress(ValueError):  # Its rows differ in length.
         if (array := np.asarray(value)).dtype.kind in "biuf":
+            if array.dtype == bool and array.ndim:
+                raise UserError(f"Numba cannot keep {name} as an array of bool. Use np.uint8.")
             return array
     raise UserError(f"`start` must give numbers or arrays of numbers, and {name} is none.")
 

@@ -51,6 +51,7 @@ def slip(tmp_path, *edits, added=""):
         ("def is_legal(state, move): return state.board", "slip.py: ValueError"),
         ("def is_over(state): return state.board == 0", "slip.py: ValueError"),
         ("def start(height, width): return {'board': [[0], [0, 0]]}", "and board is none"),
+        ("def start(height, width): return {'board': [[True]]}", "an array of bool. Use np.uint8"),
         ("def start(height, width): return {1: 0}", "cannot call a field 1"),
         ("def start(height, width): return {'last': np.nan}", "`last` holds NaN"),
         ("def start(height, width): return {'to_play': [1, 1]}", "`to_play` must be 1 or -1"),
