@@ -59,7 +59,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         dual_net.bootstrap(work, blocks=options.blocks, channels=options.channels)
         steps = WARM_UP_STEPS + options.steps
-        params = make_estimator(work).params | {"towers": options.towers, "precision": options.precision}
+        params = make_estimator(work).params | {
+            "towers": options.towers,
+            "precision": options.precision,
+        }
         tf.estimator.Estimator(dual_net.model_fn, work, config, params).train(
             input_fn, [Timer()], steps
         )

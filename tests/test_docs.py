@@ -7,6 +7,7 @@ from rl_loop.cli import parser, reference
 from tests.helpers import PAGES, ROOT, commands_in, python_in
 
 
+@pytest.mark.slow
 def test_the_scripting_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "examples"}

@@ -1,6 +1,5 @@
 """Reads a game's spec and the type of its state from its file, and refuses what cannot work."""
 
-import contextlib
 import inspect
 import math
 from collections.abc import Collection, Mapping
@@ -50,12 +49,15 @@ def as_state(position: Any) -> Any:
 def _field(name: Any, value: Any) -> Array:
     if not (isinstance(name, str) and name.isidentifier()) or hasattr(np.record, name):
         raise UserError(f"`start` cannot call a field {name!r}, which NumPy takes otherwise.")
-    with contextlib.suppress(ValueError):  # Its rows differ in length.
-        if (array := np.asarray(value)).dtype.kind in "biuf":
-            if array.dtype == bool and array.ndim:
-                raise UserError(f"Numba cannot keep {name} as an array of bool. Use np.uint8.")
-            return array
-    raise UserError(f"`start` must give numbers or arrays of numbers, and {name} is none.")
+    try:
+        array = np.asarray(value)
+    except ValueError:  # Its rows differ in length.
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise UserError(f"`start` must give numbers or arrays of numbers, and {name} is none.")
+    if array.dtype == bool and array.ndim:
+        raise UserError(f"Numba cannot keep {name} as an array of bool. Use np.uint8.")
+    return array
 
 
 def move_limit_of(definition: Any, spec: GameSpec) -> int:

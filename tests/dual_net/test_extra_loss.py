@@ -39,6 +39,7 @@ def test_the_holdout_rows_of_a_mixed_file_reach_no_batch(tmp_path):
     assert all(len(score) and not score.any() for score in scores)
 
 
+@pytest.mark.slow
 def test_a_model_is_validated_with_the_loss_that_it_learned_by(tiny, work, tmp_path, caplog):
     own = {"extra_loss": constant_column, "value_weight": 7, "outcome_share": 0.1}
     trained = main.train(work, tiny.games, steps=1, model_save_path=tmp_path / "model", **own)

@@ -89,6 +89,7 @@ def test_it_counts_by_ownership_at_first_only_on_another_go_board():
     assert training_of("pretrained", board_size=13, area_count_samples=0).area_count_samples == 0
 
 
+@pytest.mark.slow
 def test_its_first_model_judges_as_the_resized_source_and_later_ones_by_their_own_heads(tmp_path):
     run = tmp_path / "run"
     quick = {"readouts": 2, "batch_size": 16, "min_window": 64, "report": False, "seed": 1}

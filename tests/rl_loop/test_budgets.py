@@ -28,6 +28,7 @@ def test_a_deterministic_run_repeats_to_the_bit_for_any_number_of_workers(tmp_pa
     assert {output.name for output in outputs} == {"policy_output", "value_output"}
 
 
+@pytest.mark.slow
 def test_budgets_are_totals_so_a_second_call_adds_only_what_is_missing(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     before, last = metrics_of(run), metrics_of(run)[-1]

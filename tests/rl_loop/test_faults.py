@@ -77,6 +77,7 @@ def published(run_dir):
     }
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
     run_dir, kept = tmp_path / "run", {}
 
@@ -174,6 +175,7 @@ def test_silence_ends_a_pool_but_a_sleep_does_not(monkeypatch):
             [list(workers.receive(0)) for _ in range(1000)]
 
 
+@pytest.mark.slow
 def test_damaged_files_are_named_and_the_run_goes_on(learned, tmp_path, caplog):
     run_dir = shutil.copytree(learned, tmp_path / "run")
     records = RunDir(run_dir).record_files(holdout=False)[-1].path
@@ -196,6 +198,7 @@ def test_damaged_files_are_named_and_the_run_goes_on(learned, tmp_path, caplog):
     assert metrics.last(run_dir / "metrics.jsonl")["generation"] == 7
 
 
+@pytest.mark.slow
 def test_a_run_that_diverges_keeps_its_last_good_state(learned, tmp_path):
     run_dir = shutil.copytree(learned, tmp_path / "run")
     with pytest.raises(RunError, match="diverged"):

@@ -63,6 +63,7 @@ def test_every_key_of_the_metrics_is_documented(learned):
     ] == []
 
 
+@pytest.mark.slow
 def test_a_copy_resumes_with_edited_settings_and_leaves_the_original(learned, tmp_path, caplog):
     before = contents(learned)
     copy = shutil.copytree(learned, tmp_path / "围棋 run [1]")
@@ -99,6 +100,7 @@ def test_stored_settings_that_do_not_fit_are_refused(learned, tmp_path, old, new
     assert contents(copy) == before
 
 
+@pytest.mark.slow
 def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     """With this komi White always wins, so every match is level."""
     gate = {"gate": True, "gate_games": 20, "gate_readouts": 1, "komi": 60}
@@ -180,6 +182,7 @@ def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny,
     assert first.loss == pytest.approx(source.loss)
 
 
+@pytest.mark.slow
 def test_minutes_end_a_run_with_its_newest_weights(tmp_path):
     result = main.loop(tmp_path, minutes=0.1, **QUICK_LOOP | {"generation_steps": 10**6})
     assert load_model(tmp_path).step == result.step

@@ -72,6 +72,7 @@ def test_the_first_formats_plan_is_read_as_positions(train, records):
         train(records, samples=320)
 
 
+@pytest.mark.slow
 def test_failed_and_short_calls_leave_the_rest_owed(train, records):
     """200 positions at a reuse of 4 are 25 steps of 32."""
     with pytest.raises(RunError, match="diverged"):
@@ -81,6 +82,7 @@ def test_failed_and_short_calls_leave_the_rest_owed(train, records):
     assert main.train(train.work, records).step == 25
 
 
+@pytest.mark.slow
 def test_train_and_the_loop_share_a_runs_account_and_settings(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     last, work = metrics_of(run)[-1], WorkingDir.open(run)

@@ -22,6 +22,7 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache/kosumi/checkpoints"
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_exported_once_to_the_same_bytes_as_its_model(
     tiny, work, cache, monkeypatch
 ):

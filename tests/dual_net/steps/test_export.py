@@ -179,6 +179,7 @@ def test_a_minigo_model_answers_for_the_player_to_move(minigo_model, name):
     assert answer.value == pytest.approx(value * [-1, 1, -1, 1, -1, 1], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_minigo_model_plays(minigo_model, agz, tmp_path):
     path = minigo_model[0] / "m.minigo"
     played = main.selfplay(path, tmp_path, games=2, readouts=2, workers=1)

@@ -68,6 +68,7 @@ def test_chosen_pairs_are_close_and_varied():
     assert (0, 5) not in pairs
 
 
+@pytest.mark.slow
 def test_rate_keeps_its_games_across_calls_runs_and_moves(learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / "run")
     quick = {"readouts": 4, "seed": 1, "workers": 1}

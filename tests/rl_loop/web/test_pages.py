@@ -84,6 +84,7 @@ def test_other_origins_and_bad_requests_are_refused(server):
         main.play(server.shared.game._model.path.parent, port=server.server_address[1])
 
 
+@pytest.mark.slow
 def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):
     run = shutil.copytree(learned, tmp_path / MARKUP)
     metrics.append(run / "metrics.jsonl", metrics_of(run)[-1] | {"run_seconds": 100})

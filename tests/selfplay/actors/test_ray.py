@@ -185,6 +185,7 @@ def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
 
 @needs_isolation
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is missing")
+@pytest.mark.slow
 def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
     settings = QUICK_LOOP | {"generations": 3, "generation_steps": 30, "cores": 1}
