@@ -31,6 +31,7 @@ def simulated(random, seeds, spread, lead=0, within=40, between=40):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_equal_arms_get_a_winner_one_time_in_twenty_at_most(how):
     random = np.random.default_rng(0)
     verdicts = [simulated(random, **how).verdict for _ in range(400)]
