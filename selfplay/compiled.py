@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
 import dual_net.go_spec
-from dual_net.support.kernel_cache import KernelCache
+from dual_net.support.kernel_cache import cached_kernel
 from dual_net.support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,17 +33,13 @@ EDITION = _edition()
 
 
 def kernel(function: Function, variant: str = "", **options: Any) -> Function:
-    """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays.
+    """A `cached_kernel` of the search or of the rules.
 
     A function that is compiled with several closures needs a `variant` that names each.
     """
     if variant:
         function.__qualname__ += f"_{variant}"
-    # Without Numba's runtime, passing a tuple of arrays costs no reference counting.
-    settings: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
-    compiled = numba.njit(function, **settings, **options)
-    compiled._cache = KernelCache(function, EDITION)
-    return cast(Function, compiled)
+    return cast(Function, cached_kernel(function, EDITION, **options))
 
 
 def inlined(function: Function) -> Function:

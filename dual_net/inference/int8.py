@@ -87,11 +87,9 @@ def quantize(graph: bytes, ranges: Ranges) -> bytes:
             use_integers(node, 1, rounded, scales, np.int8)
             if len(node.input) > 2:
                 input_scale, _ = scale_and_zero(*ranges[node.input[0]])
-                bias, scales = (
-                    numpy_helper.to_array(weights[node.input[2]]),
-                    scales * np.float32(input_scale),
-                )
-                use_integers(node, 2, np.rint(bias / scales), scales, np.int32)
+                bias = numpy_helper.to_array(weights[node.input[2]])
+                bias_scales = scales * np.float32(input_scale)
+                use_integers(node, 2, np.rint(bias / bias_scales), bias_scales, np.int32)
         nodes.append(node)
         if node.output[0] in ranges:
             round_activation(node)

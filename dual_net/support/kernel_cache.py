@@ -20,6 +20,16 @@ from numba.core import caching, compiler, serialize
 
 from dual_net.support import files
 
+# Without Numba's runtime, passing a tuple of arrays costs no reference counting.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+
+def cached_kernel(function: Callable[..., Any], edition: str, **options: Any) -> Any:
+    """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
+    compiled = numba.njit(function, nogil=True, **OPTIONS, **options)
+    compiled._cache = KernelCache(function, edition)
+    return compiled
+
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     """The cache of one function. `edition` must change with any source that the function uses."""

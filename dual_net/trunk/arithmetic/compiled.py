@@ -11,7 +11,7 @@ import numba
 from numba import extending
 from numba.core import codegen
 
-from dual_net.support.kernel_cache import KernelCache
+from dual_net.support.kernel_cache import OPTIONS, cached_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,17 +34,13 @@ _sources = b"".join(
 )
 EDITION = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
 
-# Without Numba's runtime, passing a tuple of arrays costs no reference counting.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 # A function compiles sooner if it needs no way in from Python.
 INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compiles on first use, for all shapes at once. It checks no index, and holds no GIL."""
-    compiled = numba.njit(function, nogil=True, **OPTIONS)
-    compiled._cache = KernelCache(function, EDITION)
-    return cast(Function, compiled)
+    return cast(Function, cached_kernel(function, EDITION))
 
 
 def inner(function: Function) -> Function:
