@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from rl_loop.run import metrics
-from rl_loop.timing import LEARNER_PHASES
+from rl_loop.run.timing import LEARNER_PHASES
 
 HERE = Path(__file__).parent.parent
 MAIN = [sys.executable, str(HERE / "main.py")]

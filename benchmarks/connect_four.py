@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks.common import trained
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
-from selfplay import game_choice
+from dual_net.loading.load import load_model
+from selfplay.game import choice
 from selfplay.search.batch import SearchBatch
 
 BATCH = 50
@@ -26,7 +26,7 @@ BATCH = 50
 def errors_in(model_path: Path, readouts: int, positions: list[dict]) -> list[str]:
     """The set of each position in which the model errs."""
     model = load_model(model_path)
-    game, evaluator = game_choice.game_of(model.network), Evaluator(model)
+    game, evaluator = choice.game_of(model.network), Evaluator(model)
     searches = SearchBatch(game, len(positions), readouts)
     for slot, position in enumerate(positions):
         state = game.start()

@@ -18,9 +18,9 @@ import numpy as np
 
 import rl_loop
 from benchmarks.common import command, score
-from rl_loop import learner
+from rl_loop.learner import learner
+from rl_loop.learner.spare_play import SparePlay
 from rl_loop.run import metrics
-from rl_loop.spare_play import SparePlay
 from selfplay.precompile import precompile
 
 

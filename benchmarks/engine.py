@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.common import HERE, command, other_checkout, score
 from dual_net.inference.model import PRETRAINED_PREFIX
-from selfplay.gtp.client import OutsideEngine
+from selfplay.protocols.gtp.client import OutsideEngine
 
 OPENING = ("E5", "C4", "G4", "E3", "C6", "G7", "E7", "G3", "H3", "B5", "F3", "F2")
 

@@ -12,7 +12,7 @@ import numpy as np
 import dual_net
 from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 
 SIZES = ("2x16", "3x32", "6x48", "8x64", "12x96", "16x128")
 TURNS = 9

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.common import command
 from dual_net import memory
-from dual_net.steps.working_dir import WorkingDir
+from dual_net.directories.working_dir import WorkingDir
 
 GAMES = 500
 

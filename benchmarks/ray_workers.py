@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from dual_net.inference.model import Model
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
 from selfplay.actors import game_writer, launch, selfplay_command
 from selfplay.actors.messages import Assignment
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.precompile import precompile
 from selfplay.settings import PlaySettings, WorkerSettings
 

@@ -12,8 +12,8 @@ from selfplay.games.go.history import History
 from selfplay.games.go.scoring.area import result_text
 from selfplay.games.go.scoring.ending import Ending
 from selfplay.games.go.sgf import reader
-from selfplay.gtp.client import OutsideEngine
 from selfplay.matches.player_spec import gnugo_command
+from selfplay.protocols.gtp.client import OutsideEngine
 
 CAPTURING = "--capture-all-dead"
 

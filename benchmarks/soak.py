@@ -17,8 +17,8 @@ import psutil
 
 from benchmarks.common import MAIN, command, resident_mb, score
 from dual_net.data import record_files, tfrecord_reader
+from dual_net.directories import path_kinds
 from dual_net.inference import model
-from dual_net.support import path_kinds
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 

@@ -19,10 +19,10 @@ from benchmarks.common import MAIN, command
 from dual_net.inference.evaluator import Evaluation, Evaluator
 from dual_net.inference.model import Model
 from dual_net.inference.onnx_runtime import open_session
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from selfplay.actors.messages import Assignment
 from selfplay.actors.self_play import SelfPlay
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.matches.match import Match
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.matches.players import NetworkPlayer

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common import HERE, other_checkout
 
-PACKAGES = ("dual_net", "selfplay", "rl_loop")
+PACKAGES = ("kosumi_support", "dual_net", "selfplay", "rl_loop")
 BOOTSTRAP = "bootstrap work models/0 --board_size 5 --seed 1"
 GENERATION = (  # With this seed, the holdout is not empty.
     "selfplay models/0 games --holdout_dir holdout --seed 1",

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.common import HERE, other_checkout
 from benchmarks.speed import matrix_products, multiply_adds, rates
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from rl_loop.run import metrics
 
 SIZES = ("2x16", "3x32", "6x48")

@@ -5,8 +5,8 @@ TensorFlow is imported when a name that needs it is first used.
 
 from typing import TYPE_CHECKING
 
-from dual_net.support import lazy
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import lazy
+from kosumi_support.errors import RunError, UserError
 
 if TYPE_CHECKING:
     from dual_net.data.arrays import read_records, write_records
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from dual_net.steps.bootstrap import bootstrap
     from dual_net.steps.export import export_model
     from dual_net.steps.train import train
-    from dual_net.steps.training.training_loop import make_estimator
     from dual_net.steps.validate import validate
+    from dual_net.training.training_loop import make_estimator
 
 VERSION = "0.1.0"
 
@@ -39,7 +39,7 @@ __getattr__ = lazy.attributes(
     {
         "bootstrap": "dual_net.steps.bootstrap",
         "export_model": "dual_net.steps.export",
-        "make_estimator": "dual_net.steps.training.training_loop",
+        "make_estimator": "dual_net.training.training_loop",
         "make_input_fn": "dual_net.data.input_fn",
         "model_fn": "dual_net.estimator",
         "read_records": "dual_net.data.arrays",

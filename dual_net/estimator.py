@@ -13,10 +13,10 @@ from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.spec import side_to_move
-from dual_net.support import plugins
-from dual_net.support.errors import UserError
-from dual_net.support.tf import Tensor, tf, tf1
 from dual_net.variable_names import AVERAGE, RECENT_PLANES, SAMPLES, TRAINED
+from kosumi_support import plugins
+from kosumi_support.errors import UserError
+from kosumi_support.tf import Tensor, tf, tf1
 
 RECENT_COUNT = 128
 REPORTED = "reported"  # The collection of what a training step reports.

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 
 @functools.cache

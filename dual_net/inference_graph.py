@@ -7,10 +7,10 @@ import numpy as np
 
 from dual_net import estimator
 from dual_net.settings import NetworkSettings
-from dual_net.support.errors import UserError
-from dual_net.support.tf import Tensor, new_session, tf, tf1
-from dual_net.support.types import Array
 from dual_net.variable_names import AVERAGE
+from kosumi_support.errors import UserError
+from kosumi_support.tf import Tensor, new_session, tf, tf1
+from kosumi_support.types import Array
 
 INPUT = "pos_tensor"
 ONNX_OPSET = 17

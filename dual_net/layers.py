@@ -5,8 +5,8 @@ Their variables have the names and first values that Keras's layers would give t
 
 from typing import Any
 
-from dual_net.support.tf import Tensor, tf, tf1
 from dual_net.trunk.plan import NORM_EPSILON, Convolution
+from kosumi_support.tf import Tensor, tf, tf1
 
 NORM_MOMENTUM = 0.9
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from dual_net.settings import TrainSettings
 from dual_net.spec import SCORE_SCALE
-from dual_net.support.errors import UserError
-from dual_net.support.tf import Tensor, tf
+from kosumi_support.errors import UserError
+from kosumi_support.tf import Tensor, tf
 
 
 class Weighted(NamedTuple):

@@ -8,8 +8,8 @@ import psutil
 from dual_net.data.replay_buffer import SLACK
 from dual_net.data.schema import row_type
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.support import cgroups
-from dual_net.support.errors import UserError
+from kosumi_support import cgroups
+from kosumi_support.errors import UserError
 
 WAY_OUT = "Lower --batch_size, --max_window or --parallel_games, and run the command again."
 

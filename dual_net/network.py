@@ -5,8 +5,8 @@ from typing import NamedTuple
 from dual_net.layers import Dense, TrunkLayer
 from dual_net.settings import NetworkSettings
 from dual_net.spec import SCORE_SCALE
-from dual_net.support.tf import Tensor, tf, tf1
 from dual_net.trunk.plan import plan_of
+from kosumi_support.tf import Tensor, tf, tf1
 
 
 class Features(NamedTuple):

@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from dual_net.settings import TrainSettings
-from dual_net.support.tf import Tensor, tf, tf1
 from dual_net.variable_names import OPTIMIZER_MARK
+from kosumi_support.tf import Tensor, tf, tf1
 
 ADAM_BETA2, ADAM_EPSILON = 0.99, 1e-8
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024, "Muon".

@@ -8,9 +8,9 @@ from typing import Any
 
 from dual_net import go_spec
 from dual_net.spec import GameSpec
-from dual_net.support import checks, machine, schedules
-from dual_net.support.errors import UserError
-from dual_net.support.setting_groups import Settings, setting
+from kosumi_support import checks, machine, schedules
+from kosumi_support.errors import UserError
+from kosumi_support.setting_groups import Settings, setting
 
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
 LOSS_SETTINGS = (

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 # The ways to lay a grid onto itself. The last four need a square.
 GRID_SYMMETRIES: dict[str, Callable[[Array], Array]] = {

@@ -7,7 +7,7 @@ Towers share their weights and nothing else, so TensorFlow runs them side by sid
 from collections.abc import Callable
 from typing import Any
 
-from dual_net.support.tf import Tensor, tf
+from kosumi_support.tf import Tensor, tf
 
 LEAST_BATCH = 64  # For one tower. It has its own statistics for batch norm.
 FURTHER_TOWER = "further_tower"  # The name scope of each tower but the first.

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dual_net.support import lazy
+from kosumi_support import lazy
 
 if TYPE_CHECKING:
     from rl_loop.experiments.command import experiment
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rl_loop.web.server import play
     from selfplay import convert, evaluate, selfplay
     from selfplay.check_game_command import check_game
-    from selfplay.gtp.server import gtp
+    from selfplay.protocols.gtp.server import gtp
 
 __all__ = [
     "bootstrap",
@@ -48,7 +48,7 @@ COMMANDS = {
     "evaluate": "selfplay.matches.evaluate",
     "rate": "rl_loop.ratings.rate",
     "experiment": "rl_loop.experiments.command",
-    "gtp": "selfplay.gtp.server",
+    "gtp": "selfplay.protocols.gtp.server",
     "play": "rl_loop.web.server",
     "report": "rl_loop.reports.page",
     "convert": "selfplay.conversion.convert",

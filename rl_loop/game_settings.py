@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from dual_net.settings import asks_for_one_size
-from dual_net.support import files, setting_groups
-from dual_net.support.errors import UserError
+from kosumi_support import files, setting_groups
+from kosumi_support.errors import UserError
 from rl_loop.settings import GROUPS
-from selfplay import game_choice
-from selfplay.game import Game
-from selfplay.game_loading.game_files import BUILT_IN
+from selfplay.game import choice
+from selfplay.game.interface import Game
+from selfplay.game.loading.game_files import BUILT_IN
 
 
 def by_name(asked: Mapping[str, Any]) -> dict[str, Any]:
     """The settings with the game's name in place of its file, which is never stored."""
-    return {**asked, "game": game_choice.name_of(asked["game"])} if "game" in asked else dict(asked)
+    return {**asked, "game": choice.name_of(asked["game"])} if "game" in asked else dict(asked)
 
 
 def require_built_in(stored_game: str, where: files.PathLike) -> None:
@@ -35,10 +35,10 @@ def choose(
         from dual_net.steps import stored_weights  # It needs TensorFlow, which --help does not.
 
         inherited = stored_weights.read(warm_start_from).snapshot.network
-    game = game_choice.for_new_network(asked, inherited)
+    game = choice.for_new_network(asked, inherited)
     defaults = game.default_settings
     setting_groups.refuse_unknown(defaults, setting_groups.names_of(GROUPS), " in DEFAULTS")
     unasked = {name: value for name, value in defaults.items() if name not in asked}
     if asks_for_one_size(asked):
         unasked.pop("growth_samples", None)
-    return game, unasked | game_choice.network_settings_for(game)
+    return game, unasked | choice.network_settings_for(game)

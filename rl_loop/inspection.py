@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from dual_net import go_spec, load
+from dual_net import go_spec
 from dual_net.data import tfrecord_reader
+from dual_net.directories import path_kinds
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference import model
+from dual_net.loading import load
 from dual_net.spec import side_to_move
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, path_kinds
-from dual_net.support.file_system import AnyPath
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.file_system import AnyPath
+from kosumi_support.types import Array
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from dual_net.support.setting_groups import Settings, setting
+from kosumi_support.setting_groups import Settings, setting
 from selfplay.actors.game_writer import DEFAULT_HOLDOUT
 from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings, paired
 

@@ -6,41 +6,34 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
+from dual_net import gpus
+from dual_net.directories import named_code, path_kinds, stored_settings
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import (
     NetworkSettings,
     ProcessSettings,
     TrainSettings,
     used_by,
 )
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import (
-    checks,
-    files,
-    gpus,
-    interrupts,
-    machine,
-    named_code,
-    path_kinds,
-    setting_groups,
-    stored_settings,
-)
-from dual_net.support.errors import RunError, UserError
-from rl_loop import game_settings, spare_play
-from rl_loop.budget import Budget
+from kosumi_support import checks, files, interrupts, machine, setting_groups
+from kosumi_support.errors import RunError, UserError
+from rl_loop import game_settings
+from rl_loop.learner import spare_play
+from rl_loop.learner.budget import Budget
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.run.timing import Clock
 from rl_loop.run_memory import RunMemory
 from rl_loop.settings import GROUPS
-from rl_loop.timing import Clock
-from selfplay import game_choice
 from selfplay.actors import launch
 from selfplay.actors.lockstep import ROUNDS_AHEAD
 from selfplay.actors.through_ray.ray_cluster import LOCAL
-from selfplay.game import Game
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 
 if TYPE_CHECKING:
-    from dual_net.steps.checkpoints import Snapshot
+    from dual_net.training.checkpoints import Snapshot
 
 log = logging.getLogger("kosumi")
 
@@ -101,7 +94,7 @@ def loop(
     stored = game_settings.by_name(run.stored_settings())
     values = game_settings.by_name(asked)
     if path_kinds.checkpoints_in(run.work):
-        game_choice.refuse_other_game(NetworkSettings.pick(stored).game, asked.get("game"))
+        choice.refuse_other_game(NetworkSettings.pick(stored).game, asked.get("game"))
     if stored:
         values = setting_groups.layered(GROUPS, stored, values, run.path)
     recorded = metrics.last(run.metrics)
@@ -113,13 +106,13 @@ def loop(
     named_code.require(run.path, values, asked)
     has_window = values.get("max_window") is not None
     game, values, warm_start = _completed(run, values, asked, warm_start_from)
-    game_choice.refuse_unused(game, asked)
+    choice.refuse_unused(game, asked)
     usual = _usual_settings(game)
     values = values | {"spare_play": spare_play.to_store(values, asked, usual)}
     network, worker_settings = NetworkSettings.pick(values), WorkerSettings.pick(values)
 
     from dual_net.steps.validator import check_plugins
-    from rl_loop.learner import Learner
+    from rl_loop.learner.learner import Learner
     from rl_loop.run.game_store import GameStore
 
     size = network.board_size
@@ -267,7 +260,7 @@ def _completed(
     # This catches a settings.toml whose network was edited by hand.
     work = WorkingDir.open(run.work, NetworkSettings.pick(values).as_dict())
     named_code.require(run.path, work.network.as_dict(), asked)
-    return game_choice.game_of(work.network, asked_game), values | work.network.as_dict(), None
+    return choice.game_of(work.network, asked_game), values | work.network.as_dict(), None
 
 
 def _refuse_forgotten_warm_start(run: RunDir, warm_start_from: files.PathLike | None) -> None:

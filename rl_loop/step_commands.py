@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import dual_net
 from dual_net.settings import GROUPS
-from dual_net.support import file_system, files, setting_groups
-from dual_net.support.errors import UserError
+from kosumi_support import file_system, files, setting_groups
+from kosumi_support.errors import UserError
 from rl_loop import game_settings
-from selfplay import game_choice
+from selfplay.game import choice
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
@@ -99,7 +99,7 @@ def _with_games_name(
         from dual_net.steps import stored_weights  # It needs TensorFlow, which --help does not.
 
         played = stored_weights.read(working_dir).snapshot.network.game
-        game_choice.refuse_other_game(played, asked["game"])
+        choice.refuse_other_game(played, asked["game"])
     return flags | {"game": game_settings.by_name(asked).get("game")}
 
 

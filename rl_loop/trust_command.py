@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from dual_net.directories import named_code, path_kinds
+from dual_net.directories.path_kinds import Kind
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.support import file_system, files, named_code, path_kinds, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.path_kinds import Kind
+from kosumi_support import file_system, files, setting_groups
+from kosumi_support.errors import UserError
 
 
 def trust(

@@ -19,7 +19,7 @@ pip wheel --no-deps -w dist ./source
 "$python" -m venv --without-pip installed
 pip --python installed/bin/python install --no-deps dist/*.whl
 echo "$root/.venv/$site" > "installed/$site/dependencies.pth"
-for package in dual_net rl_loop selfplay; do
+for package in kosumi_support dual_net rl_loop selfplay; do
     diff -r -x __pycache__ "from_git/$package" "installed/$site/$package"
 done
 test -x from_git/bin/kosumi

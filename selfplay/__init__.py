@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dual_net.support import lazy
+from kosumi_support import lazy
 
 if TYPE_CHECKING:
     from selfplay.actors.selfplay_command import selfplay

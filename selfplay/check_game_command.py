@@ -11,9 +11,9 @@ from typing import Annotated
 import numpy as np
 
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, files
-from selfplay import drawing, game_choice, game_contract
-from selfplay.game import FIRST, SECOND, Game
+from kosumi_support import checks, files
+from selfplay.game import choice, contract, drawing
+from selfplay.game.interface import FIRST, SECOND, Game
 
 log = logging.getLogger("kosumi")
 
@@ -59,13 +59,13 @@ def check_game(
     """
     checks.checked("games", games, int, (1, 10**9))
     seed = ProcessSettings(seed).draw_seed()
-    game = game_choice.new_game(file, board_size)
+    game = choice.new_game(file, board_size)
     drawing.look_of(game)  # It warns of a wrong hint.
-    checked = game_contract.check(game, games, CHECK_SECONDS, seed)
+    checked = contract.check(game, games, CHECK_SECONDS, seed)
 
     draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
     for _ in range(checked):
-        state, (_, moves) = game.start(), game_contract.random_game(game, draw)
+        state, (_, moves) = game.start(), contract.random_game(game, draw)
         for move in moves:
             choices.append(len(game.legal_moves(state)))
             game.play(state, move)
@@ -102,7 +102,7 @@ def _search_speed(game: Game, draw: random.Random) -> int:
 
     def search_once() -> float:
         for slot in range(searches.slots):
-            _, moves = game_contract.random_game(game, draw)
+            _, moves = contract.random_game(game, draw)
             state, moves = game.start(), moves[: draw.randrange(len(moves))]
             for move in moves:
                 game.play(state, move)

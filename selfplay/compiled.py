@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 import dual_net.go_spec
-from dual_net.support.kernel_cache import cached_kernel
-from dual_net.support.types import Array
+from kosumi_support.kernel_cache import cached_kernel
+from kosumi_support.types import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

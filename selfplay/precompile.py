@@ -7,11 +7,11 @@ import time
 from dual_net.settings import NetworkSettings
 from dual_net.trunk import warm_up
 from selfplay.actors.warm_up import flat_model, precompile_selfplay
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.games.go.planes import planes_of
 from selfplay.games.go.rules import BLACK
 from selfplay.games.go.scoring.ending import Ending
-from selfplay.gtp.engine import Engine
+from selfplay.protocols.gtp.engine import Engine
 from selfplay.settings import EngineSettings
 
 

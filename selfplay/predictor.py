@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
-from dual_net.support import checks, files
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
-from selfplay import game_choice, game_contract
-from selfplay.game import State
+from dual_net.loading.load import load_model
+from kosumi_support import checks, files
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
+from selfplay.game import choice, contract
+from selfplay.game.interface import State
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
 from selfplay.settings import READOUTS, RuleSettings, SearchSettings
@@ -42,9 +42,9 @@ class Predictor:
         game: files.PathLike | None = None,
         board_size: int | None = None,
     ) -> None:
-        loaded = game_choice.on_board(load_model(model), board_size, game)
+        loaded = choice.on_board(load_model(model), board_size, game)
         self._evaluator = Evaluator(loaded, int8=False)
-        self._game = game_choice.game_of(self._evaluator.model.network, game)
+        self._game = choice.game_of(self._evaluator.model.network, game)
 
     def predict(
         self,
@@ -57,12 +57,12 @@ class Predictor:
         The komi is the model's own unless one is given. With `readouts`, it searches first.
         """
         game, asked = self._game, {} if komi is None else {"komi": komi}
-        game_choice.refuse_unused(game, asked)
+        choice.refuse_unused(game, asked)
         state = game.start(
             game.rules_in(RuleSettings.pick({**self._evaluator.model.rules, **asked}))
         )
         played: list[int] = []
-        with game_contract.explaining_faults(game, lambda: [played]):
+        with contract.explaining_faults(game, lambda: [played]):
             for number, text in enumerate(moves.split() if isinstance(moves, str) else moves, 1):
                 try:
                     played.append(game.read_move(state, text))

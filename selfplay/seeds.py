@@ -2,7 +2,7 @@
 
 import hashlib
 
-from dual_net.support import machine
+from kosumi_support import machine
 
 
 def derive(*parts: object) -> int:

@@ -10,10 +10,10 @@ from typing import Any, Self
 from dual_net.go_spec import USUAL_KOMI
 from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
-from dual_net.support import schedules
-from dual_net.support.checks import checked
-from dual_net.support.errors import UserError
-from dual_net.support.setting_groups import Settings, setting
+from kosumi_support import schedules
+from kosumi_support.checks import checked
+from kosumi_support.errors import UserError
+from kosumi_support.setting_groups import Settings, setting
 
 log = logging.getLogger("kosumi")
 

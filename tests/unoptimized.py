@@ -9,20 +9,20 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from dual_net.support import machine
+from kosumi_support import machine
 
 machine.collect_garbage_seldom()
 
-import dual_net.support.tf  # noqa: E402 - the line above makes this import quicker
+import kosumi_support.tf  # noqa: E402 - the line above makes this import quicker
 
 
-def session_config(threads, on_gpu=False, usual=dual_net.support.tf.session_config):
+def session_config(threads, on_gpu=False, usual=kosumi_support.tf.session_config):
     config = usual(threads, on_gpu)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     return config
 
 
-dual_net.support.tf.session_config = session_config
+kosumi_support.tf.session_config = session_config
 
 if __name__ == "__main__":
     from rl_loop import cli

@@ -15,11 +15,11 @@ from dual_net.data import (
     tfrecord_writer,
 )
 from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT
-from dual_net.support import files
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.tf import Tensor, tf
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.tf import Tensor, tf
+from kosumi_support.types import Array
 
 
 def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:

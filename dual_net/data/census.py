@@ -10,9 +10,9 @@ import numpy as np
 
 from dual_net.data import record_files, tfrecord_reader
 from dual_net.data.tfrecord_reader import DamagedFile
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.types import Array
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.types import Array
 
 log = logging.getLogger("kosumi")
 

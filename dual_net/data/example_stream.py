@@ -10,8 +10,8 @@ import numpy as np
 from dual_net.data import input_fn, records, schema
 from dual_net.data.schema import Rows
 from dual_net.spec import GameSpec
-from dual_net.support.errors import UserError
-from dual_net.support.tf import tf
+from kosumi_support.errors import UserError
+from kosumi_support.tf import tf
 
 
 class ExampleStream:

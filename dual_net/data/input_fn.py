@@ -7,11 +7,11 @@ from dual_net.data import record_files, records, schema
 from dual_net.data.schema import Rows
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.spec import GameSpec
-from dual_net.support import files
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.tf import Tensor, plain_errors, tf
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.tf import Tensor, plain_errors, tf
+from kosumi_support.types import Array
 
 Dataset: TypeAlias = Any
 Batch: TypeAlias = dict[str, Tensor]  # Columns by name.

@@ -12,10 +12,10 @@ from dual_net import go_spec
 from dual_net.data import schema, tfrecord_reader
 from dual_net.data.tfrecord_reader import DamagedFile
 from dual_net.spec import GameSpec
-from dual_net.support import checks, files
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.tf import tf
+from kosumi_support import checks, files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.tf import tf
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dual_net.data.schema import COLUMNS, shapes_of
 from dual_net.spec import GameSpec
-from dual_net.support.tf import Tensor, tf
+from kosumi_support.tf import Tensor, tf
 
 ABSENT_INT8 = 127  # Stands in for NaN while a missing array of int8 is parsed; never stored.
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from dual_net.spec import GameSpec
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 
 Rows: TypeAlias = Array
 

@@ -10,9 +10,9 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from dual_net.support import file_system
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from kosumi_support import file_system
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 
 MAX_RECORD_BYTES = 64 << 20
 CHUNK_BYTES = 1 << 20

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from isal import isal_zlib
 
 from dual_net.data.wire_format import masked_crc
-from dual_net.support import files
-from dual_net.support.file_system import AnyPath
+from kosumi_support import files
+from kosumi_support.file_system import AnyPath
 
 # The loop writes on the learner's core. ISA-L makes a standard stream, in a fraction of the time
 # that zlib takes at its fastest level.

@@ -9,7 +9,7 @@ import numpy as np
 from dual_net.inference.model import EXPORT_AGAIN, DamagedModel, Model
 from dual_net.inference.onnx_runtime import in_half_precision, open_session
 from dual_net.spec import side_to_move
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 SEARCH_OUTPUTS = ("policy_output", "value_output", "score_output")
 INPUT_TYPES = {"tensor(bool)": np.bool_, "tensor(uint8)": np.uint8}

@@ -12,8 +12,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from dual_net.inference.onnx_runtime import open_session
-from dual_net.support.types import Array
 from dual_net.trunk.playing.rounding import rounded_kernel, scale_and_zero
+from kosumi_support.types import Array
 
 Ranges: TypeAlias = dict[str, tuple[float, float]]
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dual_net.directories import path_kinds, stored_settings
+from dual_net.directories.path_kinds import file_of
 from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
-from dual_net.support import checks, file_system, files, path_kinds, stored_settings
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.path_kinds import file_of
+from kosumi_support import checks, file_system, files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 

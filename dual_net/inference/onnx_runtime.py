@@ -9,7 +9,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime as ort
 
-from dual_net.support.errors import RunError
+from kosumi_support.errors import RunError
 
 __all__ = ["built_with_cuda", "in_half_precision", "open_session", "ort"]
 

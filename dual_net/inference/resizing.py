@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from dual_net.inference import area_count
 from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
-from dual_net.support.errors import UserError
+from kosumi_support.errors import UserError
 
 
 def resized(model: Model, network: NetworkSettings) -> Model:

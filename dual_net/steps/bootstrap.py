@@ -5,21 +5,24 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from dual_net import gpus
 from dual_net.data import input_fn
+from dual_net.directories import named_code, path_kinds
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import (
     GROUPS,
     NetworkSettings,
     ProcessSettings,
     TrainSettings,
 )
-from dual_net.steps import checkpoints, export, stored_weights
+from dual_net.steps import export, stored_weights
 from dual_net.steps.new_network import initial_settings
-from dual_net.steps.training.training_loop import run_training
 from dual_net.steps.validator import check_plugins
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, gpus, named_code, path_kinds, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from dual_net.training import checkpoints
+from dual_net.training.training_loop import run_training
+from kosumi_support import file_system, files, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 

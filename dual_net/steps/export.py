@@ -9,20 +9,22 @@ import os
 import numpy as np
 
 from dual_net import variable_names
+from dual_net.directories import named_code, path_kinds
+from dual_net.directories.path_kinds import file_of
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference import area_count, int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import EXPORT_FORMATS
-from dual_net.steps import checkpoints, stored_weights
-from dual_net.steps.checkpoints import Snapshot
+from dual_net.steps import stored_weights
 from dual_net.steps.exporting import saved_model, template_cache
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import file_system, files, named_code, path_kinds
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.path_kinds import file_of
-from dual_net.support.types import Array
+from dual_net.training import checkpoints
+from dual_net.training.checkpoints import Snapshot
+from kosumi_support import file_system, files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.types import Array
 
 log = logging.getLogger("kosumi")
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from dual_net import go_spec, growth
+from dual_net.directories import named_code
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings, TrainSettings, asks_for_one_size
 from dual_net.spec import GameSpec
 from dual_net.steps import stored_weights
-from dual_net.steps.checkpoints import Snapshot
-from dual_net.support import files, named_code
-from dual_net.support.errors import UserError
+from dual_net.training.checkpoints import Snapshot
+from kosumi_support import files
+from kosumi_support.errors import UserError
 
 log = logging.getLogger("kosumi")
 

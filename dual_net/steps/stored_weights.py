@@ -4,13 +4,14 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from dual_net.directories import path_kinds
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference import model
-from dual_net.steps import checkpoints
-from dual_net.steps.checkpoints import Snapshot
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, path_kinds
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from dual_net.training import checkpoints
+from dual_net.training.checkpoints import Snapshot
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 
 
 @dataclasses.dataclass(frozen=True)

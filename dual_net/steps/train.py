@@ -8,20 +8,22 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from dual_net import memory
+from dual_net import gpus, memory
 from dual_net.data import input_fn, record_files
 from dual_net.data.example_stream import ExampleStream
+from dual_net.directories import named_code
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import GROUPS, ProcessSettings, TrainSettings
-from dual_net.steps import export, stored_weights, tf_config
-from dual_net.steps.backlog import Backlog
-from dual_net.steps.training.training_hook import TrainingHook
-from dual_net.steps.training.training_loop import run_training
+from dual_net.steps import export, stored_weights
 from dual_net.steps.validator import check_plugins
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import checks, files, gpus, interrupts, named_code, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.progress import Progress
-from dual_net.support.tf import session_config
+from dual_net.training import tf_config
+from dual_net.training.backlog import Backlog
+from dual_net.training.training_hook import TrainingHook
+from dual_net.training.training_loop import run_training
+from kosumi_support import checks, files, interrupts, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.progress import Progress
+from kosumi_support.tf import session_config
 
 log = logging.getLogger("kosumi")
 

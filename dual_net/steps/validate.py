@@ -8,18 +8,20 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from dual_net import gpus
 from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import window_size
+from dual_net.directories import named_code, path_kinds
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.steps import stored_weights
-from dual_net.steps.checkpoints import Snapshot
-from dual_net.steps.curves import Curves
 from dual_net.steps.stored_weights import StoredWeights
 from dual_net.steps.validator import RECENT_ROWS, Validator
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import files, gpus, named_code, path_kinds, plugins, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from dual_net.training.checkpoints import Snapshot
+from dual_net.training.curves import Curves
+from kosumi_support import files, plugins, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dual_net import estimator, inference_graph
 from dual_net.data import input_fn, schema
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.support.tf import new_session, tf, tf1
-from dual_net.support.types import Array
 from dual_net.variable_names import AVERAGE
+from kosumi_support.tf import new_session, tf, tf1
+from kosumi_support.types import Array
 
 RECENT_ROWS = 2048  # The newest holdout positions, which are like those that training now sees.
 

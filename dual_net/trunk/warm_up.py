@@ -3,12 +3,12 @@
 import numpy as np
 
 from dual_net.spec import GameSpec
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import integers
 from dual_net.trunk.plan import plan_of
 from dual_net.trunk.playing.exported import Linear, Weights
 from dual_net.trunk.playing.player import Player
 from dual_net.trunk.training.whole_pass import TrainingPass
+from kosumi_support.types import Array
 
 SPEC = GameSpec("warm_up", height=2, width=2, planes=1, plane_set="warm_up", trunk_planes=1)
 PLAN = plan_of(blocks=1)

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import VERSION, memory
-from dual_net.support import interrupts, machine
-from dual_net.support.errors import Interrupted, RunError, UserError
+from kosumi_support import interrupts, machine
+from kosumi_support.errors import Interrupted, RunError, UserError
 from rl_loop.cli import flags_from_signatures, help_text, parser, spellings, summaries
 
 FAILURE, MISTAKE = 1, 2

@@ -8,9 +8,9 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
-from dual_net.support import files, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from kosumi_support import files, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 from rl_loop.cli import spellings
 from rl_loop.cli.flags_from_signatures import FLAGFILE
 

@@ -23,8 +23,8 @@ from inspect import Parameter
 from typing import Any
 
 import rl_loop
-from dual_net.support import checks, setting_groups
-from dual_net.support.errors import UserError
+from kosumi_support import checks, setting_groups
+from kosumi_support.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from absl import flags as absl_flags
 
-from dual_net.support import checks, setting_groups
-from dual_net.support.errors import UserError
+from kosumi_support import checks, setting_groups
+from kosumi_support.errors import UserError
 from rl_loop.cli import flagfiles, flags_from_signatures, spellings
 from rl_loop.cli.flags_from_signatures import Argument, Command, Flag
 

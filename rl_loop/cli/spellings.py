@@ -7,7 +7,7 @@ import difflib
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from dual_net.support.errors import UserError
+from kosumi_support.errors import UserError
 
 TRUE_WORDS = ("true", "1", "yes")
 FALSE_WORDS = ("false", "0", "no")

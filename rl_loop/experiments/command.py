@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dual_net.support import files
+from kosumi_support import files
 
 if TYPE_CHECKING:
     from rl_loop.experiments.stages import ExperimentResult

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import VERSION, memory
-from dual_net.support import files, machine
+from kosumi_support import files, machine
 from rl_loop.experiments import findings, plot, statistics, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan

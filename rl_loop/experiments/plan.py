@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import VERSION
+from dual_net.directories import path_kinds
 from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from dual_net.support import checks, files, path_kinds, plugins, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.setting_groups import Settings, setting
+from kosumi_support import checks, files, plugins, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.setting_groups import Settings, setting
 from rl_loop import start_loop
-from rl_loop.budget import Budget
+from rl_loop.learner.budget import Budget
 from rl_loop.settings import GROUPS
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.settings import READOUTS, paired
 
 MOST_ARMS, MOST_POINTS = 32, 8

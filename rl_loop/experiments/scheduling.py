@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 
 from dual_net import memory
 from dual_net.settings import ProcessSettings
-from dual_net.support import file_system, files, machine
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import file_system, files, machine
+from kosumi_support.errors import RunError, UserError
 from rl_loop.experiments import trials
 from rl_loop.experiments.plan import MOST_POINTS
 from rl_loop.experiments.trials import Trial

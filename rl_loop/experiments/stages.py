@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dual_net.settings import ProcessSettings, TrainSettings
-from dual_net.support import files, interrupts
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import files, interrupts
+from kosumi_support.errors import RunError, UserError
 from rl_loop.experiments import cost, findings, outputs, scheduling, trials
 from rl_loop.experiments.findings import ArmResult
 from rl_loop.experiments.plan import Plan, read_plan
 from rl_loop.experiments.trials import Trial
-from rl_loop.pacing import first_positions
+from rl_loop.learner.pacing import first_positions
 from rl_loop.run import metrics
 
 log = logging.getLogger("kosumi")

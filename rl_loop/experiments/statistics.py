@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from rl_loop.ratings import students_t
 from rl_loop.ratings.bradley_terry import Fit
 from selfplay.matches.statistics import ELO_PER_LOGIT

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import dual_net
 from dual_net.settings import NetworkSettings
-from dual_net.support import file_system, files, machine, setting_groups
-from rl_loop import budget, start_loop
+from kosumi_support import file_system, files, machine, setting_groups
+from rl_loop import start_loop
 from rl_loop.experiments.plan import Arm, Plan
+from rl_loop.learner import budget
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import GROUPS
@@ -109,7 +110,7 @@ def _directory_of(arm: Arm, seed: int, out: Path) -> Path:
 def code_digest() -> str:
     """Of Kosumi's own source, so that runs from before an edit can be pointed out."""
     root, digest = Path(dual_net.__file__).parent.parent, hashlib.sha256()
-    for package in ("dual_net", "selfplay", "rl_loop"):
+    for package in ("kosumi_support", "dual_net", "selfplay", "rl_loop"):
         for source in sorted((root / package).rglob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.matches.statistics import ELO_PER_LOGIT, Z_95, Elo
 
 PRIOR_SPREAD = 30_000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
 from rl_loop.run import rating_games
 from rl_loop.run.rating_games import Result
 from selfplay.actors.machine_share import MachineShare
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.matches import match, runner
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.seeds import derive_seed

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from dual_net.inference import model
 from dual_net.settings import ProcessSettings
-from dual_net.support import machine
+from kosumi_support import machine
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir
 from rl_loop.run.generation_log import Line
 from rl_loop.settings import RateSettings
 from selfplay.actors import machine_share
 from selfplay.actors.machine_share import MachineShare
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.matches import runner
 from selfplay.matches.match import Match, MatchGame, Tally
 from selfplay.matches.player_spec import PlayerSpec

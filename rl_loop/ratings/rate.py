@@ -11,16 +11,16 @@ import numpy as np
 
 from dual_net import memory
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, file_system, files, interrupts, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from kosumi_support import checks, file_system, files, interrupts, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 from rl_loop.ratings import bradley_terry
 from rl_loop.ratings.league import League, Pair
 from rl_loop.ratings.series import Series, series_in
 from rl_loop.run.rating_games import identity
 from rl_loop.settings import RATE_GROUPS, RateSettings
-from selfplay import game_choice
 from selfplay.actors import machine_share
+from selfplay.game import choice
 from selfplay.matches import player_spec
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.matches.statistics import Elo
@@ -142,7 +142,7 @@ def _league(
             present.setdefault(identity(spec), spec)
             homes.setdefault(identity(spec), home)
     game = player_spec.common_game(list(present.values()), game_file, None)
-    game_choice.refuse_unused(game, asked)
+    choice.refuse_unused(game, asked)
     workers = WorkerSettings.pick(asked)
     for spec in present.values():
         if spec.model:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dual_net.directories import path_kinds
+from dual_net.directories.path_kinds import Kind
 from dual_net.inference.model import Model
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import RULE_SETTINGS
-from dual_net.support import files, path_kinds, plugins
-from dual_net.support.errors import UserError
-from dual_net.support.path_kinds import Kind
+from kosumi_support import files, plugins
+from kosumi_support.errors import UserError
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_loop import timing
 from rl_loop.reports import overfitting, troubles
 from rl_loop.reports.history import EloCurve, RunHistory
+from rl_loop.run import timing
 from rl_loop.settings import RateSettings
 
 AROUND_HALF = 0.25, 0.75  # Of the last rated model's age.

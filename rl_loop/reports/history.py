@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dual_net.directories import path_kinds
 from dual_net.inference import model
 from dual_net.inference.evaluator import Evaluator
 from dual_net.settings import NetworkSettings
-from dual_net.support import files, path_kinds
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
 from rl_loop.reports import sample_games
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
-from selfplay import game_choice
-from selfplay.game import Game
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.matches.statistics import Elo, score_of
 from selfplay.settings import RuleSettings
 
@@ -60,7 +61,7 @@ class RunHistory:
                     "A run cannot change its game, board or planes: set them back."
                 )
         if not isinstance(game, Game):
-            game = game_choice.game_of(network, game)
+            game = choice.game_of(network, game)
         return cls(run, game, RuleSettings.pick(settings), lines, models, damage)
 
     @property

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
-from dual_net.support import file_system, files
-from dual_net.support.errors import UserError
+from kosumi_support import file_system, files
+from kosumi_support.errors import UserError
 from rl_loop.run.directory import RunDir
 
 # The page needs Matplotlib and Numba. The functions import them, so that --help stays quick.

@@ -7,10 +7,10 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from rl_loop.pages.charts import LARGE, SMALL, STYLE, Band, colour, draw_bands, new_axes, svg_of
 from rl_loop.reports.history import EloCurve, RunHistory
-from rl_loop.timing import LEARNER_PHASES
+from rl_loop.run.timing import LEARNER_PHASES
 
 MOST_POINTS = 1000
 

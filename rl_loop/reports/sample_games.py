@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support import files
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.types import Array
 from rl_loop.run.directory import RunDir, spread
-from selfplay import drawing
-from selfplay.game import Game
-from selfplay.transcripts import Transcript
+from selfplay.game import drawing
+from selfplay.game.interface import Game
+from selfplay.game.transcripts import Transcript
 
 SAMPLE_GAMES = 4
 # A model's folder needs this many games for one of them to be called typical, and no more are read.

@@ -12,8 +12,8 @@ from rl_loop.reports import plots
 from rl_loop.reports.answers import RunAnswers
 from rl_loop.reports.history import OPENINGS, EloCurve, RunHistory
 from rl_loop.reports.sample_games import SampleGame
-from selfplay.drawing import Look, look_of
-from selfplay.game import FIRST, Game
+from selfplay.game.drawing import Look, look_of
+from selfplay.game.interface import FIRST, Game
 
 
 def page_lines(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rl_loop.reports import overfitting
 from rl_loop.reports.history import RunHistory
-from selfplay.game import FIRST, SECOND
+from selfplay.game.interface import FIRST, SECOND
 
 ENOUGH_GAMES = 300
 RECENT_LINES = 5

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from dual_net import go_spec
-from dual_net.support import files, path_kinds, setting_groups, stored_settings
-from dual_net.support.errors import UserError
+from dual_net.directories import path_kinds, stored_settings
+from kosumi_support import files, setting_groups
+from kosumi_support.errors import UserError
 from rl_loop.settings import GROUPS, SETTINGS_OF_OLDER_RUNS
 from selfplay.actors import game_writer
 

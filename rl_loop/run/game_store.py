@@ -9,8 +9,8 @@ import numpy as np
 from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
 from dual_net.data.schema import Rows
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support.path_kinds import PlayedFile
+from dual_net.directories.path_kinds import PlayedFile
+from dual_net.directories.working_dir import WorkingDir
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.run.holdout_sample import HoldoutSample

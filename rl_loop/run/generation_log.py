@@ -10,16 +10,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from dual_net.inference import model
-from rl_loop import timing
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.run.timing import LEARNER_PHASES
 
 log = logging.getLogger("kosumi")
 
 Line: TypeAlias = dict[str, Any]
 
 PENDING_NAME = "pending_metrics.jsonl"
-PHASES = (*timing.LEARNER_PHASES, "paused", "total", "selfplay", "selfplay_network", "report")
+PHASES = (*LEARNER_PHASES, "paused", "total", "selfplay", "selfplay_network", "report")
 BEFORE_THE_RUN: Line = {
     **dict.fromkeys(("time", "run_seconds", "cpu_seconds", "samples", "readouts"), 0),
     **dict.fromkeys(("games", "positions", "window"), 0),

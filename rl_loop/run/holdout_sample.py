@@ -6,7 +6,7 @@ from dual_net.data import schema
 from dual_net.data.schema import Rows
 from dual_net.spec import GameSpec
 from dual_net.steps.validator import RECENT_ROWS
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 
 class HoldoutSample:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from dual_net.support import checks
+from kosumi_support import checks
 
 log = logging.getLogger("kosumi")
 

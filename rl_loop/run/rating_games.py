@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dual_net.support import checks
-from dual_net.support.types import Array
+from kosumi_support import checks
+from kosumi_support.types import Array
 from rl_loop.run import metrics
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.matches.match import Tally
 from selfplay.matches.player_spec import PlayerSpec
 

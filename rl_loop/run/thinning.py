@@ -1,7 +1,7 @@
 """Removes old models, so that a long run's directory stays small."""
 
-from dual_net.support import path_kinds
-from dual_net.support.file_system import AnyPath
+from dual_net.directories import path_kinds
+from kosumi_support.file_system import AnyPath
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
 

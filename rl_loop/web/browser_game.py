@@ -4,12 +4,12 @@ from typing import Any
 
 from dual_net import go_spec
 from dual_net.inference.model import Model
-from dual_net.support import checks, files
-from dual_net.support.errors import UserError
+from kosumi_support import checks, files
+from kosumi_support.errors import UserError
 from rl_loop.web.game_in_progress import Ending, GameInProgress, Option
 from rl_loop.web.go_in_progress import GoInProgress
-from selfplay import drawing, game_choice
-from selfplay.game import FIRST, RESIGN, SECOND
+from selfplay.game import choice, drawing
+from selfplay.game.interface import FIRST, RESIGN, SECOND
 from selfplay.settings import MATCH_READOUTS
 
 HINT_READOUTS = 256
@@ -28,7 +28,7 @@ class BrowserGame:
         cores: int = 1,
     ) -> None:
         """`game` is the Python file of a user's own game."""
-        self._model, self.game = model, game_choice.game_of(model.network, game)
+        self._model, self.game = model, choice.game_of(model.network, game)
         kind = GoInProgress if self.game.name == go_spec.NAME else GameInProgress
         self.current = kind(self.game, model, seed, komi, cores)
         self._look = drawing.look_of(self.game)

@@ -8,12 +8,12 @@ import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
-from selfplay import drawing, game_choice, transcripts
-from selfplay.game import FIRST, RESIGN, SECOND, Game, State
+from selfplay.game import choice, drawing, transcripts
+from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, State
+from selfplay.game.transcripts import Transcript
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.variations import Variation, variations
 from selfplay.settings import EngineSettings, RuleSettings
-from selfplay.transcripts import Transcript
 
 
 class PlayedMove(NamedTuple):
@@ -52,14 +52,14 @@ class GameInProgress:
     def __init__(
         self, game: Game, model: Model, seed: int, komi: float | None = None, cores: int = 1
     ) -> None:
-        game_choice.refuse_unused(game, {} if komi is None else {"komi": komi})
+        choice.refuse_unused(game, {} if komi is None else {"komi": komi})
         self.game, self._evaluator, self._draw = game, Evaluator(model), random.Random(seed)
         self._rules, self._cores = game.rules_in(RuleSettings.pick(model.rules)), cores
         self._begin(game.start(self._rules))
 
     def start(self, handicap: int = 0) -> None:
         if handicap:
-            game_choice.refuse_other_than_go(self.game.name, "A handicap")
+            choice.refuse_other_than_go(self.game.name, "A handicap")
         self._begin(self.game.start(self._rules))
 
     def _begin(self, state: State) -> None:

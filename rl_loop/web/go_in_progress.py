@@ -3,17 +3,17 @@
 import numpy as np
 
 from dual_net.inference.model import Model
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 from rl_loop.web.game_in_progress import Ending, GameInProgress, Option, PlayedMove
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.games.go import handicap as handicaps
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.games.go.scoring import area
 from selfplay.games.go.scoring.ending import Ending as JudgedPosition
 from selfplay.games.go.sgf import writer
-from selfplay.gtp.engine import Engine
+from selfplay.protocols.gtp.engine import Engine
 from selfplay.settings import EngineSettings, RuleSettings
 
 HANDICAP_KOMI = 0.5

@@ -9,14 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import TYPE_CHECKING, Any
 
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, files
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import checks, files
+from kosumi_support.errors import RunError, UserError
 from rl_loop.pages.assets import static
 from rl_loop.settings import DEFAULT_PORT
 from rl_loop.web.shared_game import SharedGame, StalePosition
-from selfplay import game_choice
+from selfplay.game import choice
 
 # The game needs Numba and ONNX Runtime. `play` imports it, so that --help stays quick.
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def play(
     from rl_loop.web.browser_game import BrowserGame
 
     checks.checked("port", port, int, (0, 65535))
-    player = game_choice.on_board(load_model(model), board_size, game)
+    player = choice.on_board(load_model(model), board_size, game)
     process = ProcessSettings(seed, cores)
     seed = process.draw_seed()
     log.info("The engine plays with seed %d.", seed)

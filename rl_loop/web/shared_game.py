@@ -5,7 +5,7 @@ import threading
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from selfplay import game_contract
+from selfplay.game import contract
 
 if TYPE_CHECKING:
     from rl_loop.web.browser_game import BrowserGame
@@ -46,4 +46,4 @@ class SharedGame:
 
     def _explaining_faults(self) -> AbstractContextManager[None]:
         current = self.game.current
-        return game_contract.explaining_faults(current.game, lambda: [current.move_numbers])
+        return contract.explaining_faults(current.game, lambda: [current.move_numbers])

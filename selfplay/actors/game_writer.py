@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dual_net.data import serialization, tfrecord_writer
+from dual_net.directories import path_kinds
 from dual_net.spec import GameSpec
-from dual_net.support import checks, files, path_kinds
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
+from kosumi_support import checks, files
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
 from selfplay.actors.messages import FinishedGame
 
 FLUSH_SECONDS = 20

@@ -3,9 +3,8 @@
 import math
 from typing import NamedTuple
 
-from dual_net import memory
+from dual_net import gpus, memory
 from dual_net.settings import NetworkSettings, ProcessSettings
-from dual_net.support import gpus
 from selfplay.search import tree_size
 from selfplay.settings import WorkerSettings
 

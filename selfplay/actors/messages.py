@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from dual_net.data.schema import Rows
 from dual_net.inference.model import Model
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.seeds import derive
 from selfplay.settings import PlaySettings
 

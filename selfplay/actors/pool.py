@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self
 
-from dual_net.support.errors import RunError
+from kosumi_support.errors import RunError
 from selfplay.actors.worker import Ended, Job
 
 SILENCE_SECONDS = 600.0

@@ -9,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation, Evaluator
-from dual_net.support.errors import RunError
-from dual_net.support.types import Array
-from selfplay import game_contract, seeds
+from kosumi_support.errors import RunError
+from kosumi_support.types import Array
+from selfplay import seeds
 from selfplay.actors import training_targets
 from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
-from selfplay.game import Rules, State
+from selfplay.game import contract
+from selfplay.game.interface import Rules, State
+from selfplay.game.transcripts import Transcript
 from selfplay.search import alphazero, puct, qtransforms, selection
 from selfplay.search.batch import SearchBatch
 from selfplay.search.tree import Tree, descend, tree_at
 from selfplay.search.tree_size import TREE_BYTES
-from selfplay.transcripts import Transcript
 
 DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.
 NO_MOVE = -1
@@ -99,7 +100,7 @@ class SelfPlay:
 
     def step(self) -> Iterator[FinishedGame]:
         """Evaluates one batch, and yields the games that have ended."""
-        with game_contract.explaining_faults(self._game, self._moves_so_far):
+        with contract.explaining_faults(self._game, self._moves_so_far):
             yield from self._play_moves()
         self.searches.step(self.evaluate)
 
@@ -153,7 +154,7 @@ class SelfPlay:
     ) -> tuple[State, list[int]]:
         """Plays up to `count` moves, but stops short of one that would end the game."""
         game, state, moves = self._game, self._game.copy_of_start(rules), list[int]()
-        with game_contract.explaining_faults(game, lambda: [moves]):
+        with contract.explaining_faults(game, lambda: [moves]):
             for _ in range(min(count, game.move_limit - 1)):
                 move, after = game.random_move(state, draw), state.copy()
                 game.play(after, move)

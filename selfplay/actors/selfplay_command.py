@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from dual_net import memory
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, file_system, files, interrupts, setting_groups
-from dual_net.support.progress import Progress
-from selfplay import game_choice
+from kosumi_support import checks, file_system, files, interrupts, setting_groups
+from kosumi_support.progress import Progress
 from selfplay.actors import game_writer, launch, machine_share
 from selfplay.actors.messages import Assignment, FinishedGame, Usage
 from selfplay.actors.through_ray.ray_cluster import LOCAL
+from selfplay.game import choice
 from selfplay.settings import GAMES, PlaySettings, WorkerSettings
 
 log = logging.getLogger("kosumi")
@@ -75,8 +75,8 @@ def selfplay(
     checks.checked("games", games, int, GAMES)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct, sgf_dir)
     player = load_model(model)
-    played = game_choice.game_of(player.network, game)
-    game_choice.refuse_unused(played, values)
+    played = choice.game_of(player.network, game)
+    choice.refuse_unused(played, values)
     play = PlaySettings.pick({**played.default_settings, **player.rules, **values})
     seed, size = process.draw_seed(), player.network.board_size
     readouts = play.readouts_after(player.all_samples, played.spec)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.data.schema import Rows, blank_rows
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
-from selfplay.game import Game, State
+from selfplay.game.interface import Game, State
 
 POLICY_STEPS = 1 << 14
 

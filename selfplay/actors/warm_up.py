@@ -12,7 +12,7 @@ from dual_net.trunk import warm_up
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings
 
 FLAT_NETWORK = """

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeAlias
 
-from dual_net.support import machine
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import machine
+from kosumi_support.errors import RunError, UserError
 
 Inbox: TypeAlias = "queue.Queue[Any]"
 Job: TypeAlias = Callable[[Inbox], Iterator[Any]]  # Reads the driver's messages, yields results.

@@ -15,8 +15,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple, Self, TypeAlias
 
-from dual_net.support import file_system
-from dual_net.support.file_system import AnyPath
+from kosumi_support import file_system
+from kosumi_support.file_system import AnyPath
 from selfplay.conversion import streams
 
 SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".gz", ".bz2", ".xz")

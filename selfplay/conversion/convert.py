@@ -5,14 +5,14 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from dual_net.load import load_model
-from dual_net.support import checks, files, interrupts
-from dual_net.support.errors import UserError
-from dual_net.support.progress import Progress
-from selfplay import game_choice
+from dual_net.loading.load import load_model
+from kosumi_support import checks, files, interrupts
+from kosumi_support.errors import UserError
+from kosumi_support.progress import Progress
 from selfplay.actors import game_writer
 from selfplay.conversion import stored_games
 from selfplay.conversion.notices import Notices
+from selfplay.game import choice
 
 log = logging.getLogger("kosumi")
 
@@ -64,7 +64,7 @@ def convert(
     seed = checks.checked("seed", seed, int)
     where, holdout_pct = game_writer.destination(output_dir, holdout_dir, holdout_pct)
     network, notices = load_model(model).network, Notices()
-    game_choice.refuse_other_than_go(network.game, "convert")
+    choice.refuse_other_than_go(network.game, "convert")
     paths, others = sgf_sources.find(sources)
     for other in others:
         notices.pass_over(other.name)

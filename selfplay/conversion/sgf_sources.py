@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from dual_net.data import tfrecord_reader
-from dual_net.support import file_system, files
-from dual_net.support.file_system import AnyPath
+from kosumi_support import file_system, files
+from kosumi_support.file_system import AnyPath
 from selfplay.conversion import archives
 from selfplay.games.go.sgf import reader
 from selfplay.games.go.sgf.parser import MAX_FILE_BYTES, BadGame

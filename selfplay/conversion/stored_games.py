@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 from dual_net.data import tfrecord_reader
 from dual_net.data.schema import Rows
 from dual_net.spec import GameSpec
-from dual_net.support import files
-from dual_net.support.file_system import AnyPath
-from dual_net.support.progress import Progress
+from kosumi_support import files
+from kosumi_support.file_system import AnyPath
+from kosumi_support.progress import Progress
 
 log = logging.getLogger("kosumi")
 

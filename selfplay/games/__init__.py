@@ -1,1 +1,1 @@
-"""The built-in games. `selfplay/game.py` says what each has to define."""
+"""The built-in games. `selfplay/game/interface.py` says what each has to define."""

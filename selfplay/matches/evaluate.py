@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from dual_net import memory
 from dual_net.settings import ProcessSettings
-from dual_net.support import checks, files, interrupts, setting_groups
-from dual_net.support.errors import UserError
-from dual_net.support.file_system import AnyPath
-from dual_net.support.progress import Progress
-from selfplay import game_choice
+from kosumi_support import checks, files, interrupts, setting_groups
+from kosumi_support.errors import UserError
+from kosumi_support.file_system import AnyPath
+from kosumi_support.progress import Progress
 from selfplay.actors import machine_share
+from selfplay.game import choice
 from selfplay.matches import player_spec, runner, statistics
 from selfplay.matches.match import Match, MatchGame, Tally
 from selfplay.settings import (
@@ -124,7 +124,7 @@ def evaluate(
     def enter(player: files.PathLike, flag: str, readouts: int | None) -> player_spec.PlayerSpec:
         readouts = rules.readouts if readouts is None else readouts
         spec = player_spec.parse_player(player, checks.checked(flag, readouts, int, READOUTS))
-        model = spec.model and game_choice.on_board(spec.model, board_size, game)
+        model = spec.model and choice.on_board(spec.model, board_size, game)
         return replace(spec, model=model, search=SearchSettings.pick(values))
 
     both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
@@ -140,7 +140,7 @@ def evaluate(
     for model in models.values():
         memory.require(machine_share.memory_for(worker_settings, process, model.network, *searches))
     played = player_spec.common_game(both, game, board_size)
-    game_choice.refuse_unused(played, values)
+    choice.refuse_unused(played, values)
     tally = Tally(Match(both, played, rules, process.draw_seed(), range(games)))
     shares = machine_share.for_matches(worker_settings, process, played.spec.width)
     started, progress = time.monotonic(), Progress()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings
 

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Iterator
 
-from selfplay import game_contract
-from selfplay.game import Game
+from selfplay.game import contract
+from selfplay.game.interface import Game
 
 TRIES = 50  # So many repeats in a row, and the openings grow by a move.
 FIRST_LENGTH = 2
@@ -26,7 +26,7 @@ def _random_openings(game: Game, draw: random.Random) -> Iterator[tuple[int, ...
 def _openings_of_length(game: Game, draw: random.Random, length: int) -> Iterator[tuple[int, ...]]:
     seen, repeats = set[bytes](), 0
     while repeats < TRIES:
-        state, moves = game_contract.random_game(game, draw, length)
+        state, moves = contract.random_game(game, draw, length)
         repeats += 1
         if game.is_over(state):
             continue

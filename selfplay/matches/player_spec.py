@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from dual_net import go_spec
 from dual_net.inference.model import Model
-from dual_net.load import load_model
-from dual_net.support import files
-from dual_net.support.errors import UserError
-from selfplay import game_choice
-from selfplay.game import Game
+from dual_net.loading.load import load_model
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.settings import SearchSettings
 
 GNUGO_LEVELS = range(11)
@@ -85,11 +85,11 @@ def common_game(
         "With --board_size, evaluate lets them meet.",
     )
     if networks:
-        game = game_choice.game_of(next(iter(networks.values())), asked)
+        game = choice.game_of(next(iter(networks.values())), asked)
     else:
-        game = game_choice.new_game(asked or go_spec.NAME, board_size)
+        game = choice.new_game(asked or go_spec.NAME, board_size)
     if any(player.name.partition(":")[0] == "gnugo" and player.command for player in players):
-        game_choice.refuse_other_than_go(game.name, "gnugo")
+        choice.refuse_other_than_go(game.name, "gnugo")
     return game
 
 

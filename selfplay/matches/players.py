@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
-from dual_net.support.errors import UserError
-from selfplay.game import FIRST, RESIGN, SECOND, Game, Rules, State
-from selfplay.gtp.client import OutsideEngine, Refusal
+from kosumi_support.errors import UserError
+from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, Rules, State
 from selfplay.matches.match import Match
 from selfplay.matches.player_spec import PlayerSpec
+from selfplay.protocols.gtp.client import OutsideEngine, Refusal
 from selfplay.search.batch import SearchBatch
 
 GTP_COLOURS = {FIRST: "black", SECOND: "white"}

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dual_net.support.errors import RunError
-from selfplay import game_contract, seeds
+from kosumi_support.errors import RunError
+from selfplay import seeds
 from selfplay.actors.machine_share import MachineShare
-from selfplay.game import FIRST, RESIGN, SECOND, State
+from selfplay.game import contract
+from selfplay.game.interface import FIRST, RESIGN, SECOND, State
+from selfplay.game.transcripts import Transcript
 from selfplay.matches import players
 from selfplay.matches.match import Match, MatchGame
 from selfplay.matches.openings import openings
 from selfplay.matches.players import Player
-from selfplay.transcripts import Transcript
 
 HEARTBEAT_SECONDS = 1.0
 
@@ -42,7 +43,7 @@ class Referee:
 
     def play(self) -> Iterator[MatchGame | int]:
         """Yields each game as it ends, and now and then the evaluations since the last time."""
-        with game_contract.explaining_faults(self._game, self._moves_so_far):
+        with contract.explaining_faults(self._game, self._moves_so_far):
             yield from self._play_games()
 
     def _moves_so_far(self) -> list[list[int]]:

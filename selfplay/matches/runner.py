@@ -6,8 +6,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.pool import SILENCE_SECONDS, Pool
 from selfplay.actors.worker import Inbox
-from selfplay.gtp.client import LOAD_SECONDS
 from selfplay.matches.match import Match, MatchGame, Tally
+from selfplay.protocols.gtp.client import LOAD_SECONDS
 
 
 def play_matches(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 PAIR_SCORES = np.linspace(0, 1, 5)
 Z_95 = NormalDist().inv_cdf(0.975)

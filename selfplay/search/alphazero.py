@@ -2,7 +2,7 @@
 
 import math
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel, uniform
 from selfplay.search.tree import NONE, ROOT, SMALLEST_PRIOR, Tree
 

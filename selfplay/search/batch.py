@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation
-from dual_net.support.types import Array
-from selfplay import game_contract
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
-from selfplay.game import Game, State
-from selfplay.game_loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
+from selfplay.game import contract
+from selfplay.game.interface import Game, State
+from selfplay.game.loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver, tree_size
 from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
 from selfplay.settings import PlaySettings, SearchSettings
@@ -126,7 +126,7 @@ class SearchBatch:
 
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
         """One batch for the searches under way. `evaluate` gets uint8 planes [B, H, W, P]."""
-        with game_contract.explaining_faults(self._game, self._lines_in_use):
+        with contract.explaining_faults(self._game, self._lines_in_use):
             self._visit_leaves(evaluate)
             if self._any_takes_wins:
                 self._find_ways_out()

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
-from selfplay.game import Game, State
-from selfplay.game_loading.kernels import DECIDED, ENCODED, NO_LEAF, Leaves
+from selfplay.game.interface import Game, State
+from selfplay.game.loading.kernels import DECIDED, ENCODED, NO_LEAF, Leaves
 from selfplay.search import puct, solver
 from selfplay.search.batch import SearchBatch, back_up_ending, back_up_evaluation, describe_leaf
 from selfplay.search.tree import ROOT, Tree, back_up, tree_at

@@ -2,7 +2,7 @@
 
 import math
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
 from selfplay.search.solver import is_lost, is_proved, may_win_sooner

@@ -10,8 +10,8 @@ import main
 from dual_net import UserError, losses
 from dual_net.data import input_fn, schema
 from dual_net.go_spec import go_spec
-from dual_net.support import plugins
-from dual_net.support.tf import tf
+from kosumi_support import plugins
+from kosumi_support.tf import tf
 
 
 def constant_column(outputs, labels, planes):

@@ -9,11 +9,11 @@ from dual_net import estimator, layers, network, optimizer, towers
 from dual_net.inference.evaluator import SEARCH_OUTPUTS, Evaluator
 from dual_net.inference.int8 import quantize
 from dual_net.inference.onnx_runtime import open_session
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import NetworkSettings
 from dual_net.spec import GameSpec
-from dual_net.support.tf import new_session, tf, tf1
 from dual_net.variable_names import TRAINED
+from kosumi_support.tf import new_session, tf, tf1
 
 
 def computed(build):

@@ -5,7 +5,7 @@ import pytest
 
 from dual_net import optimizer
 from dual_net.settings import TrainSettings
-from dual_net.support.tf import new_session, tf, tf1
+from kosumi_support.tf import new_session, tf, tf1
 
 RATE, MOMENTUM, DECAY, STEPS = 0.1, 0.8, 0.5, 4
 # Kernels that share a shape, only a width, or neither, in a mixed order. One is wider than tall.

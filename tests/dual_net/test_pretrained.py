@@ -1,6 +1,6 @@
 import main
 from dual_net.inference.model import PRETRAINED_PREFIX
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 
 
 def test_the_pretrained_model_is_small_and_plays_well(tmp_path, monkeypatch):

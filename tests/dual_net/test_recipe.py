@@ -6,7 +6,7 @@ from dual_net import UserError, growth, optimizer, variable_names
 from dual_net.data.replay_buffer import window_size
 from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.steps import checkpoints
+from dual_net.training import checkpoints
 from rl_loop.settings import GROUPS
 from selfplay.settings import PlaySettings
 

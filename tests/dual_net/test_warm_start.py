@@ -10,13 +10,14 @@ import pytest
 import main
 from dual_net import optimizer
 from dual_net.data.replay_buffer import window_size
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import TrainSettings
 from dual_net.steps.new_network import initial_settings
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support.tf import tf
-from selfplay import Predictor, game_choice
+from kosumi_support.tf import tf
+from selfplay import Predictor
+from selfplay.game import choice
 
 
 def training_of(source, **flags):
@@ -102,7 +103,7 @@ def test_its_first_model_judges_as_the_resized_source_and_later_ones_by_their_ow
 
     source = replace(load_model("pretrained"), int8_ranges=None)
     planes = Predictor(first).predict("C3").planes[None]
-    wanted = Evaluator(game_choice.on_board(source, 5))(planes)
+    wanted = Evaluator(choice.on_board(source, 5))(planes)
     found = Evaluator(load_model(first))(planes)
     np.testing.assert_allclose([found.value, found.score], [wanted.value, wanted.score], atol=1e-4)
 

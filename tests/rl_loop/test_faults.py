@@ -14,18 +14,18 @@ import pytest
 
 import main
 from dual_net import RunError, UserError, memory
+from dual_net.directories import path_kinds
 from dual_net.go_spec import go_spec
-from dual_net.load import load_model
-from dual_net.steps import checkpoints
-from dual_net.support import path_kinds
-from rl_loop.pacing import Pace
+from dual_net.loading.load import load_model
+from dual_net.training import checkpoints
+from rl_loop.learner.pacing import Pace
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from selfplay.actors import pool
 from selfplay.actors.launch import start_local
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings
 from tests.helpers import (
     QUICK_LOOP,
@@ -245,7 +245,7 @@ def test_the_learner_says_what_it_waits_for(learned, tmp_path, caplog):
     settings = (run_dir / "settings.toml").read_text()
     with caplog.at_level(logging.INFO, "kosumi"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(Pace, "may_play", lambda *_: signal.raise_signal(signal.SIGINT))
-        patch.setattr("rl_loop.learner.Learner._take_games", lambda *_: None)
+        patch.setattr("rl_loop.learner.learner.Learner._take_games", lambda *_: None)
         with pytest.raises(KeyboardInterrupt):
             main.loop(run_dir, min_window=400_000)
     assert "training waits for 100,000 positions, a quarter of --min_window" in caplog.text

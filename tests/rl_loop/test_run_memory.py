@@ -9,12 +9,12 @@ from dual_net import RunError, UserError, memory
 from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
 from dual_net.spec import GameSpec
 from dual_net.steps.new_network import board_defaults
-from rl_loop import learner
 from rl_loop.experiments.plan import read_plan
+from rl_loop.learner import learner
 from rl_loop.run.directory import RunDir
 from rl_loop.run_memory import RunMemory
-from selfplay import game_choice
 from selfplay.actors import machine_share
+from selfplay.game import choice
 from selfplay.search import tree_size
 from selfplay.search.batch import SearchBatch
 from selfplay.settings import WorkerSettings
@@ -112,7 +112,7 @@ def test_a_stored_run_keeps_its_window_and_stops_before_it_outgrows_the_memory(
 
 @pytest.mark.parametrize(("size", "readouts"), [(5, 8), (9, 64), (19, 10_000)])
 def test_the_size_of_the_trees_is_what_a_search_allocates(size, readouts):
-    game = game_choice.new_game("go", size)
+    game = choice.new_game("go", size)
     searches, moves = SearchBatch(game, 32, readouts), game.spec.moves
     allocated = searches.trees.nodes.nbytes + searches.trees.untried.nbytes
     assert tree_size.slots_for(32, readouts, moves) == searches.slots

@@ -11,8 +11,9 @@ import pytest
 import dual_net
 import main
 from dual_net import UserError
+from dual_net.directories import named_code
 from dual_net.network import residual_network
-from dual_net.support import files, named_code, plugins
+from kosumi_support import files, plugins
 from selfplay import Predictor
 from tests.helpers import QUICK_LOOP, ROOT, contents, flags, metrics_of, run
 

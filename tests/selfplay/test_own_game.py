@@ -7,7 +7,8 @@ import pytest
 
 import main
 from dual_net import UserError
-from selfplay import Predictor, game_choice, game_contract
+from selfplay import Predictor
+from selfplay.game import choice, contract
 from tests.helpers import ROOT, python_in
 
 TUTORIAL = python_in(ROOT / "docs/games.md")
@@ -80,7 +81,7 @@ def test_a_renamed_file_gets_advice_that_works(snort, tmp_path):
 
 
 def test_an_edit_is_a_warning_unless_it_changes_the_spec(snort, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("selfplay.game_contract.check_quickly", lambda game: None)
+    monkeypatch.setattr("selfplay.game.contract.check_quickly", lambda game: None)
     edited = tmp_path / "snort.py"
     edited.write_text(TUTORIAL + "# A note.\n")
     Predictor(snort / "run", game=edited)
@@ -140,14 +141,14 @@ def test_a_mistake_is_named_with_its_rule_or_its_line(tmp_path, old, new, compla
     ("game", "size"), [("othello", 6), ("hex", 5), ("connect_four", None), ("go", 5)]
 )
 def test_the_built_in_games_keep_the_contract(game, size):
-    assert game_contract.check(game_choice.new_game(game, size), 5, seconds=60, seed=0) == 5
+    assert contract.check(choice.new_game(game, size), 5, seconds=60, seed=0) == 5
 
 
 @pytest.mark.parametrize(("name", "size"), [("gomoku.py", 7), ("breakthrough.py", 6)])
 def test_an_example_is_short_and_keeps_the_contract(name, size):
     path = ROOT / "examples" / name
     assert len(path.read_text().splitlines()) < 100
-    assert game_choice.new_game(path, size).spec.game_length > 10
+    assert choice.new_game(path, size).spec.game_length > 10
 
 
 def test_a_game_that_never_ends_is_stopped_and_named(tmp_path):

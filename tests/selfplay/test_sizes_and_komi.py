@@ -11,14 +11,15 @@ from sgfmill import sgf
 import main
 from dual_net import UserError
 from dual_net.inference.evaluator import Evaluation, Evaluator
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import NetworkSettings
 from rl_loop.web.browser_game import BrowserGame
-from selfplay import Predictor, game_choice
-from selfplay.game import Game
+from selfplay import Predictor
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.games.go import history, rules
 from selfplay.games.go.planes import planes_of
-from selfplay.gtp.engine import Engine
+from selfplay.protocols.gtp.engine import Engine
 from selfplay.search.batch import SearchBatch
 from selfplay.settings import EngineSettings
 from tests.helpers import ROOT, TINY
@@ -86,14 +87,14 @@ def test_on_another_board_the_network_sees_the_komi_of_its_run(tiny, tmp_path, o
     model = replace(load_model(tiny.second), rules={"komi": own_komi}, int8_ranges=None)
     exported = Predictor(tmp_path / "seven")
     planes = exported.predict("G7", komi=30).planes[None]
-    ownership = Evaluator(game_choice.on_board(model, 7)).ownership(planes)
+    ownership = Evaluator(choice.on_board(model, 7)).ownership(planes)
     wanted = exported.predict("G7", komi=own_komi).ownership
     np.testing.assert_allclose(ownership.reshape(7, 7), wanted, atol=1e-7)
 
 
 def counts_by_ownership(model):
     planes = Predictor("pretrained", board_size=7).predict(komi=0).planes[None]
-    evaluator = Evaluator(game_choice.on_board(model, 7))
+    evaluator = Evaluator(choice.on_board(model, 7))
     area = evaluator.ownership(planes).sum()
     return evaluator(planes).score[0] == pytest.approx(area, abs=1e-3)
 
@@ -121,7 +122,7 @@ def test_the_pretrained_model_plays_every_size_and_other_networks_say_why_not(ti
     own = replace(model, network=replace(model.network, network="mine:net"))
     for other, reason in ((replace(model, step=-1), "Minigo's heads"), (own, "mine:net")):
         with pytest.raises(UserError, match=reason):
-            game_choice.on_board(other, 13)
+            choice.on_board(other, 13)
     with pytest.raises(UserError, match="from 5 to 19"):
         Predictor("pretrained", board_size=20)
 

@@ -12,8 +12,8 @@ import onnx
 from dual_net import variable_names
 from dual_net.inference.canonical_onnx import make_canonical
 from dual_net.inference.onnx_runtime import open_session, ort
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import estimator, inference_graph
-from dual_net.steps import checkpoints, stored_weights, tf_config
-from dual_net.support import file_system, files
-from dual_net.support.file_system import AnyPath
-from dual_net.support.tf import plain_errors, session_config, tf, tf1
+from dual_net.steps import stored_weights
+from dual_net.training import checkpoints, tf_config
+from kosumi_support import file_system, files
+from kosumi_support.file_system import AnyPath
+from kosumi_support.tf import plain_errors, session_config, tf, tf1
 
 
 @plain_errors()

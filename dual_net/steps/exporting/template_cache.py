@@ -16,8 +16,8 @@ from pathlib import Path
 from dual_net.inference_graph import InferenceGraph
 from dual_net.settings import NetworkSettings
 from dual_net.steps.exporting.model_template import ModelTemplate
-from dual_net.support import file_system, files
-from dual_net.support.errors import UserError
+from kosumi_support import file_system, files
+from kosumi_support.errors import UserError
 
 MOST_CACHED = 200
 # Those that build and convert the graph. tf2onnx folds some constants with NumPy.

@@ -11,7 +11,7 @@ import numba
 from numba import extending
 from numba.core import codegen
 
-from dual_net.support.kernel_cache import OPTIONS, cached_kernel
+from kosumi_support.kernel_cache import OPTIONS, cached_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

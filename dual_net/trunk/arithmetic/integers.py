@@ -12,7 +12,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.compiled import FEATURES, LANES, inner, intrinsic
 from dual_net.trunk.arithmetic.layout import Grid, grouped, round_up
 from dual_net.trunk.arithmetic.products import ROWS, block_width, for_each_width, later_group
@@ -26,6 +25,7 @@ from dual_net.trunk.arithmetic.vectors import (
     read,
     write,
 )
+from kosumi_support.types import Array
 
 IS_AVAILABLE = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and LANES <= 8)
 QUAD = 4  # The input channels that one instruction takes.

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.compiled import LANES
 from dual_net.trunk.arithmetic.products import ROWS
 from dual_net.trunk.arithmetic.vectors import CACHE_LINE
+from kosumi_support.types import Array
 
 TILE = 3  # The side of the outputs that Winograd's algorithm computes together.
 PATCH = TILE + 2  # That of the inputs which they depend on.

@@ -6,11 +6,11 @@ scalars, followed by a 1 for the layer's bias, and its later groups hold what wa
 
 import numpy as np
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.compiled import LANES, inner
 from dual_net.trunk.arithmetic.layout import Grid, grouped, round_up
 from dual_net.trunk.arithmetic.products import multiply
 from dual_net.trunk.arithmetic.vectors import if_greater, load, store, zeros
+from kosumi_support.types import Array
 
 
 def grouped_scalars(scalars: Array) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.compiled import HAS_32_REGISTERS, LANES, inner, intrinsic
 from dual_net.trunk.arithmetic.vectors import (
     CACHE_LINE,
@@ -23,6 +22,7 @@ from dual_net.trunk.arithmetic.vectors import (
     read,
     write,
 )
+from kosumi_support.types import Array
 
 # A block has so many rows, and up to so many groups.
 ROWS, MOST_GROUPS = (9, 3) if HAS_32_REGISTERS else (6, 2)

@@ -11,11 +11,11 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.compiled import LANES, inner, intrinsic, kernel
 from dual_net.trunk.arithmetic.layout import PATCH, Grid, aligned, grouped, matrices
 from dual_net.trunk.arithmetic.products import add_gradient, multiply, multiply_and_fetch
 from dual_net.trunk.arithmetic.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
+from kosumi_support.types import Array
 
 # They interpolate at the points 0, 1, -1, 2 and infinity.
 A_T = np.array([[1, 1, 1, 1, 0], [0, 1, -1, 2, 0], [0, 1, 1, 4, 1]])

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from numba import types
 from numba.extending import overload
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import integers, pooling, winograd
 from dual_net.trunk.arithmetic.compiled import INNER_OPTIONS, LANES, inner, kernel
 from dual_net.trunk.arithmetic.layout import Grid
 from dual_net.trunk.arithmetic.products import multiply
 from dual_net.trunk.arithmetic.vectors import if_greater, load, store, zeros
 from dual_net.trunk.arithmetic.winograd import Room
+from kosumi_support.types import Array
 
 
 class Network(NamedTuple):

@@ -9,8 +9,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from dual_net.spec import GameSpec
-from dual_net.support.types import Array
 from dual_net.trunk.plan import plan_of
+from kosumi_support.types import Array
 
 TINY = 1e-20
 OPERATORS = {

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from dual_net.spec import SCORE_SCALE, GameSpec
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import integers, pooling, winograd
 from dual_net.trunk.arithmetic.compiled import IS_ARM, LANES
 from dual_net.trunk.arithmetic.layout import (
@@ -20,6 +19,7 @@ from dual_net.trunk.arithmetic.layout import (
 from dual_net.trunk.playing import evaluation
 from dual_net.trunk.playing.exported import Linear, Weights
 from dual_net.trunk.playing.rounding import rounded_kernel, scale_and_zero
+from kosumi_support.types import Array
 
 # The points of a chunk in integers. A small one stays in the first-level cache. Weights that do not
 # fit in the second level are fetched anew for each chunk, and so need a large one.

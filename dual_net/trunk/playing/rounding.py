@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 
 ACTIVATION_LIMIT = 255
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic.layout import aligned
+from kosumi_support.types import Array
 
 
 class Arrangement:

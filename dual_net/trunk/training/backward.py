@@ -4,7 +4,6 @@ A layer starts from its `g` and the two sums of it that batch norm's gradient ne
 its input again, and leaves the same three things for the layer below.
 """
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import pooling, winograd
 from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
 from dual_net.trunk.arithmetic.products import add_gradient, multiply
@@ -22,6 +21,7 @@ from dual_net.trunk.training.forward import (
     boards_in,
     fill_input,
 )
+from kosumi_support.types import Array
 
 
 @inner

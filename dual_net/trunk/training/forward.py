@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import pooling, winograd
 from dual_net.trunk.arithmetic.compiled import LANES, inner, kernel
 from dual_net.trunk.arithmetic.vectors import if_greater, load, store, zeros
 from dual_net.trunk.arithmetic.winograd import Room
 from dual_net.trunk.plan import NORM_EPSILON
+from kosumi_support.types import Array
 
 # The rows of a layer's `norm`. Its output is z * SCALE + SHIFT. The last two are sums over the
 # batch: forwards of z and its square, and backwards of g and of g times z's distance from its mean.

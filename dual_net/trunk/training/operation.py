@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.support.tf import Tensor, tf
-from dual_net.support.types import Array
 from dual_net.trunk.plan import Convolution
 from dual_net.trunk.training.whole_pass import TrainingPass
+from kosumi_support.tf import Tensor, tf
+from kosumi_support.types import Array
 
 
 def apply(

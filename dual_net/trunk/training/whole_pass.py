@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dual_net.support.types import Array
 from dual_net.trunk.arithmetic import pooling, winograd
 from dual_net.trunk.arithmetic.compiled import LANES
 from dual_net.trunk.arithmetic.layout import Grid, aligned, grouped, groups_for, matrices, ungrouped
@@ -13,6 +12,7 @@ from dual_net.trunk.plan import Convolution
 from dual_net.trunk.training import backward, forward
 from dual_net.trunk.training.arrangement import Arrangement
 from dual_net.trunk.training.forward import MEAN, MOMENT, NORM_ROWS, PRECISION, TOTAL, VARIANCE
+from kosumi_support.types import Array
 
 
 class _Kernel:

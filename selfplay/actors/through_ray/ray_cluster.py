@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dual_net import gpus
 from dual_net.settings import ProcessSettings
-from dual_net.support import files, gpus
-from dual_net.support.errors import RunError, UserError
+from kosumi_support import files
+from kosumi_support.errors import RunError, UserError
 from selfplay.actors.pool import PACKAGES, SINGLE_THREADED
 
 LOCAL = "local"

@@ -17,10 +17,9 @@ from typing import Any, NamedTuple
 
 import ray
 
-from dual_net import VERSION
+from dual_net import VERSION, gpus
 from dual_net.inference.model import Model
-from dual_net.support import gpus
-from dual_net.support.errors import RunError
+from kosumi_support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import SILENCE_SECONDS, Ticker

@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Self
 
-from dual_net.support.errors import RunError
+from kosumi_support.errors import RunError
 from selfplay.actors.messages import Assignment, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import Pool, WorkerLost
 from selfplay.actors.through_ray.ray_cluster import Cluster

@@ -6,8 +6,8 @@ from typing import Any
 
 import ray
 
-from dual_net.support import gpus
-from dual_net.support.errors import UserError
+from dual_net import gpus
+from kosumi_support.errors import UserError
 from selfplay.actors import machine_share
 from selfplay.actors.machine_share import MachineShare
 from selfplay.settings import WorkerSettings

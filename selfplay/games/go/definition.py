@@ -1,4 +1,4 @@
-"""Go as `selfplay/game.py` sees it. This is the only way into Go for the search and the loop.
+"""Go as the game interface sees it. This is the only way into Go for the search and the loop.
 
 Go uses nearly all that is optional in a game's file. Its spec is in `dual_net/go_spec.py`.
 """
@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from dual_net.spec import GameSpec
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
+from selfplay.game.transcripts import Transcript
 from selfplay.games.go import history, rules
 from selfplay.games.go.openings import openings
 from selfplay.games.go.planes import encode as encode_turned
@@ -25,7 +26,6 @@ from selfplay.games.go.sgf import reader, writer
 from selfplay.games.go.tactics import fills_own_eye
 from selfplay.games.go.vertices import from_vertex, to_vertex
 from selfplay.settings import MAX_KOMI, RuleSettings
-from selfplay.transcripts import Transcript
 
 __all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
 

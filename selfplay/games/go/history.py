@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.games.go import rules
 from selfplay.games.go.handicap import CHINESE, compensation
 from selfplay.games.go.rules import Board

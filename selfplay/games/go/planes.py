@@ -4,7 +4,7 @@ import numpy as np
 
 from dual_net.go_spec import AGZ, KOMI_PLANE, KOSUMI_1, PLANES, TRUNK_PLANES
 from dual_net.spec import FIRST_PLAYER_PLANE, GameSpec
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.games.go.ladders import LAST_LIBERTY, mark_ladders
 from selfplay.games.go.rules import (

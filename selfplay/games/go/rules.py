@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dual_net.go_spec import BOARD_SIZES
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import inlined, kernel, record_type
 
 EMPTY, BLACK, WHITE, EDGE = 0, 1, -1, 2

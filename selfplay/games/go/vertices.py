@@ -4,7 +4,7 @@ import re
 
 from sgfmill import common
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.games.go.rules import BLACK, EMPTY, WHITE
 
 VERTEX = re.compile(r"pass|[a-hj-z][0-9]{1,2}", re.IGNORECASE | re.ASCII)

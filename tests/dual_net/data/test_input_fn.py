@@ -3,7 +3,7 @@ import pytest
 
 from dual_net.data import input_fn, schema
 from dual_net.go_spec import go_spec
-from dual_net.support.tf import new_session, tf, tf1
+from kosumi_support.tf import new_session, tf, tf1
 
 SPEC = go_spec(5)
 

@@ -9,7 +9,7 @@ import dual_net
 import main
 from dual_net import UserError
 from dual_net.data import tfrecord_reader
-from dual_net.support.tf import tf
+from kosumi_support.tf import tf
 from tests.helpers import plain_examples, write_minigo_records
 
 DAMAGE = {

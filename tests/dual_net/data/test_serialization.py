@@ -10,7 +10,7 @@ import pytest
 
 from dual_net.data import schema, serialization, tfrecord_writer
 from dual_net.go_spec import go_spec
-from dual_net.support.tf import tf
+from kosumi_support.tf import tf
 from tests.helpers import ROOT
 
 GO = go_spec(5)

@@ -9,9 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import main
 from dual_net import UserError
-from dual_net.load import load_model
-from dual_net.steps import checkpoints, export, validate
-from dual_net.support import files, path_kinds
+from dual_net.directories import path_kinds
+from dual_net.loading.load import load_model
+from dual_net.steps import export, validate
+from dual_net.training import checkpoints
+from kosumi_support import files
 from selfplay import Predictor
 from tests.helpers import ROOT, contents
 
@@ -42,7 +44,7 @@ def test_a_checkpoint_is_exported_once_to_the_same_bytes_as_its_model(
     assert Predictor(work).predict("C3").value == Predictor(tiny.second).predict("C3").value
     script = f"""if True:
         import sys, pathlib
-        from dual_net.load import files, load_model
+        from dual_net.loading.load import files, load_model
         files.cache_home = lambda: pathlib.Path({str(cache.parents[1])!r})
         assert load_model({str(work)!r}).step == 60 and "tensorflow" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import main
 from dual_net import UserError
-from dual_net.support import files
+from kosumi_support import files
 from tests.helpers import ISOLATED, TINY, TRAINING_MAIN, needs_isolation
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "worker": ["127.0.0.1:2222"], "ps": ["127.0.0.1:2223"]}

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 import main
+from dual_net.directories.path_kinds import file_of
 from dual_net.settings import NetworkSettings
 from dual_net.steps import export
 from dual_net.steps.exporting import template_cache
 from dual_net.steps.exporting.model_template import ModelTemplate
-from dual_net.support.path_kinds import file_of
 from tests.helpers import ROOT
 
 NETWORK = NetworkSettings(board_size=5, blocks=1, channels=4)

@@ -11,14 +11,14 @@ import main
 from dual_net import RunError, UserError, losses, optimizer
 from dual_net.data import input_fn, schema
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
+from dual_net.directories import path_kinds
 from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.steps import checkpoints
-from dual_net.support import path_kinds
-from dual_net.support.tf import tf
-from selfplay.game import Game
+from dual_net.training import checkpoints
+from kosumi_support.tf import tf
+from selfplay.game.interface import Game
 from selfplay.games.go import rules
 from selfplay.games.go.planes import planes_of
 from selfplay.search.batch import SearchBatch
@@ -220,7 +220,7 @@ def explodes_at_step_63(outputs, labels, planes):
 
 
 def test_nan_never_reaches_a_checkpoint_or_a_model(tiny, work, tmp_path, monkeypatch):
-    monkeypatch.setattr("dual_net.steps.training.training_hook.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("dual_net.training.training_hook.CHECKPOINT_SECONDS", 0)
     with pytest.raises(RunError, match=r"diverged.*--learning_rate"):
         main.train(
             work,

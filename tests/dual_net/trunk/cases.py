@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dual_net.settings import NetworkSettings
 from dual_net.spec import GameSpec, NumberPlane
-from dual_net.support.tf import tf
+from kosumi_support.tf import tf
 
 
 @dataclasses.dataclass(frozen=True)

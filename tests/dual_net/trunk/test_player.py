@@ -11,11 +11,11 @@ import pytest
 from dual_net import network
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import load_exported
-from dual_net.support.tf import new_session, tf, tf1
 from dual_net.trunk.arithmetic import integers
 from dual_net.trunk.plan import NORM_EPSILON, plan_of
 from dual_net.trunk.playing.exported import Linear, Weights, weights_of
 from dual_net.trunk.playing.player import Player
+from kosumi_support.tf import new_session, tf, tf1
 from selfplay.games.go.planes import planes_of
 from tests.dual_net.trunk.cases import EXTREMES, cases, random_variables
 from tests.helpers import random_game

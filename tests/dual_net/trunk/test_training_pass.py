@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dual_net import estimator, network
-from dual_net.support.tf import new_session, tf, tf1
+from kosumi_support.tf import new_session, tf, tf1
 from tests.dual_net.trunk.cases import EXTREMES, Case, cases, random_variables
 
 

@@ -12,7 +12,7 @@ from absl import flags as absl_flags
 import dual_net
 import main
 from dual_net.data import census
-from dual_net.support.setting_groups import Settings, setting
+from kosumi_support.setting_groups import Settings, setting
 from rl_loop.cli import flags_from_signatures, parser
 from rl_loop.ratings import rate
 from selfplay.actors import game_writer
@@ -271,7 +271,7 @@ def test_inspect_describes_records(command_line, tiny):
 
 @pytest.mark.parametrize("compression", ["", "ZLIB", "GZIP"])
 def test_inspect_lists_the_features_of_foreign_records(tmp_path, compression):
-    from dual_net.support.tf import tf
+    from kosumi_support.tf import tf
 
     with tf.io.TFRecordWriter(str(tmp_path / "foreign"), compression) as writer:
         for words in (["a"], ["b", "c"], ["d"]):

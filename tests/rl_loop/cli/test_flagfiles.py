@@ -1,6 +1,6 @@
 import pytest
 
-from dual_net.support.errors import UserError
+from kosumi_support.errors import UserError
 from rl_loop.cli import parser
 
 TEXT = """\

@@ -6,7 +6,7 @@ import pytest
 
 import main
 from dual_net import UserError
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from rl_loop.ratings import bradley_terry
 from rl_loop.ratings.series import series_in
 from rl_loop.run import rating_games

@@ -8,8 +8,8 @@ from rl_loop.reports import answers, sample_games, sections
 from rl_loop.reports.history import RunHistory, elo_curves
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
-from selfplay.drawing import look_of
-from selfplay.transcripts import Transcript
+from selfplay.game.drawing import look_of
+from selfplay.game.transcripts import Transcript
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import pytest
 import dual_net
 import main
 from dual_net import UserError
-from dual_net.load import load_model
+from dual_net.directories import path_kinds
+from dual_net.directories.working_dir import WorkingDir
+from dual_net.loading.load import load_model
 from dual_net.steps import stored_weights
-from dual_net.steps.backlog import Backlog
-from dual_net.steps.working_dir import WorkingDir
-from dual_net.support import path_kinds
+from dual_net.training.backlog import Backlog
 from rl_loop.reports.history import RunHistory
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore

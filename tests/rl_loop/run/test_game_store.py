@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dual_net.data import schema
+from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.validator import RECENT_ROWS
-from dual_net.steps.working_dir import WorkingDir
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
 from selfplay.actors.messages import FinishedGame

@@ -7,8 +7,8 @@ import threading
 from dual_net.settings import NetworkSettings
 from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.server import Server
-from selfplay import game_choice
 from selfplay.actors.warm_up import flat_model
+from selfplay.game import choice
 from tests.helpers import ROOT
 
 GOMOKU, BREAKTHROUGH = (ROOT / "examples" / name for name in ("gomoku.py", "breakthrough.py"))
@@ -17,7 +17,7 @@ TOKENS = ROOT / "tests/rl_loop/web/tokens.py"
 
 @functools.cache
 def model_for(game, size=None):
-    settings = game_choice.network_settings_for(game_choice.new_game(game, size))
+    settings = choice.network_settings_for(choice.new_game(game, size))
     return flat_model(NetworkSettings(**settings))
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from dual_net import UserError
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from rl_loop.web.browser_game import BrowserGame
-from selfplay import drawing
-from selfplay.game import SECOND
+from selfplay.game import drawing
+from selfplay.game.interface import SECOND
 from selfplay.search.variations import Variation
 from tests.rl_loop.web.helpers import GOMOKU, browser_game, model_for, set_up
 

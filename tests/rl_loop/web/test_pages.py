@@ -13,7 +13,7 @@ from sgfmill import sgf
 
 import main
 from dual_net import UserError
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from rl_loop.run import metrics
 from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.server import Server

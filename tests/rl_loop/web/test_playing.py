@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from rl_loop.reports import sections
 from rl_loop.reports.sample_games import SampleGame, _frames
-from selfplay import drawing, game_contract
-from selfplay.transcripts import Transcript
+from selfplay.game import contract, drawing
+from selfplay.game.transcripts import Transcript
 from tests.rl_loop.web.helpers import BREAKTHROUGH, GOMOKU, TOKENS, browser_game, serving, set_up
 
 GO_WORDS = re.compile("komi|handicap|sgf|area|dead|ko rule", re.IGNORECASE)
@@ -196,7 +196,7 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
 @pytest.mark.parametrize(("name", "size"), [("hex", 5), ("connect_four", None), (BREAKTHROUGH, 6)])
 def test_the_reports_replay(page, name, size):
     game = browser_game(name, size).game
-    (_, moves), state = game_contract.random_game(game, random.Random(0)), game.start()
+    (_, moves), state = contract.random_game(game, random.Random(0)), game.start()
     frames = _frames(game, moves)
     look = drawing.look_of(game)
     figure = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)

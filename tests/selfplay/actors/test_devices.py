@@ -7,18 +7,17 @@ import onnx
 import pytest
 
 import main
-from dual_net import RunError, UserError
+from dual_net import RunError, UserError, gpus
 from dual_net.go_spec import go_spec
 from dual_net.inference import evaluator, gpu_trial, onnx_runtime
 from dual_net.inference.evaluator import Evaluator
-from dual_net.load import load_model
+from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
-from dual_net.support import gpus
 from selfplay.actors import machine_share
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings, WorkerSettings
 from tests.helpers import plain_examples
 

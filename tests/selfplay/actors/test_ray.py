@@ -16,15 +16,15 @@ import pytest
 
 import main
 from dual_net import RunError, UserError
-from dual_net.load import load_model
-from dual_net.steps import checkpoints
+from dual_net.loading.load import load_model
+from dual_net.training import checkpoints
 from selfplay import seeds
 from selfplay.actors import messages
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.through_ray import ray_cluster
 from selfplay.actors.through_ray.ray_pool import RayActor
 from selfplay.actors.through_ray.ray_relay import Relay
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings
 from tests.helpers import (
     ISOLATED,

@@ -84,7 +84,7 @@ def test_jobs_share_a_directory(tiny, tmp_path):
 
 def test_a_script_needs_no_main_guard_and_workers_get_no_tensorflow(tiny, tmp_path):
     script = f"""
-import sys, main, selfplay.actors.self_play, selfplay.matches.referee, selfplay.gtp.server
+import sys, main, selfplay.actors.self_play, selfplay.matches.referee, selfplay.protocols.gtp.server
 assert main.evaluate({str(tiny.second)!r}, "random", games=2, readouts=2).games == 2
 assert "tensorflow" not in sys.modules
 """

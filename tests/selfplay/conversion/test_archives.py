@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import main
-from dual_net.support import files
+from kosumi_support import files
 from selfplay.conversion import archives, notices
 from selfplay.conversion.archives import File, Unread
 from tests.helpers import plain_examples

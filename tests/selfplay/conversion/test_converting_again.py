@@ -11,7 +11,7 @@ import pytest
 
 import dual_net
 import main
-from dual_net.support import files
+from kosumi_support import files
 from selfplay.actors import game_writer
 from selfplay.conversion import stored_games
 from tests.helpers import ROOT, contents, plain_examples, write_minigo_records

@@ -5,7 +5,7 @@ import random
 import pyspiel
 import pytest
 
-from selfplay import game_choice
+from selfplay.game import choice
 from tests.helpers import ROOT
 
 THEIR_GAMES = {
@@ -31,7 +31,7 @@ def their_moves(name, state):
 @pytest.mark.parametrize(("name", "size"), THEIR_GAMES, ids=lambda value: str(value)[-15:])
 def test_legal_moves_turns_and_results_are_the_same(name, size):
     their_name, count = THEIR_GAMES[name, size]
-    game, theirs = game_choice.new_game(name, size), pyspiel.load_game(their_name)
+    game, theirs = choice.new_game(name, size), pyspiel.load_game(their_name)
     draw, results, written = random.Random(0), set(), {}
     for _ in range(count):
         state, their_state = game.start(), theirs.new_initial_state()

@@ -8,14 +8,15 @@ import pytest
 
 import main
 from dual_net import UserError
-from selfplay import Predictor, game_choice
+from selfplay import Predictor
+from selfplay.game import choice
 from tests.helpers import plain_examples
 
 GO_WORDS = ("komi", "ownership", "score_", "kosumi1")
 
 
 def after(columns):
-    game = game_choice.new_game("connect_four")
+    game = choice.new_game("connect_four")
     state = game.start()
     for column in columns:
         assert not game.is_over(state)

@@ -10,13 +10,13 @@ from sgfmill import sgf
 import main
 from dual_net import RunError, UserError
 from dual_net.go_spec import go_spec
-from selfplay import game_choice
-from selfplay.game import Game
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.games.go.rules import new_board
-from selfplay.gtp.client import OutsideEngine
 from selfplay.matches import player_spec
 from selfplay.matches.openings import openings
 from selfplay.matches.players import EnginePlayer
+from selfplay.protocols.gtp.client import OutsideEngine
 from tests.helpers import MAIN, needs_gnugo, run, run_json
 
 MOCK = """
@@ -119,7 +119,7 @@ def test_an_engine_may_load_for_longer_than_a_move_may_take(tmp_path):
 
 
 def test_an_engine_that_never_loads_is_reported(monkeypatch):
-    monkeypatch.setattr("selfplay.gtp.client.LOAD_SECONDS", 0.2)
+    monkeypatch.setattr("selfplay.protocols.gtp.client.LOAD_SECONDS", 0.2)
     silent = OutsideEngine([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.1)
     with (
         contextlib.closing(EnginePlayer(Game(go_spec(5)), {}, silent)) as player,
@@ -130,7 +130,7 @@ def test_an_engine_that_never_loads_is_reported(monkeypatch):
 
 @pytest.mark.parametrize("is_forced", [True, False])
 def test_an_engine_may_refuse_to_hear_of_a_pass_only_if_it_was_forced(is_forced):
-    game = game_choice.new_game("othello", 6) if is_forced else Game(go_spec(5))
+    game = choice.new_game("othello", 6) if is_forced else Game(go_spec(5))
     state = game.start()
     if is_forced:
         state.board[:], state.board[0, :2] = 0, (-1, 1)

@@ -8,7 +8,7 @@ from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
 from selfplay.actors.warm_up import flat_model
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.search import alphazero
 from selfplay.settings import PlaySettings
 

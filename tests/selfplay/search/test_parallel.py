@@ -5,8 +5,8 @@ import pytest
 
 from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluation
-from selfplay import game_choice
-from selfplay.game import Game
+from selfplay.game import choice
+from selfplay.game.interface import Game
 from selfplay.games.go import rules
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.tree import ROOT
@@ -73,7 +73,7 @@ def test_it_proves_a_double_threat(cores):
         zeros = np.zeros(len(planes), np.float32)
         return Evaluation(np.ones((len(planes), game.spec.moves), np.float32), zeros, zeros)
 
-    game = game_choice.new_game("connect_four")
+    game = choice.new_game("connect_four")
     state = game.start()
     for column in "3344":
         game.play(state, game.read_move(state, column))

@@ -3,7 +3,7 @@ import pytest
 
 from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluation
-from selfplay.game import Game
+from selfplay.game.interface import Game
 from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE

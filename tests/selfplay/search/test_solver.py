@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dual_net.inference.evaluator import Evaluation
-from selfplay import game_choice
+from selfplay.game import choice
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
 
@@ -50,20 +50,18 @@ def search(game, moves, readouts, candidates):
 
 @pytest.mark.parametrize("candidates", [0, 7], ids=["puct", "gumbel"])
 def test_a_double_threat_is_proved_and_costs_no_more_evaluations(candidates):
-    move, value, evaluations = search(
-        game_choice.new_game("connect_four"), "3344", 3000, candidates
-    )
+    move, value, evaluations = search(choice.new_game("connect_four"), "3344", 3000, candidates)
     assert move in "25"
     assert value == 1
     assert candidates or evaluations < 1500
 
 
 def test_the_only_move_that_does_not_lose_at_once_is_played():
-    assert search(game_choice.new_game("connect_four"), "17171", 200, 0)[0] == "1"
+    assert search(choice.new_game("connect_four"), "17171", 200, 0)[0] == "1"
 
 
 def test_a_move_that_is_proved_to_lose_gets_no_more_readouts():
-    game = game_choice.new_game("connect_four")
+    game = choice.new_game("connect_four")
     state, searches = game.start(), SearchBatch(game, 1, 600)
     for column in "17171":
         game.play(state, game.read_move(state, column))
@@ -80,6 +78,6 @@ def test_a_move_that_is_proved_to_lose_gets_no_more_readouts():
 @pytest.mark.parametrize("candidates", [0, 2], ids=["puct", "gumbel"])
 def test_a_player_who_moves_twice_keeps_the_values_sign(tmp_path, candidates):
     (tmp_path / "pile.py").write_text(PILE)
-    game = game_choice.new_game(tmp_path / "pile.py")
+    game = choice.new_game(tmp_path / "pile.py")
     assert search(game, "", 200, candidates)[:2] == ("2", 1)
     assert search(game, "1", 200, candidates)[:2] == ("2", 1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dual_net.inference.evaluator import Evaluation
-from selfplay import game_choice
+from selfplay.game import choice
 from selfplay.search.batch import SearchBatch
 from selfplay.search.parallel import ParallelSearch
 from selfplay.settings import PlaySettings, SearchSettings
@@ -14,7 +14,7 @@ from tests.small_games import TIC_TAC_TOE, WALK, merit
 
 def game_of(build_once, name, source):
     root = build_once(name, lambda root: (root.mkdir(), small_games.written(root, name, source)))
-    return game_choice.new_game(root / f"{name}.py")
+    return choice.new_game(root / f"{name}.py")
 
 
 @pytest.fixture(scope="module")

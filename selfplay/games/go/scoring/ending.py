@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
 from selfplay.games.go.scoring import playouts

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.games.go import rules
 from selfplay.games.go.rules import DIAGONAL, EDGE, EMPTY, NOWHERE, Board, neighbours

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.games.go.rules import ADJACENT, BLACK, EMPTY, NOWHERE, WHITE, Board
 
 

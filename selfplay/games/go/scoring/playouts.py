@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel, uniform
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, BOARD, EMPTY, NOWHERE, QUIET, WHITE, Board

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from dual_net.support.types import Array
+from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.games.go.rules import ADJACENT, BLACK, DIAGONAL, EDGE, EMPTY, WHITE, Board
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from sgfmill import sgf_properties
 
 from dual_net import go_spec
-from dual_net.support import files
-from dual_net.support.errors import UserError
-from dual_net.support.types import Array
+from kosumi_support import files
+from kosumi_support.errors import UserError
+from kosumi_support.types import Array
 from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
 from selfplay.games.go.sgf import komi, parser, results
 from selfplay.games.go.sgf.assumptions import Assumption

@@ -4,7 +4,7 @@ import pytest
 from dual_net.data import input_fn
 from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings
-from dual_net.support.tf import tf
+from kosumi_support.tf import tf
 from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.planes import planes_of

@@ -1,0 +1,1 @@
+"""Loads whatever a user gives as a MODEL: an export, a checkpoint or a Minigo model."""

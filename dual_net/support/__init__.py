@@ -1,1 +1,0 @@
-"""Errors, files, the machinery of settings, and devices. Nothing here knows of networks."""

@@ -1,0 +1,143 @@
+"""The hook around each training step: it asks whether to go on, keeps count, and saves safely."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from dual_net import estimator, growth, inference_graph
+from dual_net.directories.working_dir import WorkingDir
+from dual_net.settings import NetworkSettings
+from dual_net.training import checkpoints, prepared_run, recovery
+from dual_net.training.checkpoints import Snapshot
+from dual_net.training.curves import Curves, Means
+from dual_net.variable_names import AVERAGE, RECENT_PLANES, SAMPLES, TRAINED
+from kosumi_support import file_system
+from kosumi_support.tf import tf, tf1
+
+CHECKPOINT_SECONDS = 30
+SUMMARY_STEPS = 50
+
+
+class Stop(Exception):
+    """Leaves `Estimator.train` before a step; a hook can only ask to stop after one."""
+
+
+class Grow(Exception):
+    """Leaves `Estimator.train`, which is then called again with a larger network."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+
+class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
+    """Also the state of the training under way, which `go_on` is shown before each step."""
+
+    def __init__(
+        self,
+        work: WorkingDir,
+        go_on: Callable[["TrainingHook"], bool],
+        writes: bool,
+        on_first_step: Callable[[], None],
+    ) -> None:
+        self._on_first_step: Callable[[], None] | None = on_first_step
+        self.step = self.samples = 0
+        self.network, self._writes = work.network, writes
+        self._ancestor: Snapshot | None = None
+        self.costs = Means()
+        self._saved_step: int | None = None
+        self.step_seconds = self.checkpoint_seconds = 0.0
+        self._work, self._go_on = work, go_on
+        self.curves, self._curve_means = Curves(work.path), Means()
+        self._saved_at = self._step_started = time.monotonic()
+
+    def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
+        """Prepares for a new graph. One that restores no checkpoint starts from `ancestor`."""
+        self.network, self._ancestor = network, ancestor
+
+    def save(self) -> Snapshot:
+        """Writes a checkpoint, if the weights are finite and this step has none."""
+        started = time.monotonic()
+        values = self._session.run(self._variables)
+        if broken := checkpoints.non_finite(values):
+            raise checkpoints.diverged(self.step, broken[0])
+        if self._writes and self.step != self._saved_step:
+            prefix = self._work.path / f"{checkpoints.PREFIX}{self.step}"
+            checkpoints.write(values, prefix)
+            checkpoints.make_current(prefix, self._work.training.keep_checkpoints)
+        self._saved_step, self._saved_at = self.step, time.monotonic()
+        self.checkpoint_seconds += self._saved_at - started
+        return Snapshot.of(values, self._work.network)
+
+    def begin(self) -> None:
+        self._session: Any = None
+        self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
+        # It only restores. The Estimator's own saver is sharded, and takes longer to build.
+        tf1.get_collection_ref(tf1.GraphKeys.SAVERS)[:] = [tf1.train.Saver(max_to_keep=None)]
+        reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
+        self._cost_names = list(reported)
+        # Each fetch costs time in every step, so the costs come as one tensor. The counts come
+        # from the graph, since in a cluster others take steps too.
+        fetches = [tf.stack(list(reported.values())), *tf1.get_collection(estimator.COUNTS)]
+        self._fetches = tf.estimator.SessionRunArgs(fetches)
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        if self._session is not None:  # The ancestor's weights must never replace newer ones.
+            raise recovery.SessionLost("an error in a hook")
+        prepared_run.prepare_steps(session, self)
+        recovery.take_over(session)
+        self._session = session
+        if self._ancestor:
+            self._inherit(self._ancestor)
+        counts = [self._variables[name] for name in ("global_step", SAMPLES)]
+        self.step, self.samples = map(int, session.run(counts))
+        is_restored = file_system.exists(self._work.path / checkpoints.STATE)
+        self._saved_step = self.step if is_restored else None
+
+    def before_run(self, run_context: Any) -> Any:
+        if not self._go_on(self):
+            self.end(self._session)
+            raise Stop
+        due = growth.scheduled(self.samples, self._work.network, self._work.training)
+        if due.blocks > self.network.blocks or due.channels > self.network.channels:
+            raise Grow(self.save())
+        if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+            self.save()
+        self._step_started = time.monotonic()
+        return self._fetches
+
+    def after_run(self, run_context: Any, run_values: Any) -> None:
+        self.step_seconds += time.monotonic() - self._step_started
+        before, (values, counts) = self.step, run_values.results
+        self.step, self.samples = counts.tolist()
+        costs = dict(zip(self._cost_names, values.tolist(), strict=True))
+        if not math.isfinite(costs["loss"]):
+            raise checkpoints.diverged(self.step, "the loss")
+        if self._on_first_step:
+            self._on_first_step()
+            self._on_first_step = None
+        self.costs.add(costs)
+        self._curve_means.add(costs)
+        if self.step // SUMMARY_STEPS > before // SUMMARY_STEPS:
+            self._add_to_curves()
+
+    def end(self, session: Any) -> None:
+        self.save()
+        self._add_to_curves()
+
+    def _inherit(self, ancestor: Snapshot) -> None:
+        """Both the trained and the averaged weights start from the ancestor's average."""
+        values: dict[str, Any] = {"global_step": ancestor.step, SAMPLES: ancestor.samples}
+        if ancestor.recent_planes is not None:
+            values[RECENT_PLANES] = ancestor.recent_planes
+        fresh = Snapshot.of(self._session.run(self._variables), self.network).weights
+        for name, weight in fresh.items():
+            weight = growth.inherit(name, weight, ancestor.weights.get(name), self.network)
+            values[f"{TRAINED}/{name}"] = values[f"{AVERAGE}/{name}"] = weight
+        inference_graph.assign(
+            self._session, {name: self._variables[name] for name in values}, values
+        )
+
+    def _add_to_curves(self) -> None:
+        if self._writes and (means := self._curve_means.take()):
+            self.curves.add(means, self.step)

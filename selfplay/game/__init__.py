@@ -1,0 +1,1 @@
+"""What Kosumi knows of any game. Begin with `interface.py`; the games are in `../games`."""

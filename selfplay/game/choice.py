@@ -1,0 +1,135 @@
+"""Decides which game a command plays: the one that `--game` names, or that of its model."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dual_net import go_spec
+from dual_net.inference.model import Model
+from dual_net.settings import NetworkSettings, unused_by
+from kosumi_support import checks
+from kosumi_support.errors import UserError
+from kosumi_support.files import PathLike
+from selfplay.game import contract
+from selfplay.game.interface import Game
+from selfplay.game.loading import game_files, spec_reader
+from selfplay.game.loading.game_files import BUILT_IN, GameFile
+
+log = logging.getLogger("kosumi")
+
+
+def name_of(game: PathLike) -> str:
+    """The name of the game that `--game` gives. That of a user's game is its file's."""
+    return Path(game).stem if _is_file(game) else os.fspath(game)
+
+
+def refuse_other_game(played: str, asked: PathLike | None) -> None:
+    """`played` is the name of an existing network's game."""
+    if asked is None or name_of(asked) == played:
+        return
+    rename = f"A game takes its name from its file. If you renamed that, call it {played}.py again."
+    way_out = "Leave out --game." if played in BUILT_IN else rename
+    raise UserError(
+        f"The network plays {played}, but --game asks for {name_of(asked)}. {way_out} "
+        f"To play {name_of(asked)}, give a model of that game, or train one in a new directory."
+    )
+
+
+def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
+    """The game that an existing network plays. A model never runs code that was not named."""
+    refuse_other_game(network.game, asked)
+    if asked is None or not _is_file(asked):
+        if network.game not in BUILT_IN:
+            raise UserError(
+                f"The network plays {network.game}, whose rules are in a file of your own. Kosumi "
+                f"runs only code that you name, so give it again: --game {network.game}.py"
+            )
+        return Game(network.spec)
+    stored, now = network.spec, _defined_game(asked, network.board_size)
+    if now.spec != stored:
+        fields = (field.name for field in dataclasses.fields(stored) if field.compare)
+        changed = [name for name in fields if getattr(now.spec, name) != getattr(stored, name)]
+        raise UserError(
+            f"{asked} no longer fits the network: the spec's {', '.join(changed)} changed. "
+            "Undo that edit, or start a new directory."
+        )
+    if now.spec.source_sha256 != stored.source_sha256:
+        log.warning("%s has been edited since the network was made. Its new rules hold.", asked)
+    game = Game(stored, now.file)
+    contract.check_quickly(game)
+    return game
+
+
+def on_board(model: Model, board_size: int | None, asked: PathLike | None = None) -> Model:
+    """The model for another size of its game's board, or as it is if none is given."""
+    network = model.network
+    if board_size is None or checks.checked("board_size", board_size, int) == network.board_size:
+        return model
+    from dual_net.inference import resizing  # It needs ONNX, which --help does not.
+
+    game_of(network, asked)  # A user's game has to be named, and to be the model's.
+    game = new_game(asked or network.game, board_size, network.features)
+    return resizing.resized(model, dataclasses.replace(network, **network_settings_for(game)))
+
+
+def new_game(
+    asked: PathLike, board_size: int | None = None, features: str = go_spec.KOSUMI_1
+) -> Game:
+    """A game for which there is no network yet. Without a size, it has its usual board."""
+    if asked == go_spec.NAME:
+        size = NetworkSettings().board_size if board_size is None else board_size
+        return Game(NetworkSettings(board_size=size, features=features).spec)
+    game = _defined_game(asked, board_size)
+    contract.check_quickly(game)
+    length = contract.usual_length(game)
+    return Game(dataclasses.replace(game.spec, game_length=length), game.file)
+
+
+def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None) -> Game:
+    """The game that a new directory is asked to play, or else that of its warm start."""
+    if inherited and "game" not in asked:
+        game_of(inherited)  # A user's game has to be named.
+    if inherited:
+        refuse_other_game(inherited.game, asked.get("game"))
+    name = asked.get("game", inherited.game if inherited else go_spec.NAME)
+    size, features = asked.get("board_size"), asked.get("features", go_spec.KOSUMI_1)
+    if inherited:
+        size, features = size or inherited.board_size, asked.get("features", inherited.features)
+    game = new_game(name, size, features)
+    refuse_unused(game, asked)
+    return game
+
+
+def network_settings_for(game: Game) -> dict[str, Any]:
+    """The settings by which a network says that it plays this game."""
+    settings = {"game": game.name, "board_size": game.spec.width}
+    return settings if game.name == go_spec.NAME else settings | {"game_spec": game.spec.to_json()}
+
+
+def refuse_unused(game: Game, asked: Mapping[str, Any]) -> None:
+    if unused := unused_by(game.spec).intersection(asked):
+        name = min(unused)
+        raise UserError(f"{game.name} has no use for the setting {name}. Leave out --{name}.")
+
+
+def refuse_other_than_go(game_name: str, what: str) -> None:
+    if game_name != go_spec.NAME:
+        raise UserError(f"{what} is for Go alone, and the game here is {game_name}.")
+
+
+def _is_file(game: PathLike) -> bool:
+    return os.fspath(game).lower().endswith(".py")
+
+
+def _defined_game(asked: PathLike, board_size: int | None) -> Game:
+    """The game as its file defines it, without running any of its functions."""
+    name = name_of(asked)
+    if not (_is_file(asked) or name in BUILT_IN):
+        raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
+    file = GameFile.read(asked) if _is_file(asked) else None
+    with game_files.naming_faults(file):
+        spec = spec_reader.spec_of(game_files.load(file or name), name, board_size)
+    return Game(dataclasses.replace(spec, source_sha256=file.sha256 if file else ""), file)

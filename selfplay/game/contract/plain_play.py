@@ -1,0 +1,66 @@
+"""A game as plain Python, whose faults come with the moves that lead to them."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from kosumi_support.errors import UserError
+from kosumi_support.progress import Progress
+from selfplay.game.contract import deadline
+from selfplay.game.interface import Game, State
+from selfplay.game.loading import game_files
+
+if TYPE_CHECKING:
+    from selfplay.game.loading.kernels import Kernels
+
+log = logging.getLogger("kosumi")
+
+Result = TypeVar("Result")
+
+MOST_MOVES_SHOWN = 200
+
+
+class _Uncompiled(Game):
+    @functools.cached_property
+    def kernels(self) -> "Kernels":
+        from selfplay.game.loading import kernels
+
+        return kernels.kernels_for(self.definition, self.start().dtype, compiled=False)
+
+
+class PlainPlay:
+    """Plays one game after another, and keeps the moves of the current one as they are written."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = _Uncompiled(game.spec, game.file) if game.file else game
+        self.written: list[str] = []
+        self._games, self._progress = 0, Progress()
+
+    def run(self, play_game: Callable[[], Result]) -> Result:
+        """Calls a function that plays one game. Any fault of the game's becomes a UserError."""
+        self.written, self._games = [], self._games + 1
+        try:
+            with game_files.naming_faults(self.game.file):
+                return deadline.run(play_game, self.game.file, self._show_progress)
+        except UserError as fault:
+            raise UserError(self.describe(str(fault), len(self.written))) from fault
+
+    def play(self, state: State, move: int) -> None:
+        self.written.append(self.game.write_move(state, move))
+        self.game.play(state, move)
+
+    def describe(self, fault: str, moves: int) -> str:
+        """A fault that shows after so many of the current game's moves."""
+        shown = " ".join(self.written[: min(moves, MOST_MOVES_SHOWN)])
+        more = " ..." if moves > MOST_MOVES_SHOWN else ""
+        where = f"The moves that lead there: {shown}{more}"
+        return (
+            f"{self.game.name} breaks a rule. {fault}\n"
+            f"{where if moves else 'That is in the first position.'}"
+        )
+
+    def _show_progress(self) -> None:
+        if self._progress.is_due():
+            place = self.game.name, self._games, len(self.written) + 1
+            log.info("Checking %s: game %d, move %d.", *place)

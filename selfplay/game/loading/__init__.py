@@ -1,0 +1,1 @@
+"""What `interface.py` stands on: loading a game's file, reading its spec, and compiling it."""

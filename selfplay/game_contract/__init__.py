@@ -1,9 +1,0 @@
-"""Holds a game to the contract of docs/games.md: before it is used, and when it fails in play.
-
-The checks run the game's functions as plain Python, where an error has a line number.
-"""
-
-from selfplay.game_contract.checking import check, check_quickly, random_game, usual_length
-from selfplay.game_contract.faults import explaining_faults
-
-__all__ = ["check", "check_quickly", "explaining_faults", "random_game", "usual_length"]

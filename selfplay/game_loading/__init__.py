@@ -1,1 +1,0 @@
-"""What `game.py` stands on: loading a game's file, reading its spec, and compiling it."""

@@ -1,0 +1,1 @@
+"""The text protocols by which Kosumi plays with other programs."""
