@@ -34,7 +34,7 @@ def emulated(seconds: Mapping[str, float], cores: int) -> dict[str, float]:
 def train_emulated(run: Path, cores: int, minutes: float, flags: dict) -> None:
     """As many games are under way as the larger machine would have."""
     adjust, elapsed = SparePlay.adjust, 0.0
-    reached = learner.Learner._reached
+    reached = learner.Learner._limits_reached
 
     def adjust_as_emulated(self: SparePlay, positions: int, samples: int, seconds: dict) -> None:
         nonlocal elapsed
@@ -46,7 +46,7 @@ def train_emulated(run: Path, cores: int, minutes: float, flags: dict) -> None:
         mock.patch.object(SparePlay, "adjust", adjust_as_emulated),
         mock.patch.object(
             learner.Learner,
-            "_reached",
+            "_limits_reached",
             lambda *call: ["minutes"] if elapsed > 60 * minutes else reached(*call),
         ),
     ):

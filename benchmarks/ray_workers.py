@@ -11,7 +11,7 @@ from pathlib import Path
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
-from selfplay.actors import game_writer, launch, selfplay_command
+from selfplay.actors import game_writer, launch, play_games
 from selfplay.actors.messages import Assignment
 from selfplay.game.interface import Game
 from selfplay.precompile import precompile
@@ -28,9 +28,7 @@ def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tup
 
     def gather(span: float) -> int:
         until = time.monotonic() + span
-        usage = selfplay_command.gather(
-            workers, writer, sys.maxsize, lambda: time.monotonic() > until
-        )
+        usage = play_games.gather(workers, writer, sys.maxsize, lambda: time.monotonic() > until)
         return usage.evaluations
 
     with (

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import command, score
+from rl_loop.commands.selfplay import DEFAULT_GAMES
 from rl_loop.run import metrics
-from selfplay.actors.selfplay_command import DEFAULT_GAMES
 
 
 def main() -> None:

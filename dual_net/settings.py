@@ -1,25 +1,29 @@
 """The settings of the network and of its training."""
 
 import functools
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from dual_net import go_spec
 from dual_net.spec import GameSpec
-from kosumi_support import checks, machine, schedules
+from kosumi_support import checks, machine
 from kosumi_support.errors import UserError
-from kosumi_support.setting_groups import Settings, setting
+from kosumi_support.settings import schedules
+from kosumi_support.settings.groups import Settings, setting
+from kosumi_support.settings.resolved import Resolved
 
 EXPORT_FORMATS = ("model", "saved_model", "frozen", "onnx")
 LOSS_SETTINGS = (
     *("policy_weight", "value_weight", "ownership_weight", "score_weight"),
     *("l2_strength", "outcome_share", "extra_loss"),
 )
-# A run's settings that are rules of its game. Models carry them for their players.
-RULE_SETTINGS = ("komi",)
-GO_SETTINGS = ("features", "komi", "komi_share", "area_count_samples")
+# Stored files name Go by a size and a set of planes alone, where any other game has its spec
+# spelled out. So this package has to know where Go's spec is, though it cannot import the games.
+GO, GO_SPEC = "go", "selfplay.games.go.spec:go_spec"
+GO_PLANE_SETS = ("kosumi1", "agz")
+GO_SETTINGS = ("features", "komi_share", "area_count_samples")
 BY_BOARD = "The default shown is for 9x9 Go, and is scaled for other boards."
 BLOCKS_RANGE, CHANNELS_RANGE = (1, 64), (4, 512)
 GROWTH_STAGES = "2x16,3x32,5x32,6x48,8x64,12x96,16x128"
@@ -47,15 +51,15 @@ class NetworkSettings(Settings):
         48, "The number of channels in the fully grown network.", CHANNELS_RANGE, everyday=True
     )
     features: str = setting(
-        go_spec.KOSUMI_1,
+        GO_PLANE_SETS[0],
         "The set of input planes for Go. The set agz is Minigo's.",
-        choices=list(go_spec.PLANES),
+        choices=GO_PLANE_SETS,
     )
     network: str | None = setting(
         None, "The function that builds a network of your own, as MODULE:FUNCTION."
     )
     game: str = setting(
-        go_spec.NAME,
+        GO,
         "The game to learn: go, connect_four, othello, hex, or the Python file of your own game.",
         everyday=True,
     )
@@ -66,9 +70,7 @@ class NetworkSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.game == go_spec.NAME:
-            checks.checked("board_size", self.board_size, int, go_spec.BOARD_SIZES)
-        if self.game_spec is not None and _parsed(self.game_spec).width != self.board_size:
+        if (self.game == GO or self.game_spec) and self.spec.width != self.board_size:
             raise UserError(
                 f"board_size is {self.board_size}, but the game is {self.spec.describe()}."
             )
@@ -77,17 +79,12 @@ class NetworkSettings(Settings):
     def spec(self) -> GameSpec:
         if self.game_spec is not None:
             return _parsed(self.game_spec)
-        if self.game != go_spec.NAME:
+        if self.game != GO:
             raise UserError(
                 f"dual_net knows no game's rules, and so cannot start a network for {self.game}. "
                 "Use rl_loop.bootstrap."
             )
-        return go_spec.go_spec(self.board_size, self.features)
-
-    @property
-    def input_shape(self) -> tuple[int, int, int]:
-        """Users' networks for the first release, which had no `spec`, may read this."""
-        return self.spec.input_shape
+        return _go_spec(self.board_size, self.features)
 
 
 def asks_for_one_size(values: Mapping[str, Any]) -> bool:
@@ -98,7 +95,7 @@ def asks_for_one_size(values: Mapping[str, Any]) -> bool:
 def unused_by(spec: GameSpec) -> set[str]:
     """The settings that mean nothing for this game."""
     is_used = {
-        **dict.fromkeys(GO_SETTINGS, spec.name == go_spec.NAME),
+        **dict.fromkeys(GO_SETTINGS, spec.name == GO),
         "score_weight": spec.has_score,
         "score_share": spec.has_score,
         "ownership_weight": spec.has_ownership,
@@ -109,6 +106,12 @@ def unused_by(spec: GameSpec) -> set[str]:
 def used_by(spec: GameSpec, values: Mapping[str, Any]) -> dict[str, Any]:
     unused = unused_by(spec)
     return {name: value for name, value in values.items() if name not in unused}
+
+
+@functools.cache
+def _go_spec(board_size: int, features: str) -> GameSpec:
+    spec: GameSpec = pkgutil.resolve_name(GO_SPEC)(board_size, features)
+    return spec
 
 
 @functools.cache
@@ -286,4 +289,16 @@ class ProcessSettings(Settings):
         return machine.fresh_seed() if self.seed is None else self.seed
 
 
-GROUPS = (NetworkSettings, TrainSettings, ProcessSettings)
+@dataclass(frozen=True)
+class EstimatorSettings(Resolved):
+    """Those that a working directory stores."""
+
+    network: NetworkSettings
+    training: TrainSettings
+
+
+@dataclass(frozen=True)
+class StepSettings(EstimatorSettings):
+    """Those of `bootstrap`, `train` and `validate`."""
+
+    process: ProcessSettings

@@ -2,6 +2,11 @@
 
 import signal
 
+DISK_ADVICE = (
+    "Make room on the disk, or make it writable, and run the same command again. "
+    "What was saved before is intact."
+)
+
 
 class UserError(ValueError):
     """A mistake in what was asked for. The message names the cause and the way out."""

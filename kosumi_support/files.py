@@ -1,10 +1,11 @@
 """The files that a user names, local or at a URL: finding, reading and safely writing them."""
 
 import atexit
-import codecs
 import contextlib
 import functools
 import glob
+import io
+import json
 import os
 import re
 import secrets
@@ -146,12 +147,10 @@ def read_bytes(path: AnyPath, limit: int) -> bytes:
 def read_text(path: AnyPath, limit: int) -> str:
     """A text file as editors save it: UTF-8 or UTF-16, with any line ending."""
     data = read_bytes(path, limit)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def cache_home() -> Path:

@@ -24,18 +24,18 @@ from kosumi_support import files
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
-def cached_kernel(function: Callable[..., Any], edition: str, **options: Any) -> Any:
+def cached_kernel(function: Callable[..., Any], source_digest: str, **options: Any) -> Any:
     """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
     compiled = numba.njit(function, nogil=True, **OPTIONS, **options)
-    compiled._cache = KernelCache(function, edition)
+    compiled._cache = KernelCache(function, source_digest)
     return compiled
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """The cache of one function. `edition` must change with any source that the function uses."""
+    """The cache of one function. `source_digest` covers all the source that it uses."""
 
-    def __init__(self, function: Callable[..., Any], edition: str) -> None:
-        self._function, self._edition = function, edition
+    def __init__(self, function: Callable[..., Any], source_digest: str) -> None:
+        self._function, self._source_digest = function, source_digest
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -58,7 +58,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         place = function.__module__, function.__qualname__, function.__code__.co_firstlineno
         key = place, signature, codegen.magic_tuple(), numba.__version__, sys.version
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
-        name = Path(self._edition, f"{function.__name__}-{digest}.kernel")
+        name = Path(self._source_digest, f"{function.__name__}-{digest}.kernel")
         yield Path(os.environ.get("NUMBA_CACHE_DIR") or files.cache_home(), "kosumi", name)
         if spare := _spare_directory():
             yield spare / name

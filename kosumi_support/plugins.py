@@ -9,7 +9,7 @@ import functools
 import importlib
 import secrets
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -22,12 +22,8 @@ class MissingPlugin(UserError):
     pass
 
 
-def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The flags with each function replaced by a name that `call` knows."""
-    return {flag: _name_of(value) if callable(value) else value for flag, value in flags.items()}
-
-
-def _name_of(function: Callable[..., Any]) -> str:
+def name_of(function: Callable[..., Any]) -> str:
+    """A name for the function that `call` knows."""
     module, own_name = function.__module__, getattr(function, "__qualname__", None)
     name = f"{module}:{own_name or type(function).__name__}"
     if getattr(sys.modules.get(module), own_name or "", None) is not function:

@@ -69,7 +69,7 @@ def new_session(graph: Any, threads: int = 1, on_gpu: bool = False) -> Any:
 
 
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors(way_out: str = "") -> Iterator[None]:
     """Reports a full disk or a malformed record in a line, in place of TensorFlow's stack."""
     try:
         yield
@@ -81,4 +81,4 @@ def plain_errors() -> Iterator[None]:
             raise RunError(
                 "TensorFlow ran out of memory. Run the command again with a lower --batch_size."
             ) from error
-        raise RunError(f"TensorFlow failed: {cause}") from error
+        raise RunError(f"TensorFlow failed: {cause}. {way_out}".strip()) from error

@@ -5,56 +5,41 @@ from typing import TYPE_CHECKING
 from kosumi_support import lazy
 
 if TYPE_CHECKING:
-    from rl_loop.experiments.command import experiment
-    from rl_loop.inspection import inspect
-    from rl_loop.ratings.rate import rate
-    from rl_loop.reports.page import report
-    from rl_loop.start_loop import loop
-    from rl_loop.step_commands import bootstrap, export, train, validate
-    from rl_loop.trust_command import trust
-    from rl_loop.web.server import play
-    from selfplay import convert, evaluate, selfplay
-    from selfplay.check_game_command import check_game
-    from selfplay.protocols.gtp.server import gtp
+    from rl_loop.commands.bootstrap import bootstrap
+    from rl_loop.commands.check_game import check_game
+    from rl_loop.commands.convert import convert
+    from rl_loop.commands.evaluate import evaluate
+    from rl_loop.commands.experiment import experiment
+    from rl_loop.commands.export import export
+    from rl_loop.commands.gtp import gtp
+    from rl_loop.commands.inspect import inspect
+    from rl_loop.commands.loop import loop
+    from rl_loop.commands.play import play
+    from rl_loop.commands.rate import rate
+    from rl_loop.commands.report import report
+    from rl_loop.commands.selfplay import selfplay
+    from rl_loop.commands.train import train
+    from rl_loop.commands.trust import trust
+    from rl_loop.commands.validate import validate
 
-__all__ = [
-    "bootstrap",
-    "check_game",
-    "convert",
-    "evaluate",
-    "experiment",
-    "export",
-    "gtp",
-    "inspect",
+# The commands, in the order in which --help lists them.
+__all__ = [  # noqa: RUF022
     "loop",
-    "play",
-    "rate",
-    "report",
+    "bootstrap",
     "selfplay",
     "train",
-    "trust",
     "validate",
+    "export",
+    "evaluate",
+    "rate",
+    "experiment",
+    "gtp",
+    "play",
+    "report",
+    "convert",
+    "check_game",
+    "inspect",
+    "trust",
 ]
 
-# The module of each command's function, in the order in which --help lists the commands.
-# Its signature and docstring declare the command: see `rl_loop.cli.flags_from_signatures`.
-COMMANDS = {
-    "loop": "rl_loop.start_loop",
-    "bootstrap": "rl_loop.step_commands",
-    "selfplay": "selfplay.actors.selfplay_command",
-    "train": "rl_loop.step_commands",
-    "validate": "rl_loop.step_commands",
-    "export": "rl_loop.step_commands",
-    "evaluate": "selfplay.matches.evaluate",
-    "rate": "rl_loop.ratings.rate",
-    "experiment": "rl_loop.experiments.command",
-    "gtp": "selfplay.protocols.gtp.server",
-    "play": "rl_loop.web.server",
-    "report": "rl_loop.reports.page",
-    "convert": "selfplay.conversion.convert",
-    "check_game": "selfplay.check_game_command",
-    "inspect": "rl_loop.inspection",
-    "trust": "rl_loop.trust_command",
-}
-
-__getattr__ = lazy.attributes(__name__, COMMANDS)
+__getattr__ = lazy.attributes(__name__, {name: f"rl_loop.commands.{name}" for name in __all__})

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from math import inf
 
-from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from kosumi_support.setting_groups import Settings, setting
+from dual_net.rules import RuleSettings
+from dual_net.settings import EstimatorSettings, ProcessSettings
+from kosumi_support.settings.groups import Settings, setting
+from kosumi_support.settings.resolved import Resolved
 from selfplay.actors.game_writer import DEFAULT_HOLDOUT
 from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings, paired
 
-DEFAULT_PORT = 8919
 # How a run goes on that was stored before these settings existed.
 SETTINGS_OF_OLDER_RUNS = {"spare_play": "none"}
 
@@ -54,14 +55,15 @@ class LoopSettings(Settings):
         return first_step + max(self.generation_steps, int(self.generation_growth * first_step))
 
 
-GROUPS = (
-    NetworkSettings,
-    LoopSettings,
-    PlaySettings,
-    TrainSettings,
-    WorkerSettings,
-    ProcessSettings,
-)
+@dataclass(frozen=True)
+class RunSettings(EstimatorSettings):
+    """All that a run stores. `kosumi_support/settings/resolved.py` says how each gets its value."""
+
+    loop: LoopSettings
+    play: PlaySettings
+    rules: RuleSettings
+    workers: WorkerSettings
+    process: ProcessSettings
 
 
 @dataclass(frozen=True)
@@ -77,4 +79,9 @@ class RateSettings(MatchSettings):
     )
 
 
-RATE_GROUPS = (RateSettings, WorkerSettings, ProcessSettings)
+@dataclass(frozen=True)
+class RatingSettings(Resolved):
+    match: RateSettings
+    rules: RuleSettings
+    workers: WorkerSettings
+    process: ProcessSettings

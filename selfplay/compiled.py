@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-import dual_net.go_spec
 from kosumi_support.kernel_cache import cached_kernel
 from kosumi_support.types import Array
 
@@ -18,18 +17,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 DEFINES_KERNEL = re.compile(rb"^ *@(kernel|inlined|macro|game_kernel)$", re.MULTILINE)
 
 
-def _edition() -> str:
+def _source_digest() -> str:
     """A digest of every source that kernels are made of."""
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(dual_net.go_spec.__file__)]
     digest = hashlib.sha256()
-    for source in sources:
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         text = source.read_bytes()
-        if DEFINES_KERNEL.search(text) or source == sources[-1]:
+        if DEFINES_KERNEL.search(text) or source.name == "spec.py":  # It has constants.
             digest.update(text)
     return digest.hexdigest()[:16]
 
 
-EDITION = _edition()
+SOURCE_DIGEST = _source_digest()
 
 
 def kernel(function: Function, variant: str = "", **options: Any) -> Function:
@@ -39,7 +37,7 @@ def kernel(function: Function, variant: str = "", **options: Any) -> Function:
     """
     if variant:
         function.__qualname__ += f"_{variant}"
-    return cast(Function, cached_kernel(function, EDITION, **options))
+    return cast(Function, cached_kernel(function, SOURCE_DIGEST, **options))
 
 
 def inlined(function: Function) -> Function:

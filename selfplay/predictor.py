@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
+from dual_net.rules import RuleSettings
 from kosumi_support import checks, files
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
@@ -14,7 +14,7 @@ from selfplay.game import choice, contract
 from selfplay.game.interface import State
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
-from selfplay.settings import READOUTS, RuleSettings, SearchSettings
+from selfplay.settings import READOUTS, SearchSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Predictor:
         board_size: int | None = None,
     ) -> None:
         loaded = choice.on_board(load_model(model), board_size, game)
-        self._evaluator = Evaluator(loaded, int8=False)
-        self._game = choice.game_of(self._evaluator.model.network, game)
+        self._game = choice.with_rules(choice.game_of(loaded.network, game), loaded.rules, {})
+        self._evaluator = self._game.evaluator(loaded, int8=False)
 
     def predict(
         self,
@@ -56,11 +56,8 @@ class Predictor:
 
         The komi is the model's own unless one is given. With `readouts`, it searches first.
         """
-        game, asked = self._game, {} if komi is None else {"komi": komi}
-        choice.refuse_unused(game, asked)
-        state = game.start(
-            game.rules_in(RuleSettings.pick({**self._evaluator.model.rules, **asked}))
-        )
+        game = self._game
+        state = choice.with_rules(game, game.rules, RuleSettings(komi=komi).by_name()).start()
         played: list[int] = []
         with contract.explaining_faults(game, lambda: [played]):
             for number, text in enumerate(moves.split() if isinstance(moves, str) else moves, 1):

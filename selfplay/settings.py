@@ -1,23 +1,19 @@
 """The settings of self-play and of matches."""
 
 import itertools
-import logging
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, Self
+from typing import Self
 
-from dual_net.go_spec import USUAL_KOMI
+from dual_net.rules import RuleSettings
 from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
-from kosumi_support import schedules
 from kosumi_support.checks import checked
 from kosumi_support.errors import UserError
-from kosumi_support.setting_groups import Settings, setting
+from kosumi_support.settings import schedules
+from kosumi_support.settings.groups import Settings, setting
+from kosumi_support.settings.resolved import Resolved
 
-log = logging.getLogger("kosumi")
-
-MAX_KOMI = 63.5  # The most that the komi plane can hold.
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
@@ -34,38 +30,6 @@ def paired(games: int, within: tuple[int, int] = GAMES, name: str = "games") -> 
     if checked(name, games, int, within) % 2:
         raise UserError(f"Games come in pairs, one with each colour. Ask for --{name} {games + 1}.")
     return games
-
-
-@dataclass(frozen=True)
-class RuleSettings(Settings):
-    """The one rule that can be chosen."""
-
-    komi: float = setting(
-        USUAL_KOMI,
-        "In Go, the points that are added to White's area. A model that comes from a run brings "
-        "that run's komi as the default.",
-        (-MAX_KOMI, MAX_KOMI),
-        everyday=True,
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.komi % 0.5:
-            raise UserError(f"komi must be a multiple of 0.5, not {self.komi}.")
-
-
-def usual_rules(rules_by_player: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """The rules that hold unless a flag says otherwise: those of the first player that has any."""
-    known = {player: dict(rules) for player, rules in rules_by_player.items() if rules}
-    first = next(iter(known), None)
-    if first is None:
-        return {}
-    if any(rules != known[first] for rules in known.values()):
-        log.warning(
-            "The players differ in their komi. That of %s holds, which is %g; --komi sets another.",
-            *(first, known[first]["komi"]),
-        )
-    return known[first]
 
 
 @dataclass(frozen=True)
@@ -120,7 +84,7 @@ class SearchSettings(Settings):
 
 
 @dataclass(frozen=True)
-class PlaySettings(SearchSettings, RuleSettings):
+class PlaySettings(SearchSettings):
     """How self-play searches, and what it records."""
 
     policy_temperature: float = setting(1.0, TEMPERATURE_DOC, (0.1, 100))
@@ -225,7 +189,7 @@ class PlaySettings(SearchSettings, RuleSettings):
 
 
 @dataclass(frozen=True)
-class MatchSettings(RuleSettings):
+class MatchSettings(Settings):
     """How players meet."""
 
     readouts: int = setting(
@@ -260,4 +224,24 @@ class EngineSettings(SearchSettings):
     )
 
 
-ENGINE_GROUPS = (EngineSettings, ProcessSettings)
+@dataclass(frozen=True)
+class SelfplaySettings(Resolved):
+    play: PlaySettings
+    rules: RuleSettings
+    workers: WorkerSettings
+    process: ProcessSettings
+
+
+@dataclass(frozen=True)
+class EvaluateSettings(Resolved):
+    match: MatchSettings
+    rules: RuleSettings
+    search: SearchSettings
+    workers: WorkerSettings
+    process: ProcessSettings
+
+
+@dataclass(frozen=True)
+class GtpSettings(Resolved):
+    engine: EngineSettings
+    process: ProcessSettings

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rl_loop.cli import flags_from_signatures, parser
 from selfplay.games.go import rules
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 MAIN = [sys.executable, str(ROOT / "main.py")]
-TRAINING_MAIN = [sys.executable, "-P", str(ROOT / "tests/unoptimized.py")]
 TINY = {"board_size": 5, "blocks": 2, "channels": 8, "batch_size": 32}
 QUICK_LOOP = TINY | {
     "blocks": 1,
@@ -40,6 +40,11 @@ needs_isolation = pytest.mark.skipif(
 
 def flags(settings):
     return [f"--{name}={value}" for name, value in settings.items()]
+
+
+def parsed(words):
+    """The arguments and the flags of a command line."""
+    return parser.parse(flags_from_signatures.find(words[0]), words[1:], "kosumi")
 
 
 def commands_in(page):

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from dual_net.data import record_files, records, schema
 from dual_net.data.schema import Rows
-from dual_net.settings import NetworkSettings, TrainSettings
+from dual_net.settings import EstimatorSettings
 from dual_net.spec import GameSpec
 from kosumi_support import files
 from kosumi_support.errors import UserError
@@ -122,7 +122,8 @@ def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]],
     paths = record_files.find(tf_records)
 
     def input_fn(mode: str, params: Mapping[str, Any]) -> Dataset:
-        spec, batch_size = NetworkSettings.pick(params).spec, TrainSettings.pick(params).batch_size
+        settings = EstimatorSettings.of(params)
+        spec, batch_size = settings.network.spec, settings.training.batch_size
         training = mode == tf.estimator.ModeKeys.TRAIN
         usable = [f.path for f in record_files.intact(paths, spec) if not (training and f.holdout)]
         if not usable:

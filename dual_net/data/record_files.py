@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from dual_net import go_spec
 from dual_net.data import schema, tfrecord_reader
 from dual_net.data.tfrecord_reader import DamagedFile
+from dual_net.settings import GO, GO_PLANE_SETS
 from dual_net.spec import GameSpec
 from kosumi_support import checks, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
 from kosumi_support.tf import tf
+
+MINIGO_PLANE_SET, MINIGO_PLANES = "agz", 17  # Minigo's records do not name their planes.
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Positions(NamedTuple):
     @property
     def game(self) -> str:
         """A game other than Go gives its planes its own name."""
-        return go_spec.NAME if self.plane_set in go_spec.PLANES else self.plane_set
+        return GO if self.plane_set in GO_PLANE_SETS else self.plane_set
 
     def describe(self) -> str:
         height, width, planes = self.input_shape
@@ -80,8 +82,8 @@ def positions_in(example: Mapping[str, list[Any]]) -> Positions | None:
         if not fits_go:
             return None
         shape = size, size, len(x) // size**2
-    has_minigos_shape = shape[2] == go_spec.PLANES[go_spec.AGZ] and moves == shape[0] ** 2 + 1
-    return Positions(shape, moves, plane_set or (go_spec.AGZ if has_minigos_shape else ""))
+    has_minigos_shape = shape[2] == MINIGO_PLANES and moves == shape[0] ** 2 + 1
+    return Positions(shape, moves, plane_set or (MINIGO_PLANE_SET if has_minigos_shape else ""))
 
 
 def _stated_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
@@ -133,7 +135,7 @@ def _check_fit(path: AnyPath, found: Positions | None, spec: GameSpec) -> None:
         )
     height, width, planes = found.input_shape
     flags = f"--board_size {width}"
-    if found.game == go_spec.NAME:
+    if found.game == GO:
         flags += f" --features {found.plane_set}"
     raise UserError(
         f"{path} holds {width}x{height} positions with {found.plane_set or planes} planes, but the "

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from dual_net import go_spec
 from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT, Rows, shapes_of
 from dual_net.data.wire_format import bytes_field, varint
+from dual_net.settings import GO
 from dual_net.spec import GameSpec
 
 # The numbers of the fields in TensorFlow's example.proto and feature.proto.
@@ -56,7 +56,7 @@ def _shared_features(spec: GameSpec, holdout: bool) -> bytes:
         feature("feature_set", spec.plane_set.encode()),
         feature("holdout", int(holdout)),
     ]
-    if spec.name != go_spec.NAME:  # Go's shapes follow from the lengths, as in Minigo's records.
+    if spec.name != GO:  # Go's shapes follow from the lengths, as in Minigo's records.
         shapes = shapes_of(spec).items()
         layout = {name: [COLUMNS[name].stored_type, shape] for name, shape in shapes if shape}
         features.append(feature(LAYOUT, json.dumps(layout).encode()))

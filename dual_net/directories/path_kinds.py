@@ -117,13 +117,17 @@ def is_working_dir(path: AnyPath) -> bool:
 def run_around(directory: AnyPath) -> AnyPath | None:
     """The run that `directory` is the working directory or the folder of models of, if any.
 
-    The metrics tell a run from a folder in which a user keeps a settings.toml of their own.
+    A user may keep a settings.toml of their own beside a working directory. Such a folder has no
+    metrics, and its working directory has settings of its own.
     """
     directory = directory.resolve()
-    has_its_name = directory.name in (WORK_DIR, MODELS_DIR)
-    marks = (directory.parent / name for name in (RUN_SETTINGS, RUN_METRICS))
-    is_in_run = has_its_name and all(map(file_system.is_file, marks))
-    return directory.parent if is_in_run else None
+    around, work = directory.parent, directory.parent / WORK_DIR
+    if directory.name not in (WORK_DIR, MODELS_DIR):
+        return None
+    is_loops = file_system.is_file(around / RUN_METRICS) or (
+        is_run(around) and checkpoints_in(work) and not file_system.exists(work / WORK_SETTINGS)
+    )
+    return around if is_loops else None
 
 
 class PlayedFile(NamedTuple):

@@ -1,39 +1,41 @@
-"""The Estimator's working directory, which remembers its network and its training settings.
+"""The Estimator's working directory, with the settings of its network and its training.
 
-In a run, the training settings have their home in the run's settings.toml, so that `train` and
-`loop` see the same ones. The working directory keeps a copy, and so stands alone if it is moved.
+They are in its estimator.toml or, if it belongs to a run, in the run's settings.toml.
 """
 
-import logging
+import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
-from dual_net.directories import path_kinds, stored_settings
-from dual_net.settings import RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
-from kosumi_support import files, setting_groups
+from dual_net.directories import path_kinds
+from dual_net.rules import Rules, RuleSettings
+from dual_net.settings import EstimatorSettings, NetworkSettings, TrainSettings, unused_by, used_by
+from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.settings import groups, stored
 
-log = logging.getLogger("kosumi")
-
-STORED = (NetworkSettings, TrainSettings)
 WAY_OUT = (
-    "Put it back from a copy. Without one, bootstrap a new directory with the flags that this "
-    f"one was given, and copy that directory's {path_kinds.WORK_SETTINGS} here."
+    "Put it back from a copy. If the directory came out of a run, copy that run's "
+    f"{path_kinds.RUN_SETTINGS} in its place. Or bootstrap a new directory with the flags that "
+    f"this one was given, and copy that directory's {path_kinds.WORK_SETTINGS} here."
+)
+RUN_WAY_OUT = (
+    "Put it back from a copy. Without one, start a new run with the flags that this one was given, "
+    f"and copy that run's {path_kinds.RUN_SETTINGS} here."
 )
 
 
 @dataclass(frozen=True)
 class WorkingDir:
     path: AnyPath
-    network: NetworkSettings
-    training: TrainSettings
-    rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, for its models.
+    settings: EstimatorSettings
+    settings_file: AnyPath
 
     @classmethod
-    def open(cls, working_dir: files.PathLike, values: Mapping[str, Any] | None = None) -> Self:
-        """A bootstrapped directory, or that of a run, with `values` over its stored settings."""
+    def open(cls, working_dir: files.PathLike, given: Mapping[str, Any] | None = None) -> Self:
+        """A bootstrapped directory, or that of a run, with `given` over its stored settings."""
         path = files.path_of(working_dir)
         if path_kinds.is_working_dir(path / path_kinds.WORK_DIR):
             path /= path_kinds.WORK_DIR
@@ -41,17 +43,34 @@ class WorkingDir:
             raise UserError(
                 f"{path} is not a working directory. Make one with: bootstrap {path} MODEL_PATH"
             )
-        of_run = stored_settings.of_run_around(path)
-        settings = setting_groups.layered(STORED, _stored(path, of_run), values or {}, path)
-        rules = {name: of_run[name] for name in RULE_SETTINGS if name in of_run}
-        return cls(path, NetworkSettings.pick(settings), TrainSettings.pick(settings), rules)
+        if run := path_kinds.run_around(path):
+            file, before = run / path_kinds.RUN_SETTINGS, settings_of_run(EstimatorSettings, run)
+        else:
+            file = path / path_kinds.WORK_SETTINGS
+            before = stored.read(EstimatorSettings, file, WAY_OUT)
+            if before.derived.keys() <= set(before.names()):  # Otherwise it is a run's, copied.
+                groups.refuse_unknown(before.given, before.names(), f" in {file}")
+        settings = before.with_given(given or {}, path)
+        settings.log_changes_since(before)
+        return cls(path, settings, file)
 
-    def store(self) -> None:
-        of_run = stored_settings.of_run_around(self.path)
-        if of_run and TrainSettings.pick(of_run) != self.training:
-            changed = used_by(self.network.spec, of_run | vars(self.training))
-            stored_settings.write(_run_settings(self.path), changed)
-        stored_settings.write(self.path / path_kinds.WORK_SETTINGS, self.params)
+    def store_settings(self) -> None:
+        has_changed = stored.write(self.settings, self.settings_file, unused_by(self.network.spec))
+        if has_changed and self.settings_file.name == path_kinds.RUN_SETTINGS:
+            file_system.remove(self.path / path_kinds.WORK_SETTINGS)  # Format 1 kept a copy there.
+
+    @property
+    def network(self) -> NetworkSettings:
+        return self.settings.network
+
+    @property
+    def training(self) -> TrainSettings:
+        return self.settings.training
+
+    @property
+    def rules(self) -> Rules:
+        """Those of its run, for its models."""
+        return RuleSettings.pick({**self.settings.derived, **self.settings.given}).by_name()
 
     @property
     def params(self) -> dict[str, Any]:
@@ -59,22 +78,11 @@ class WorkingDir:
         return used_by(self.network.spec, self.network.as_dict() | self.training.as_dict())
 
 
-def _run_settings(work: AnyPath) -> AnyPath:
-    return work.resolve().parent / path_kinds.RUN_SETTINGS
-
-
-def _stored(path: AnyPath, of_run: Mapping[str, Any]) -> dict[str, Any]:
-    own_file = path / path_kinds.WORK_SETTINGS
-    run_values = setting_groups.checked_table(of_run, STORED, _run_settings(path))
-    try:
-        stored_settings.read(own_file, "The run's settings take its place." if of_run else WAY_OUT)
-    except stored_settings.DamagedSettings as damage:
-        if not of_run:
-            raise
-        log.warning("%s", damage)
-        return run_values
-    own_values = setting_groups.read(own_file, STORED)
-    if not of_run:
-        return own_values
-    # The network is the one that the checkpoints have, whatever the run's file was edited to say.
-    return NetworkSettings.pick(own_values).as_dict() | TrainSettings.pick(run_values).as_dict()
+def settings_of_run(
+    kind: type[stored.Kind], run: AnyPath, game_defaults: Mapping[str, Any] | None = None
+) -> stored.Kind:
+    """In format 1, the working directory had a copy, which tells whether the network was edited."""
+    copy, usual = run / path_kinds.WORK_DIR / path_kinds.WORK_SETTINGS, dict(game_defaults or {})
+    with contextlib.suppress(UserError):
+        usual |= stored.read(EstimatorSettings, copy, way_out="").network.as_dict()
+    return stored.read(kind, run / path_kinds.RUN_SETTINGS, RUN_WAY_OUT, usual)

@@ -44,7 +44,7 @@ class Evaluator:
     @functools.cached_property
     def session(self) -> Any:
         """ONNX Runtime's, for the outputs that the search needs."""
-        graph = _playing_graph(self.model)
+        graph = self.model.graph
         if self._is_streamlined:
             from dual_net.inference.streamlining import streamlined
 
@@ -62,7 +62,7 @@ class Evaluator:
 
     @functools.cached_property
     def _whole_session(self) -> Any:
-        return self._open(_playing_graph(self.model)) if self._is_streamlined else self.session
+        return self._open(self.model.graph) if self._is_streamlined else self.session
 
     def _check_sizes(self) -> None:
         """The answers go to compiled code, which trusts the sizes that the model declares."""
@@ -109,7 +109,7 @@ def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Arra
     from dual_net.trunk.playing import exported, player
 
     network, ranges = model.network, model.int8_ranges or {}
-    if network.network or model.is_minigo or model.counts_area:
+    if network.network or model.is_minigo:
         return None
     if in_int8 and network.channels > player.MOST_CHANNELS:
         return None
@@ -120,14 +120,6 @@ def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Arra
     if in_int8 and integers.IS_AVAILABLE and ranges.keys() >= set(rounded):
         return player.Player(weights, network.spec, [ranges[name] for name in rounded])
     return player.Player(weights, network.spec, None)
-
-
-def _playing_graph(model: Model) -> bytes:
-    if not model.counts_area:
-        return model.graph
-    from dual_net.inference.area_count import with_count
-
-    return with_count(model)
 
 
 def _outputs_of(session: Any) -> list[str]:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dual_net.directories import path_kinds, stored_settings
+from dual_net.directories import path_kinds
 from dual_net.directories.path_kinds import file_of
-from dual_net.settings import LOSS_SETTINGS, RULE_SETTINGS, NetworkSettings, TrainSettings, used_by
+from dual_net.directories.working_dir import WorkingDir
+from dual_net.rules import Rules, RuleSettings, as_settings
+from dual_net.settings import NetworkSettings, TrainSettings, used_by
 from kosumi_support import checks, file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
@@ -38,10 +40,10 @@ class Model:
     samples: int = 0
     int8_ranges: dict[str, tuple[float, float]] | None = field(default=None, repr=False)
     rejected: bool = False  # It lost its gating match, and so does not play for its run.
-    rules: Mapping[str, Any] = field(default_factory=dict)  # Those of its run, such as the komi.
+    rules: Rules = field(default_factory=dict)  # Those of its run, such as the komi.
     loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
     inherited_samples: int = 0  # What the source of its run's warm start had been trained on.
-    counts_area: bool = False  # Its value and score come from its ownership: see `area_count`.
+    counts_area: bool = False  # Its own value and score do not suit its board yet.
 
     @property
     def all_samples(self) -> int:
@@ -119,7 +121,7 @@ def newest_playing(directory: AnyPath) -> Model | None:
 def read(prefix: AnyPath) -> Model:
     header_path = file_of(prefix, ".json")
     try:
-        header = json.loads(files.read_text(header_path, MAX_HEADER_BYTES))
+        header = json.loads(files.read_bytes(header_path, MAX_HEADER_BYTES))
         version = checks.checked("format_version", header["format_version"], int)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise DamagedModel(
@@ -127,7 +129,7 @@ def read(prefix: AnyPath) -> Model:
         ) from None
     checks.check_version(version, FORMAT_VERSION, header_path)
     if "rules" not in header:  # The first release left these to the settings of the model's run.
-        header |= _rules_and_loss(stored_settings.of_run_around(prefix.parent))
+        header |= _rules_and_loss_of_run(prefix.parent)
     try:
         loss = header["loss"]
         model = Model(
@@ -138,7 +140,7 @@ def read(prefix: AnyPath) -> Model:
             checks.checked("samples", header["samples"], int, (0, 2**63)),
             _ranges(header["int8_ranges"]),
             checks.checked("rejected", header["rejected"], bool),
-            {name: checks.checked(name, rule, float) for name, rule in header["rules"].items()},
+            RuleSettings(**as_settings(header["rules"])).by_name(),
             {name: getattr(TrainSettings.pick(loss), name) for name in loss},
             checks.checked(
                 "inherited_samples", header.get("inherited_samples", 0), int, (0, 2**63)
@@ -152,11 +154,14 @@ def read(prefix: AnyPath) -> Model:
     return model
 
 
-def _rules_and_loss(run_settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        part: {name: run_settings[name] for name in names if name in run_settings}
-        for part, names in (("rules", RULE_SETTINGS), ("loss", LOSS_SETTINGS))
-    }
+def _rules_and_loss_of_run(models: AnyPath) -> dict[str, Any]:
+    if run := path_kinds.run_around(models):
+        try:
+            work = WorkingDir.open(run)
+            return {"rules": work.rules, "loss": work.training.loss_settings()}
+        except UserError as damage:
+            log.warning("%s", damage)
+    return {"rules": {}, "loss": {}}
 
 
 def _ranges(stored: Any) -> dict[str, tuple[float, float]] | None:

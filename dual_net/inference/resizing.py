@@ -10,7 +10,6 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from dual_net.inference import area_count
 from dual_net.inference.model import Model
 from dual_net.settings import NetworkSettings
 from kosumi_support.errors import UserError
@@ -37,12 +36,8 @@ def resized(model: Model, network: NetworkSettings) -> Model:
         dimensions = tensor.type.tensor_type.shape.dim[1:]
         for dimension, size in zip(dimensions, sizes.get(tensor.name, []), strict=True):
             dimension.dim_value = size
-    return dataclasses.replace(
-        model,
-        network=network,
-        graph=proto.SerializeToString(),
-        counts_area=area_count.can_count(model),
-    )
+    graph = proto.SerializeToString()
+    return dataclasses.replace(model, network=network, graph=graph, counts_area=True)
 
 
 def _refuse_fixed_size(model: Model, network: NetworkSettings) -> None:

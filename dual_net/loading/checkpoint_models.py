@@ -15,7 +15,7 @@ from dual_net import VERSION
 from dual_net.directories import named_code, path_kinds
 from dual_net.directories.path_kinds import file_of
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.inference import area_count, model
+from dual_net.inference import model
 from dual_net.inference.model import Model
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
@@ -39,14 +39,14 @@ def load(directory: AnyPath, checkpoint_name: str | None) -> Model:
     for prefix in wanted:
         with contextlib.suppress(UserError):  # It is not cached yet, or its copy is damaged.
             cached = model.read(_cached_prefix(work, prefix))
-            current = dataclasses.replace(
+            return dataclasses.replace(
                 cached,
                 path=prefix,
                 rules=work.rules,
                 loss=work.training.loss_settings(),
                 inherited_samples=work.training.inherited_samples,
+                counts_area=cached.samples < work.training.area_count_samples,
             )
-            return area_count.counting_until(work.training.area_count_samples, current)
     return _export(work, checkpoint_name)
 
 

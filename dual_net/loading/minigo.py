@@ -6,9 +6,9 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from dual_net import go_spec, inference_graph
+from dual_net import inference_graph
 from dual_net.inference.model import MAX_GRAPH_BYTES, Model
-from dual_net.settings import NetworkSettings
+from dual_net.settings import GO_PLANE_SETS, NetworkSettings
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
@@ -16,7 +16,7 @@ from kosumi_support.tf import tf1
 
 MAGIC = b"<minigo>"
 HEADER = struct.Struct("<8sQQQ")  # The magic, the version, the file's size, the metadata's size.
-REQUIRED_METADATA = {"engine": "tf", "input_features": go_spec.AGZ, "input_layout": "nhwc"}
+REQUIRED_METADATA = {"engine": "tf", "input_features": "agz", "input_layout": "nhwc"}
 OUTPUTS = ("policy_output", "value_output")
 # A frozen model does not say how long it trained. It is taken to be past every schedule.
 SAMPLES = 10**9
@@ -62,7 +62,7 @@ def _unwrap(data: bytes, path: AnyPath) -> bytes:
 def _network(placeholder: Any, path: AnyPath) -> NetworkSettings:
     """The board size and planes. The architecture is unknown, and playing does not need it."""
     shape = [dimension.size for dimension in placeholder.attr["shape"].shape.dim][1:]
-    for name, planes in go_spec.PLANES.items():
-        if shape and shape == [shape[0], shape[0], planes]:
+    for name in GO_PLANE_SETS if len(shape) == 3 else ():
+        if shape == [shape[0], shape[0], NetworkSettings(features=name).spec.planes]:
             return NetworkSettings(board_size=shape[0], features=name)
     raise UserError(f"{path} takes planes of shape {shape}; Minigo's agz planes are [N, N, 17].")

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,16 @@ from dual_net.data import input_fn
 from dual_net.directories import named_code, path_kinds
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import (
-    GROUPS,
-    NetworkSettings,
-    ProcessSettings,
-    TrainSettings,
+    EstimatorSettings,
+    StepSettings,
 )
 from dual_net.steps import export, stored_weights
-from dual_net.steps.new_network import initial_settings
+from dual_net.steps.new_network import derive_settings
+from dual_net.steps.stored_weights import StoredWeights
 from dual_net.steps.validator import check_plugins
 from dual_net.training import checkpoints
 from dual_net.training.training_loop import run_training
-from kosumi_support import file_system, files, setting_groups
+from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
 
@@ -39,40 +39,58 @@ def bootstrap(
 
     Either may be None. The result names the model, or else the checkpoint.
     """
-    values = setting_groups.chosen(GROUPS, settings, flags)
+    asked = StepSettings.from_user(settings, flags)
+    source = None if warm_start_from is None else stored_weights.read(warm_start_from)
+    return write_new_network(working_dir, model_save_path, asked, source)
+
+
+def write_new_network(
+    working_dir: files.PathLike | None,
+    model_save_path: files.PathLike | None,
+    asked: StepSettings,
+    source: StoredWeights | None,
+) -> export.ExportResult:
     directory = None if working_dir is None else files.output_dir(working_dir)
     prefix = None if model_save_path is None else _untrained_prefix(model_save_path)
     if directory is None and prefix is None:
         raise UserError("bootstrap needs a working directory or a model path.")
     if directory:
         _refuse_trained(directory)
-    gpus.present(ProcessSettings.pick(values).device)
-    values, warm_start = initial_settings(values, warm_start_from, continues_schedules=False)
-    network = NetworkSettings.pick(values)
-    check_plugins(network, TrainSettings.pick(values))
-    seed = ProcessSettings.pick(values).draw_seed()
+    gpus.present(asked.process.device)
+    settings = derive_settings(asked, source, continues_schedules=False)
+    check_plugins(settings.network, settings.training)
+    seed = settings.process.draw_seed()
     log.info("Bootstrapping with seed %d.", seed)
+    kept = EstimatorSettings.part_of(settings)
     with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
-        work = WorkingDir(directory or Path(scratch), network, TrainSettings.pick(values))
+        path = directory or Path(scratch)
+        work = WorkingDir(path, kept, path / path_kinds.WORK_SETTINGS)
         with files.sole_writer(work.path):
             _refuse_trained(work.path)
             for untrained in path_kinds.checkpoints_in(work.path):
                 file_system.remove(path_kinds.file_of(untrained, ".index"))
-            run_training(
-                work,
-                lambda: input_fn.batches_of(list, network.spec),
-                lambda _: False,
-                seed=seed,
-                threads=1,
-                warm_start=warm_start,
-            )
-        source = stored_weights.from_working_dir(work, None)
+            write_first_checkpoint(work, source, seed)
+        first = stored_weights.from_working_dir(work, None)
     if directory:
         named_code.remember(directory, work.params)
     if prefix:
-        export.write_model(source.snapshot, work, prefix)
+        export.write_model(first.snapshot, work, prefix)
         named_code.remember(prefix.parent, work.params)
-    return export.ExportResult(str(prefix or source.prefix), "model", 0)
+    return export.ExportResult(str(prefix or first.prefix), "model", 0)
+
+
+def write_first_checkpoint(work: WorkingDir, source: StoredWeights | None, seed: int) -> None:
+    """Also stores the settings. The weights are those of `source`, or else random ones."""
+    work.store_settings()
+    weights = replace(source.snapshot, step=0, samples=0, recent_planes=None) if source else None
+    run_training(
+        work,
+        lambda: input_fn.batches_of(list, work.network.spec),
+        lambda _: iter(()),  # It takes no step.
+        seed=seed,
+        threads=1,
+        warm_start=weights,
+    )
 
 
 def _untrained_prefix(model_save_path: files.PathLike) -> AnyPath:

@@ -12,7 +12,7 @@ from dual_net import variable_names
 from dual_net.directories import named_code, path_kinds
 from dual_net.directories.path_kinds import file_of
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.inference import area_count, int8
+from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from dual_net.inference_graph import InferenceGraph
@@ -60,10 +60,11 @@ class Exporter:
             rules=work.rules,
             loss=work.training.loss_settings(),
             inherited_samples=work.training.inherited_samples,
+            counts_area=snapshot.samples < work.training.area_count_samples,
         )
         if snapshot.recent_planes is not None and snapshot.samples >= len(snapshot.recent_planes):
             built = with_int8(built, snapshot.recent_planes)
-        return area_count.counting_until(work.training.area_count_samples, built)
+        return built
 
     def write(self, built: Model) -> None:
         """Stores the model that was built last. Its `.json` makes it exist, and so comes last."""

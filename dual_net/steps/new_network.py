@@ -3,22 +3,27 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from dual_net import go_spec, growth
+from dual_net import growth
 from dual_net.directories import named_code
 from dual_net.inference_graph import InferenceGraph
-from dual_net.settings import NetworkSettings, TrainSettings, asks_for_one_size
+from dual_net.settings import (
+    EstimatorSettings,
+    NetworkSettings,
+    TrainSettings,
+    asks_for_one_size,
+    unused_by,
+)
 from dual_net.spec import GameSpec
-from dual_net.steps import stored_weights
-from dual_net.training.checkpoints import Snapshot
-from kosumi_support import files
+from dual_net.steps.stored_weights import StoredWeights
 from kosumi_support.errors import UserError
 
 log = logging.getLogger("kosumi")
 
+Kind = TypeVar("Kind", bound=EstimatorSettings)
+
 SIZES = ("blocks", "channels")
-SET_BY_WARM_START = ("inherited_samples", "warm_up_steps", "area_count_samples")
 # A warm start has few games at first, and at its full learning rate it would learn them by heart.
 # So the rate rises over this share of the steps that it inherits. Without the limit, a long-trained
 # source would spend hours on 19x19 in warming up.
@@ -41,67 +46,70 @@ def board_defaults(spec: GameSpec) -> dict[str, int]:
     }
 
 
-def initial_settings(
-    values: Mapping[str, Any], warm_start_from: files.PathLike | None, *, continues_schedules: bool
-) -> tuple[dict[str, Any], Snapshot | None]:
-    """`values` completed for a new network, and the weights that it inherits.
+def derive_settings(
+    settings: Kind, source: StoredWeights | None, *, continues_schedules: bool
+) -> Kind:
+    """Adds what follows from the board and from a warm start's `source`, where nothing is set yet.
 
-    A warm start passes on its architecture and its board size, where `values` does not set them.
-    With `continues_schedules` it also passes on its place in the schedules. That suits self-play,
-    which has few games at first, but would make a short training on given records learn little.
+    A warm start passes on its architecture and its board size. With `continues_schedules` it also
+    passes on its place in the schedules. That suits self-play, which has few games at first, but
+    would make a short training on given records learn little.
     """
-    chosen = ({"growth_samples": 0} if asks_for_one_size(values) else {}) | dict(values)
-    if warm_start_from is None:
-        return board_defaults(NetworkSettings.pick(values).spec) | chosen, None
-    source = stored_weights.read(warm_start_from)
+    already_set = {**settings.derived, **settings.given}
+
+    def with_defaults(defaults: Mapping[str, Any]) -> Kind:
+        return settings.with_derived({**defaults, **already_set})
+
+    one_size = {"growth_samples": 0} if asks_for_one_size(already_set) else {}
+    if source is None:
+        return with_defaults(board_defaults(settings.network.spec) | one_size)
+
     old = source.snapshot.network
-    if values.get("game", old.game) != old.game:
+    if already_set.get("game", old.game) != old.game:
         raise UserError(
-            f"{warm_start_from} plays {old.game}, and cannot start a network for {values['game']}. "
-            "Give a model of that game, or leave out --warm_start_from."
+            f"{source.prefix} plays {old.game}, and cannot start a network for "
+            f"{settings.network.game}. Give a model of that game, or leave out --warm_start_from."
         )
-    defaults = board_defaults(NetworkSettings.pick({**old.as_dict(), **values}).spec)
+    defaults = board_defaults(with_defaults(old.as_dict()).network.spec)
     # A network that was growing goes on as a new one would. Any other keeps its size.
-    grows_on = _is_a_stage(old) and not values.keys() & {*SIZES, "network"}
+    grows_on = _is_a_stage(old) and not already_set.keys() & {*SIZES, "network"}
     full = growth.larger(old, NetworkSettings.pick(defaults)) if grows_on else old
-    chosen = defaults | full.as_dict() | chosen
-    network = NetworkSettings.pick(chosen)
+    defaults |= full.as_dict() | one_size
+    new = with_defaults(defaults)
+    _check_warm_start(source, new)
+    return with_defaults(defaults | _schedules_after(source, new)) if continues_schedules else new
+
+
+def _check_warm_start(source: StoredWeights, settings: EstimatorSettings) -> None:
+    old, network = source.snapshot.network, settings.network
     unfit = [name for name in SIZES if getattr(network, name) < getattr(old, name)]
     unfit += [n for n in ("features", "extra_heads") if getattr(network, n) != getattr(old, n)]
     if unfit:
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
-            f"{warm_start_from} has {has}, and cannot start a network with {asked}. "
+            f"{source.prefix} has {has}, and cannot start a network with {asked}. "
             "Leave those flags out to take its architecture."
         )
     if network.network == old.network:  # Otherwise the source gives weights only, and no code.
-        named = {"network": values.get("network")}
+        named = {"network": settings.given.get("network")}
         named_code.require(source.prefix.parent, network.as_dict(), named)
     _list_inheritance(source, network)
-    if continues_schedules:
-        chosen = _continued_schedules(source, chosen) | _first_count(old, network) | chosen
-    return chosen, replace(source.snapshot, step=0, samples=0, recent_planes=None)
 
 
-def _continued_schedules(
-    source: stored_weights.StoredWeights, values: Mapping[str, Any]
-) -> dict[str, int]:
+def _schedules_after(source: StoredWeights, settings: EstimatorSettings) -> dict[str, int]:
     """The settings with which the schedules go on from where the source stopped."""
-    old, new = source.snapshot.network.spec, NetworkSettings.pick(values).spec
-    samples = source.inherited_samples + source.snapshot.samples
+    old, new, training = source.snapshot.network.spec, settings.network.spec, settings.training
     # As in `board_defaults`, the samples are scaled so that they stand for as many games.
-    inherited = {"inherited_samples": round(samples * new.game_length / old.game_length)}
-    training = TrainSettings.pick({**inherited, **values})
-    inherited_steps = training.inherited_samples / training.batch_size
-    warm_up_steps = min(round(WARM_UP_SHARE * inherited_steps), MOST_WARM_UP_STEPS)
-    return inherited | {"warm_up_steps": max(training.warm_up_steps, warm_up_steps)}
-
-
-def _first_count(old: NetworkSettings, new: NetworkSettings) -> dict[str, int]:
-    """On another Go board, self-play counts by ownership until the value head has caught up."""
-    if new.game != go_spec.NAME or new.board_size == old.board_size:
-        return {}
-    return {"area_count_samples": round(AREA_COUNT_SAMPLES * _game_length_ratio(new.spec))}
+    samples = source.inherited_samples + source.snapshot.samples
+    samples = round(samples * new.game_length / old.game_length)
+    steps = settings.given.get("inherited_samples", samples) / training.batch_size
+    warm_up_steps = max(
+        training.warm_up_steps, min(round(WARM_UP_SHARE * steps), MOST_WARM_UP_STEPS)
+    )
+    schedules = {"inherited_samples": samples, "warm_up_steps": warm_up_steps}
+    if new.width != old.width and "area_count_samples" not in unused_by(new):
+        schedules["area_count_samples"] = round(AREA_COUNT_SAMPLES * _game_length_ratio(new))
+    return schedules
 
 
 def _game_length_ratio(spec: GameSpec) -> float:
@@ -115,7 +123,7 @@ def _is_a_stage(network: NetworkSettings) -> bool:
     return network in growth.stages(full, TrainSettings())
 
 
-def _list_inheritance(source: stored_weights.StoredWeights, network: NetworkSettings) -> None:
+def _list_inheritance(source: StoredWeights, network: NetworkSettings) -> None:
     weights = source.snapshot.weights
     shapes = {name: weight.shape for name, weight in weights.items()}
     wanted = InferenceGraph(growth.size_of(shapes, network)).weights

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from dual_net import gpus, memory
@@ -13,14 +13,14 @@ from dual_net.data import input_fn, record_files
 from dual_net.data.example_stream import ExampleStream
 from dual_net.directories import named_code
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.settings import GROUPS, ProcessSettings, TrainSettings
+from dual_net.settings import StepSettings, TrainSettings
 from dual_net.steps import export, stored_weights
 from dual_net.steps.validator import check_plugins
 from dual_net.training import tf_config
 from dual_net.training.backlog import Backlog
 from dual_net.training.training_hook import TrainingHook
 from dual_net.training.training_loop import run_training
-from kosumi_support import checks, files, interrupts, setting_groups
+from kosumi_support import checks, files, interrupts
 from kosumi_support.errors import UserError
 from kosumi_support.progress import Progress
 from kosumi_support.tf import session_config
@@ -50,20 +50,20 @@ def train(
 ) -> TrainResult:
     """Trains for `steps` more, or until step `max_steps`.
 
-    With neither, files are trained on as in the loop: `reuse` samples for each position that is
-    still owed, drawn from those and the window. A Dataset or generator is trained on until it ends.
+    With neither, files are trained on as in the loop: `reuse` samples for each untrained
+    position, drawn from those and the window. A Dataset or generator is trained on until it ends.
     With TF_CONFIG set, this process is one task of a cluster, and only the chief writes.
     """
-    values = setting_groups.chosen(GROUPS, settings, flags)
-    process, task = ProcessSettings.pick(values), tf_config.Task.from_environment()
+    asked = StepSettings.from_user(settings, flags)
+    process, task = asked.process, tf_config.Task.from_environment()
     seed, threads = process.draw_seed(), process.core_count()
     if task and task.holds_weights:
         log.info("Holding the weights until stopped.")
         task.serve_weights(session_config(threads))
     _check_steps(steps, max_steps, in_cluster=task is not None)
     writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
-    work = WorkingDir.open(working_dir, values)
-    named_code.require(work.path, work.params, values)
+    work = WorkingDir.open(working_dir, asked.given)
+    named_code.require(work.path, work.params, asked.given)
     memory.require(memory.for_batch(work.network, work.training, on_gpu))
     check_plugins(work.network, work.training)
     prefix = None
@@ -80,9 +80,11 @@ def train(
         stream, backlog = None, Backlog(work, first.step, first.samples)
         if _names_files(tf_records):
             by_recipe = last_step == math.inf
-            paths, owed = backlog.take_up_files(record_files.find(tf_records), windowed=by_recipe)
+            paths, untrained = backlog.take_up_files(
+                record_files.find(tf_records), windowed=by_recipe
+            )
             if by_recipe:
-                last_step = first.step + _steps_for(owed, work.training)
+                last_step = first.step + _steps_for(untrained, work.training)
             batches: Callable[[], input_fn.Dataset] = functools.partial(
                 input_fn.shuffled_batches, paths, spec, batch_size
             )
@@ -97,7 +99,7 @@ def train(
             hook = run_training(
                 work,
                 batches,
-                countdown.go_on,
+                countdown.steps,
                 seed=seed,
                 threads=threads,
                 on_gpu=on_gpu,
@@ -152,8 +154,9 @@ class _Countdown:
     costs: dict[str, float] = dataclasses.field(default_factory=dict)
     progress: Progress = dataclasses.field(default_factory=Progress)
 
-    def go_on(self, hook: TrainingHook) -> bool:
-        if self.progress.is_due() and (costs := hook.costs.take()):
-            self.costs = costs
-            log.info("Step %d of %.0f, loss %.3f", hook.step, self.last_step, costs["loss"])
-        return hook.step < self.last_step and not self.interrupted()
+    def steps(self, training: TrainingHook) -> Iterator[None]:
+        while training.step < self.last_step and not self.interrupted():
+            yield
+            if self.progress.is_due() and (costs := training.costs.take()):
+                self.costs = costs
+                log.info("Step %d of %.0f, loss %.3f", training.step, self.last_step, costs["loss"])

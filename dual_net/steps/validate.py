@@ -13,13 +13,17 @@ from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import window_size
 from dual_net.directories import named_code, path_kinds
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.settings import GROUPS, NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.settings import (
+    EstimatorSettings,
+    StepSettings,
+    TrainSettings,
+)
 from dual_net.steps import stored_weights
 from dual_net.steps.stored_weights import StoredWeights
 from dual_net.steps.validator import RECENT_ROWS, Validator
 from dual_net.training.checkpoints import Snapshot
 from dual_net.training.curves import Curves
-from kosumi_support import files, plugins, setting_groups
+from kosumi_support import files, plugins
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
 
@@ -72,18 +76,17 @@ def validate(
     **flags: Any,
 ) -> ValidateResult:
     """Reads every example once. For a working directory, adds to the curves in `eval_<name>`."""
-    values = setting_groups.chosen(GROUPS, settings, flags)
+    asked = StepSettings.from_user(settings, flags)
     if name is not None and not re.fullmatch(r"[\w.+ -]{1,100}", name):
         raise UserError(f"validate_name may have letters, digits and . + - _ only, not {name!r}.")
-    process = ProcessSettings.pick(values)
-    on_gpu = gpus.for_training(process.device)
+    on_gpu = gpus.for_training(asked.process.device)
     paths = record_files.find(tf_records)
     takes_all = checkpoint_name == ALL_CHECKPOINTS
     if takes_all:
         source = stored_weights.from_working_dir(WorkingDir.open(working_dir), None)
     else:
         source = stored_weights.read(working_dir, checkpoint_name)
-    training, spec = _loss_settings(source, values), source.snapshot.network.spec
+    training, spec = _loss_settings(source, asked.given), source.snapshot.network.spec
     usable = {file.path: file.examples for file in record_files.intact(paths, spec)}
     if not usable:
         raise UserError(
@@ -95,7 +98,7 @@ def validate(
     validator_of = functools.lru_cache(maxsize=1)(Validator)  # A network may have grown.
 
     def measure(snapshot: Snapshot, records: Sequence[AnyPath]) -> dict[str, float]:
-        validator = validator_of(snapshot.network, training, process.core_count(), on_gpu)
+        validator = validator_of(snapshot.network, training, asked.process.core_count(), on_gpu)
         batches = input_fn.read_rows(records, spec, training.batch_size)
         return validator.measure(snapshot.weights, batches)
 
@@ -122,13 +125,13 @@ def _curves_folder(name: str | None) -> str:
     return f"eval_{name}" if name else "eval"
 
 
-def _loss_settings(source: StoredWeights, values: Mapping[str, Any]) -> TrainSettings:
+def _loss_settings(source: StoredWeights, given: Mapping[str, Any]) -> TrainSettings:
     stored = dict(source.settings)
-    if not source.work and "extra_loss" not in values:
+    if not source.work and "extra_loss" not in given:
         stored["extra_loss"] = _if_at_hand(stored.get("extra_loss"), source.prefix.parent)
-    settings = setting_groups.layered([NetworkSettings], stored, values, source.prefix)
-    named_code.require(source.prefix.parent, settings, values)
-    return TrainSettings.pick(settings)
+    settings = EstimatorSettings.of(stored).with_given(given, source.prefix)
+    named_code.require(source.prefix.parent, settings.as_dict(), given)
+    return settings.training
 
 
 def _every_checkpoint(newest: StoredWeights) -> Iterator[StoredWeights]:

@@ -12,13 +12,13 @@ from kosumi_support.tf import tf, tf1
 class AwaitChief(tf.estimator.SessionRunHook):  # type: ignore[misc]
     """Holds a worker until the weights are there. The Estimator looks only twice a minute."""
 
-    def __init__(self, config: Any, go_on: Callable[[], bool]) -> None:
-        self._config, self._go_on = config, go_on
+    def __init__(self, config: Any, interrupted: Callable[[], bool]) -> None:
+        self._config, self._interrupted = config, interrupted
 
     def begin(self) -> None:
         missing = tf1.report_uninitialized_variables(tf1.global_variables())
         with tf1.Session(self._config.master, config=self._config.session_config) as session:
             while session.run(missing).size:
-                if not self._go_on():
+                if self._interrupted():
                     raise Stop
                 time.sleep(POLL_SECONDS)

@@ -1,9 +1,9 @@
-"""The one account of the positions that training still owes, for `train` and the loop alike.
+"""The one count of the training that is due, for `train` and the loop alike.
 
-A record file is owed in full when it is first seen, and `reuse` samples pay for one position.
-The account is not written as training goes. It notes the checkpoint's count of samples and the
-files that are being trained on, and whoever opens it next books what has been trained since.
-So it is right however a command ended.
+A position is untrained when it is first seen, and counts as trained on once `reuse` samples have
+been drawn for it. The stored count need not keep up with training. It notes the checkpoint's
+samples, the reuse, and the files that are being drawn from, and whoever opens it next books what
+has been trained since. So it is right however a command ended.
 """
 
 import json
@@ -35,34 +35,46 @@ class Backlog:
     def __init__(self, work: WorkingDir, step: int, samples: int) -> None:
         """Opens the account of a directory whose newest checkpoint has these counts."""
         self._work, self._samples = work, samples
+        self._samples_since, self._positions_since = 0, 0.0  # What the loop has trained on since.
         self._positions: dict[str, int] = {}  # Of every file seen, the oldest first.
-        self._owed: dict[str, float] = {}  # The positions of a file that are not paid for.
-        self._paying: list[str] = []  # The files that training draws from.
+        self._untrained: dict[
+            str, float
+        ] = {}  # By file: the positions that training has yet to use.
+        self._drawn_from: list[str] = []  # The files that training draws from.
         run = path_kinds.run_around(work.path)
-        paid = self._read(step, in_run=run is not None)
+        trained = self._read(step, in_run=run is not None)
         # The loop writes its games without a word here, and trains on them as they come.
         played = path_kinds.played_files(run / path_kinds.SELFPLAY_DIR) if run else []
         self._own = [self._add(file.path, file.rows) for file in played]
-        self._pay(paid, [*self._paying, *self._own] if self._is_loops else self._paying)
+        self._book(trained, [*self._drawn_from, *self._own] if self._is_loops else self._drawn_from)
         most = MOST_STEPS_BEHIND * work.training.batch_size / work.training.reuse
-        self._pay(self._total_owed(self._own) - most, self._own)
+        self._book(self._total_untrained(self._own) - most, self._own)
 
-    def take_up_run(self) -> float:
-        """Notes that the loop trains from now on. Returns the positions of its games it owes."""
-        self._paying, self._is_loops = [], True
-        return self._total_owed(self._own)
+    def take_up_run(self, played: int) -> None:
+        """Notes that the loop trains from now on, on a run that has played so many positions."""
+        self._drawn_from, self._is_loops = [], True
+        self._trained_before = played - self._total_untrained(self._own)
+
+    def note_training(self, samples: int, reuse: float) -> None:
+        """The loop has now trained on `samples` in all, and on the newest of them at `reuse`."""
+        self._positions_since += (samples - self._samples - self._samples_since) / reuse
+        self._samples_since = samples - self._samples
+
+    def untrained(self, played: int) -> float:
+        """How many of the positions that the loop has played are still to be trained on."""
+        return played - self._trained_before - self._positions_since
 
     def take_up_examples(self) -> None:
-        """Notes that training is on examples from no file, which pay for nothing."""
-        self._paying, self._is_loops = [], False
+        """Notes that training is on examples from no file, which leave the backlog as it is."""
+        self._drawn_from, self._is_loops = [], False
 
     def take_up_files(
         self, paths: Sequence[AnyPath], windowed: bool
     ) -> tuple[list[AnyPath], float]:
-        """Chooses the files to train on, and returns them with the positions that they are owed.
+        """Chooses the files to train on, and returns them with their untrained positions.
 
-        They are all the usable ones or, if `windowed`, those that are owed and as many of the
-        newest others as fill the window.
+        They are all the usable ones or, if `windowed`, those with untrained positions and as
+        many of the newest others as fill the window.
         """
         keys = {path: self._key(path) for path in paths}
         unseen = [path for path in paths if keys[path] not in self._positions]
@@ -78,7 +90,7 @@ class Backlog:
         taken: set[str] = set()
         for path in newest_first:
             key = keys[path]
-            is_wanted = key not in taken and (room > 0 or key in self._owed)
+            is_wanted = key not in taken and (room > 0 or key in self._untrained)
             if (is_wanted or not windowed) and (path in usable or self._usable([path])):
                 chosen[path], room = key, room - self._positions[key]
                 taken.add(key)
@@ -87,17 +99,19 @@ class Backlog:
                 "There is nothing to train on: every file is holdout or damaged. "
                 "Give the records that selfplay wrote to its OUTPUT_DIR."
             )
-        self._paying, self._is_loops = [key for key in self._owed if key in taken], False
-        return list(chosen), self._total_owed(self._paying)
+        self._drawn_from, self._is_loops = [key for key in self._untrained if key in taken], False
+        return list(chosen), self._total_untrained(self._drawn_from)
 
     def store(self) -> None:
+        # Spare play changes the reuse as it goes, so the mean is what books its samples rightly.
+        mean_reuse = self._samples_since and self._samples_since / self._positions_since
         contents = {
             "format_version": FORMAT_VERSION,
             "samples": self._samples,
-            "reuse": self._work.training.reuse,
+            "reuse": mean_reuse or self._work.training.reuse,
             "loop": self._is_loops,
-            "paying": self._paying,
-            "owed": self._owed,
+            "paying": self._drawn_from,
+            "owed": self._untrained,
             "examples": self._positions,
         }
         files.write(self._work.path / NAME, json.dumps(contents, indent=0).encode())
@@ -119,58 +133,58 @@ class Backlog:
 
     def _add(self, path: AnyPath, positions: int) -> str:
         if (key := self._key(path)) not in self._positions:
-            self._positions[key] = self._owed[key] = positions
+            self._positions[key] = self._untrained[key] = positions
         return key
 
-    def _total_owed(self, keys: Iterable[str]) -> float:
-        return sum(self._owed.get(key, 0) for key in set(keys))
+    def _total_untrained(self, keys: Iterable[str]) -> float:
+        return sum(self._untrained.get(key, 0) for key in set(keys))
 
-    def _pay(self, positions: float, keys: Iterable[str]) -> None:
-        """Pays for the oldest first. What is left over is no credit for later files."""
+    def _book(self, positions: float, keys: Iterable[str]) -> None:
+        """Counts so many positions as trained on, the oldest first. Any more are forgotten."""
         for key in keys:
             if positions <= 0:
                 return
-            owed = self._owed.get(key, 0)
-            if owed > positions:
-                self._owed[key] = owed - positions
+            left = self._untrained.get(key, 0)
+            if left > positions:
+                self._untrained[key] = left - positions
             else:
-                self._owed.pop(key, None)
-            positions -= owed
+                self._untrained.pop(key, None)
+            positions -= left
 
     def _read(self, step: int, in_run: bool) -> float:
-        """Returns the positions that have been paid for since the account was written."""
+        """Returns the positions that have been trained on since the account was written."""
         path, training = self._work.path / NAME, self._work.training
-        self._is_loops, paid_in_all = in_run, self._samples / training.reuse
+        self._is_loops, trained_in_all = in_run, self._samples / training.reuse
         way_out = "It is made anew, and the records that are no games of a run count as new."
         if not file_system.exists(path):
             if step and not in_run:
                 log.warning("%s is missing. %s", path, way_out)
-            return paid_in_all
+            return trained_in_all
         try:
-            stored = json.loads(files.read_text(path, MAX_BYTES))
+            stored = json.loads(files.read_bytes(path, MAX_BYTES))
             version = checks.checked("format_version", stored["format_version"], int)
             if version == 1:
                 self._take_format_1(stored, step)
-                return paid_in_all * in_run
+                return trained_in_all * in_run
             if version == FORMAT_VERSION:
                 return self._take(stored)
         except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError):
             log.warning("%s is damaged. %s", path, way_out)
-            self._positions, self._owed, self._paying, self._is_loops = {}, {}, [], in_run
-            return paid_in_all
+            self._positions, self._untrained, self._drawn_from, self._is_loops = {}, {}, [], in_run
+            return trained_in_all
         checks.check_version(version, FORMAT_VERSION, path)
         return 0.0
 
     def _take(self, stored: Mapping[str, Any]) -> float:
         self._positions = {key: int(count) for key, count in stored["examples"].items()}
-        self._owed = {key: float(count) for key, count in stored["owed"].items()}
-        self._paying, self._is_loops = list(map(str, stored["paying"])), bool(stored["loop"])
+        self._untrained = {key: float(count) for key, count in stored["owed"].items()}
+        self._drawn_from, self._is_loops = list(map(str, stored["paying"])), bool(stored["loop"])
         return (self._samples - int(stored["samples"])) / float(stored["reuse"])
 
     def _take_format_1(self, stored: Mapping[str, Any], step: int) -> None:
-        """It knew a file as "NAME CHECKSUM", and what was owed as the step to train up to."""
+        """It knew a file as "NAME CHECKSUM", and the backlog as the step to train up to."""
         self._positions = {k.rpartition(" ")[2]: int(n) for k, n in stored["examples"].items()}
         steps, training = int(stored["planned_step"]) - step, self._work.training
-        self._owed = dict(self._positions)
-        owed = max(0, steps) * training.batch_size / training.reuse
-        self._pay(sum(self._positions.values()) - owed, self._positions)
+        self._untrained = dict(self._positions)
+        untrained = max(0, steps) * training.batch_size / training.reuse
+        self._book(sum(self._positions.values()) - untrained, self._positions)

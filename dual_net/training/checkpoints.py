@@ -15,7 +15,7 @@ from dual_net.directories import path_kinds
 from dual_net.directories.path_kinds import checkpoints_in, file_of, step_of
 from dual_net.settings import NetworkSettings
 from kosumi_support import file_system, files
-from kosumi_support.errors import RunError, UserError
+from kosumi_support.errors import DISK_ADVICE, RunError, UserError
 from kosumi_support.file_system import AnyPath
 from kosumi_support.tf import new_session, plain_errors, tf, tf1
 from kosumi_support.types import Array
@@ -98,7 +98,7 @@ def diverged(step: int, what: str) -> RunError:
     )
 
 
-@plain_errors()
+@plain_errors(DISK_ADVICE)
 def write(values: Mapping[str, Any], prefix: AnyPath, *beside: tuple[str, bytes]) -> None:
     """Writes variables by name, and then any further files, each as its ending and its contents.
 

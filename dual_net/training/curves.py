@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import tensorboard.summary
 
 from kosumi_support import file_system
+from kosumi_support.errors import DISK_ADVICE
 from kosumi_support.file_system import AnyPath
 from kosumi_support.tf import plain_errors
 
@@ -18,7 +19,7 @@ class Curves:
         self._directory = directory
         self._writer: tensorboard.summary.Writer | None = None
 
-    @plain_errors()
+    @plain_errors(DISK_ADVICE)
     def add(self, values: Mapping[str, float], step: int) -> None:
         """Waits until the values are written, so that a full disk is raised here."""
         if self._writer is None:  # Opened late, so that a run without points leaves no file.
@@ -28,7 +29,7 @@ class Curves:
             self._writer.add_scalar(name, value, step)
         self._writer.flush()
 
-    @plain_errors()
+    @plain_errors(DISK_ADVICE)
     def close(self) -> None:
         writer, self._writer = self._writer, None
         if writer is not None:

@@ -1,9 +1,9 @@
-"""The hook around each training step: it asks whether to go on, keeps count, and saves safely."""
+"""The hook around each training step: it lets the caller work, keeps count, and saves safely."""
 
 import math
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 from dual_net import estimator, growth, inference_graph
 from dual_net.directories.working_dir import WorkingDir
@@ -18,6 +18,10 @@ from kosumi_support.tf import tf, tf1
 CHECKPOINT_SECONDS = 30
 SUMMARY_STEPS = 50
 
+# The Estimator owns the training loop, and only calls a hook between the steps. So that a caller
+# can still write its work as a loop, it gives a generator, which yields to have one step taken.
+Steps: TypeAlias = Callable[["TrainingHook"], Iterator[None]]
+
 
 class Stop(Exception):
     """Leaves `Estimator.train` before a step; a hook can only ask to stop after one."""
@@ -31,12 +35,12 @@ class Grow(Exception):
 
 
 class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
-    """Also the state of the training under way, which `go_on` is shown before each step."""
+    """Also the state of the training under way, which `steps` is given to look at."""
 
     def __init__(
         self,
         work: WorkingDir,
-        go_on: Callable[["TrainingHook"], bool],
+        steps: Steps,
         writes: bool,
         on_first_step: Callable[[], None],
     ) -> None:
@@ -47,9 +51,14 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self.costs = Means()
         self._saved_step: int | None = None
         self.step_seconds = self.checkpoint_seconds = 0.0
-        self._work, self._go_on = work, go_on
+        self._work, self._new_steps = work, steps
+        self.start_again()
         self.curves, self._curve_means = Curves(work.path), Means()
         self._saved_at = self._step_started = time.monotonic()
+
+    def start_again(self) -> None:
+        """For a training that goes back to a checkpoint, whose steps begin at their start."""
+        self._steps = self._new_steps(self)
 
     def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
         """Prepares for a new graph. One that restores no checkpoint starts from `ancestor`."""
@@ -95,9 +104,11 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         self._saved_step = self.step if is_restored else None
 
     def before_run(self, run_context: Any) -> Any:
-        if not self._go_on(self):
+        try:
+            next(self._steps)
+        except StopIteration:
             self.end(self._session)
-            raise Stop
+            raise Stop from None
         due = growth.scheduled(self.samples, self._work.network, self._work.training)
         if due.blocks > self.network.blocks or due.channels > self.network.channels:
             raise Grow(self.save())

@@ -9,13 +9,13 @@ from typing import Any
 from dual_net import estimator, growth, towers
 from dual_net.data import input_fn
 from dual_net.directories import named_code, path_kinds
-from dual_net.directories.working_dir import STORED, WorkingDir
-from dual_net.settings import NetworkSettings
+from dual_net.directories.working_dir import WorkingDir
+from dual_net.settings import EstimatorSettings, NetworkSettings
 from dual_net.training import checkpoints, recovery, tf_config
 from dual_net.training.await_chief import AwaitChief
 from dual_net.training.checkpoints import Snapshot
-from dual_net.training.training_hook import Grow, Stop, TrainingHook
-from kosumi_support import file_system, files, setting_groups
+from dual_net.training.training_hook import Grow, Steps, Stop, TrainingHook
+from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.tf import plain_errors, session_config, session_config_for_towers, tf
 
@@ -25,7 +25,7 @@ def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any
 
     Its network stays at the size of the newest checkpoint.
     """
-    asked = setting_groups.chosen(STORED, None, flags)
+    asked = EstimatorSettings.from_user(None, flags).given
     work = WorkingDir.open(working_dir, asked)
     named_code.require(work.path, work.params, asked)
     prefix, values = checkpoints.newest(work.path)
@@ -48,7 +48,7 @@ def _estimator(work: WorkingDir, network: NetworkSettings, config: Any, **more_p
 def run_training(
     work: WorkingDir,
     batches: Callable[[], input_fn.Dataset | input_fn.Batch],
-    go_on: Callable[[TrainingHook], bool],
+    steps: Steps,
     *,
     seed: int,
     threads: int,
@@ -56,21 +56,18 @@ def run_training(
     warm_start: Snapshot | None = None,
     task: tf_config.Task | None = None,
     interrupted: Callable[[], bool] = lambda: False,
-    store_settings: Callable[[], None] | None = None,
 ) -> TrainingHook:
-    """Trains until `go_on`, which may block, says no or `batches` ends, and saves.
+    """Takes a step each time that `steps` yields, until that or `batches` ends, and saves.
 
     Continues from the newest whole checkpoint. The caller holds the directory's lock, unless it
     is a cluster's worker, which writes nothing. Changed settings are stored once a step has
-    worked with them, by `store_settings` or else by `work` itself.
+    worked with them.
     """
     writes = task is None or task.is_chief
     start = _resume(work) if writes else None
-    if writes and start is None:
-        work.store()
-    on_first_step = (store_settings or work.store) if writes else lambda: None
+    on_first_step = work.store_settings if writes else lambda: None
     if task:  # A cluster's tasks cannot change graphs together, so its network does not grow.
-        work = replace(work, training=replace(work.training, growth_samples=0))
+        work = replace(work, settings=work.settings.with_given({"growth_samples": 0}, work.path))
     # The step is mixed in so that calls with one seed do not repeat each other's shuffles.
     seed += (start.step if start else 0) + (task.config.global_id_in_cluster << 20 if task else 0)
     seed %= 2**31
@@ -84,9 +81,9 @@ def run_training(
     _server = task and task.start_server(sessions)
     config = _run_config(seed, sessions, in_cluster=task is not None)
 
-    hook = TrainingHook(work, go_on, writes, on_first_step)
+    hook = TrainingHook(work, steps, writes, on_first_step)
     recoveries = recovery.Recoveries()
-    hooks = [hook] if writes else [hook, AwaitChief(config, lambda: go_on(hook))]
+    hooks = [hook] if writes else [hook, AwaitChief(config, interrupted)]
     with (
         plain_errors(),
         contextlib.closing(hook.curves),
@@ -111,6 +108,7 @@ def run_training(
             except Grow as grown:
                 start = grown.snapshot
             except recovery.LOST_SESSION_ERRORS as error:
+                hook.start_again()
                 saved = path_kinds.checkpoints_in(work.path)
                 start = _resume(work) if writes else None
                 newest_step = path_kinds.step_of(saved[-1]) if saved else 0

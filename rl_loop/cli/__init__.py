@@ -15,18 +15,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dual_net import VERSION, memory
+import dual_net
+from dual_net import memory
 from kosumi_support import interrupts, machine
-from kosumi_support.errors import Interrupted, RunError, UserError
-from rl_loop.cli import flags_from_signatures, help_text, parser, spellings, summaries
+from kosumi_support.errors import DISK_ADVICE, Interrupted, RunError, UserError
+from rl_loop.cli import flags_from_signatures, help_text, parser, summaries
+from rl_loop.cli.flags_from_signatures import HELP, JSON, VERBOSITY, VERSION
 
 FAILURE, MISTAKE = 1, 2
-VERSION_LINE = f"kosumi {VERSION}"
+VERSION_LINE = f"kosumi {dual_net.VERSION}"
+LOG_LEVELS = {
+    **dict.fromkeys(("debug", "1"), logging.DEBUG),
+    **dict.fromkeys(("info", "0"), logging.INFO),
+    **dict.fromkeys(("warning", "-1"), logging.WARNING),
+    **dict.fromkeys(("error", "-2"), logging.ERROR),
+}
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM)
-DISK_ADVICE = (
-    "Make room on the disk, or make it writable, and run the same command again. "
-    "What was saved before is intact."
-)
 
 
 class _StderrHandler(logging.Handler):
@@ -40,7 +44,7 @@ class _StderrHandler(logging.Handler):
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     program = "python main.py" if Path(sys.argv[0]).name == "main.py" else "kosumi"
-    if not words or words[0] in ("-h", "--help", "help"):
+    if not words or words[0] in ("-h", "--help"):
         print(help_text.overview(program), file=sys.stdout if words else sys.stderr)
         return 0 if words else MISTAKE
     if words[0] == "--version":
@@ -60,7 +64,7 @@ def main(words: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
     except (RunError, OSError) as error:
-        is_disk = any(os.strerror(number) in str(error) for number in DISK_ERRORS)
+        is_disk = getattr(error, "errno", None) in DISK_ERRORS
         return _fail(FAILURE, f"{error}. {DISK_ADVICE}" if is_disk else str(error))
     except MemoryError:
         return _fail(FAILURE, f"The memory ran out. {memory.WAY_OUT}")
@@ -71,18 +75,18 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(program: str, words: Sequence[str]) -> None:
-    try:
-        command, arguments, flags = parser.parse(program, words)
-    except spellings.HelpWanted:
-        print(help_text.of(flags_from_signatures.find(words[0]), program), flush=True)
+    command = flags_from_signatures.find(words[0])
+    arguments, flags = parser.parse(command, words[1:], program)
+    if flags.pop(HELP.name, False):
+        print(help_text.of(command, program), flush=True)
         return
-    except spellings.VersionWanted:
+    if flags.pop(VERSION.name, False):
         print(VERSION_LINE)
         return
-    as_json = flags.pop(flags_from_signatures.JSON.name, False)
-    logging.getLogger("kosumi").setLevel(
-        flags.pop(flags_from_signatures.VERBOSITY.name, logging.INFO)
-    )
+    as_json, verbosity = flags.pop(JSON.name, False), flags.pop(VERBOSITY.name, "info")
+    if verbosity not in LOG_LEVELS:
+        raise UserError(f"--verbosity takes debug, info, warning or error, not {verbosity!r}.")
+    logging.getLogger("kosumi").setLevel(LOG_LEVELS[verbosity])
     result = command.function(*arguments, **flags)
     if result is not None:
         fields = result if isinstance(result, dict) else dataclasses.asdict(result)

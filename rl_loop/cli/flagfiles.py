@@ -5,14 +5,12 @@ and trailing comments part of the value.
 """
 
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable
 
-from kosumi_support import files, setting_groups
+from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
-from rl_loop.cli import spellings
-from rl_loop.cli.flags_from_signatures import FLAGFILE
+from kosumi_support.settings import user_files
 
 COMMENT_MARKS = ("#", "//")
 FLAG_LINE = re.compile(
@@ -27,32 +25,13 @@ FLAG_LINE = re.compile(
 )
 
 
-def expand(
-    flags: Iterable[tuple[str, str]],
-    kinds: Mapping[str, type],
-    see_help: str,
-    open_files: tuple[AnyPath, ...] = (),
-) -> Iterator[tuple[str, str]]:
-    """`flags`, with each `flagfile` replaced by the flags in that file."""
-    for name, value in flags:
-        if name != FLAGFILE.name:
-            yield name, value
-        elif value:  # absl passes over an empty one, and scripts rely on `--flagfile=$UNSET`.
-            path = files.path_of(value)
-            if path in open_files:
-                raise UserError(f"{path} includes itself through --flagfile. Remove that line.")
-            yield from expand(_read(path, kinds, see_help), kinds, see_help, (*open_files, path))
-
-
-def _read(path: AnyPath, kinds: Mapping[str, type], see_help: str) -> Iterator[tuple[str, str]]:
-    text = files.read_text(path, setting_groups.MAX_FILE_BYTES)
+def read(path: AnyPath, parse_flag: Callable[[str], object]) -> None:
+    """Gives each flag in the file to `parse_flag`, as one word."""
+    text = files.read_text(path, user_files.MAX_FILE_BYTES)
     for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
-        if not line or line.startswith(COMMENT_MARKS):
-            continue
-        try:
-            yield spellings.read_flag(_as_one_word(line), deque(), kinds, see_help)
-        except UserError as error:
-            raise UserError(f"In {path}, line {number}: {error}") from None
+        if line and not line.startswith(COMMENT_MARKS):
+            with user_files.mistakes_in(f"{path}, line {number}"):
+                parse_flag(_as_one_word(line))
 
 
 def _as_one_word(line: str) -> str:

@@ -5,7 +5,7 @@
 | a positional parameter, or `*args` | an argument                                           |
 | `*args: Annotated[T, "[A] B..."]`  | the arguments as written there, in place of `ARGS...` |
 | a keyword-only parameter           | a flag, with the parameter's type and default         |
-| `**flags: Annotated[Any, GROUPS]`  | a flag for each field of these groups of settings     |
+| `**flags: Annotated[Any, Kind]`    | a flag for each setting of this kind of `Resolved`    |
 | a result other than None           | the flag `--json`                                     |
 | the docstring                      | the help: its first paragraph, `Example:` and `Args:` |
 
@@ -23,8 +23,9 @@ from inspect import Parameter
 from typing import Any
 
 import rl_loop
-from kosumi_support import checks, setting_groups
+from kosumi_support import checks
 from kosumi_support.errors import UserError
+from kosumi_support.settings import groups
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Flag:
     is_everyday: bool = False
 
 
+HELP = Flag("help", bool, "Show this help.")
+VERSION = Flag("version", bool, "Show the version.")
 JSON = Flag("json", bool, "Print the result as one JSON object.")
 FLAGFILE = Flag("flagfile", str, "Read more flags from this file, which has one on each line.")
 VERBOSITY = Flag(
@@ -67,7 +70,7 @@ class Command:
     arguments: list[Argument]
     own_flags: list[Flag]  # The function's keyword-only parameters.
     shared_flags: list[Flag]  # The command line acts on these; the function never sees them.
-    settings: setting_groups.Groups
+    settings: list[type[groups.Settings]]
 
     @property
     def flags(self) -> list[Flag]:
@@ -76,13 +79,13 @@ class Command:
 
 
 def all_commands() -> list[Command]:
-    return [find(name) for name in rl_loop.COMMANDS]
+    return [find(name) for name in rl_loop.__all__]
 
 
 def find(name: str) -> Command:
     """The command of that name. Only its own module is imported."""
-    if name not in rl_loop.COMMANDS:
-        names = ", ".join(rl_loop.COMMANDS)
+    if name not in rl_loop.__all__:
+        names = ", ".join(rl_loop.__all__)
         raise UserError(f"There is no command {name!r}. The commands: {names}.")
     function = getattr(rl_loop, name)
     signature, docstring = inspect.signature(function), inspect.getdoc(function) or ""
@@ -100,18 +103,18 @@ def find(name: str) -> Command:
         arguments=arguments,
         own_flags=[_flag(p, docs) for p in keywords if p.name not in argument_names],
         shared_flags=[JSON, FLAGFILE, VERBOSITY] if has_result else [FLAGFILE, VERBOSITY],
-        settings=settings[0] if settings else (),
+        settings=[group for kind in settings for group in kind.groups().values()],
     )
 
 
-def setting_flags(group: type[setting_groups.Settings]) -> list[Flag]:
+def setting_flags(group: type[groups.Settings]) -> list[Flag]:
     """A flag for each field, except those that are only stored."""
     return [
         Flag(
             field.name,
-            setting_groups.kind_of(field),
+            groups.kind_of(field),
             _describe_setting(field),
-            can_be_cleared=setting_groups.is_optional(field),
+            can_be_cleared=groups.is_optional(field),
             is_everyday=field.metadata["everyday"],
         )
         for field in dataclasses.fields(group)

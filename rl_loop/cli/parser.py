@@ -5,26 +5,22 @@ Nothing runs here, so a mistake anywhere in the line is found before any work is
 A new flag needs no change here: `flags_from_signatures.py` says where it goes.
 """
 
-import logging
-from collections.abc import Iterable, Mapping, Sequence
+import difflib
+import functools
+from collections.abc import Mapping, Sequence
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 from absl import flags as absl_flags
 
-from kosumi_support import checks, setting_groups
+from kosumi_support import checks, files
 from kosumi_support.errors import UserError
-from rl_loop.cli import flagfiles, flags_from_signatures, spellings
-from rl_loop.cli.flags_from_signatures import Argument, Command, Flag
+from kosumi_support.file_system import AnyPath
+from kosumi_support.settings import groups
+from rl_loop.cli import flagfiles
+from rl_loop.cli.flags_from_signatures import FLAGFILE, HELP, VERSION, Argument, Command, Flag
 
-# absl's names and numbers. Its own --verbosity is a global flag that steers absl's logger alone.
-LOG_LEVELS = {
-    **dict.fromkeys(("debug", "1"), logging.DEBUG),
-    **dict.fromkeys(("info", "0"), logging.INFO),
-    **dict.fromkeys(("warning", "warn", "-1"), logging.WARNING),
-    **dict.fromkeys(("error", "-2"), logging.ERROR),
-    **dict.fromkeys(("fatal", "-3"), logging.CRITICAL),
-}
 ABSL_PARSERS: dict[type, Any] = {
     bool: absl_flags.BooleanParser(),
     int: absl_flags.IntegerParser(),
@@ -35,69 +31,95 @@ ABSL_PARSERS: dict[type, Any] = {
 SHIELD = ":"
 
 
-class Call(NamedTuple):
-    command: Command
-    arguments: list[str]
-    flags: dict[str, Any]  # Only those that were given, so that stored settings still count.
-
-
-def parse(program: str, words: Sequence[str]) -> Call:
-    command = flags_from_signatures.find(words[0])
+def parse(command: Command, words: Sequence[str], program: str) -> tuple[list[str], dict[str, Any]]:
+    """The arguments, and the flags. Only those that were given, so that stored settings count."""
     see_help = f"See `{program} {command.name} --help`."
-    kinds = {flag.name: flag.kind for flag in command.flags}
-    kinds |= {argument.name: str for argument in command.arguments}
-    written, positional = spellings.separate(words[1:], kinds, see_help)
-    flags = _parse_flags(command, flagfiles.expand(written, kinds, see_help))
+    line = _CommandLine(command, see_help)
+    plain_words, flags = line.parse(words), line.given
+    if flags.get(HELP.name) or flags.get(VERSION.name):
+        return [], flags
     by_name = {a.name: flags.pop(a.name) for a in command.arguments if a.name in flags}
-    return Call(command, _bind(command.arguments, positional, by_name, see_help), flags)
+    return _bind(command.arguments, plain_words, by_name, see_help), flags
 
 
-class _FlagParser(absl_flags.ArgumentParser[Any]):
-    """absl's parser for the flag's type, with the value `none` and Kosumi's messages."""
+class _Registry(absl_flags.FlagValues):
+    def read_flags_from_files(self, argv: Sequence[str], force_gnu: bool = True) -> list[str]:
+        """Leaves `--flagfile` to be parsed in its turn, like any other flag."""
+        return list(argv)
 
-    def __init__(self, flag: Flag) -> None:
-        self._flag = flag
 
-    def parse(self, argument: str) -> Any:
-        flag = self._flag
-        if flag.can_be_cleared and argument.lower() == setting_groups.CLEARED:
-            return argument
-        if flag == flags_from_signatures.VERBOSITY:
-            return _log_level(argument)
+class _CommandLine:
+    """One command's flags. None is global, since a name may mean another thing elsewhere."""
+
+    def __init__(self, command: Command, see_help: str) -> None:
+        self.given: dict[str, Any] = {}
+        self._see_help, self._open_files = see_help, list[AnyPath]()
+        self._repeated = [argument.name for argument in command.arguments if argument.is_repeated]
+        arguments = [Flag(argument.name, str, argument.doc) for argument in command.arguments]
+        self._flags = {flag.name: flag for flag in (*arguments, *command.flags, HELP, VERSION)}
+        self._registry = _Registry()  # type: ignore[no-untyped-call]
+        for name, flag in self._flags.items():
+            parser: Any = SimpleNamespace(parse=functools.partial(self._take, flag))
+            defined = absl_flags.Flag(parser, None, name, None, flag.doc, boolean=flag.kind is bool)
+            dashed = name.replace("_", "-")
+            # absl turns a switch off by `no` and any of its names, so the last one gives --no-gate.
+            for spelling in {name, dashed, f"-{dashed}" if flag.kind is bool else name}:
+                self._registry[spelling] = defined
+        self._registry["h"] = self._registry[HELP.name]
+
+    def parse(self, words: Sequence[str]) -> list[str]:
+        """Notes the flags among the words in `given`, and returns the other words."""
         try:
-            return ABSL_PARSERS[flag.kind].parse(argument)
-        except ValueError:
-            wanted = checks.KIND_NAMES[flag.kind]
-            raise UserError(f"--{flag.name} takes {wanted}, not {argument!r}.") from None
+            return list(self._registry(["kosumi", *self._with_switches_joined(words)])[1:])
+        except absl_flags.UnrecognizedFlagError as error:
+            close = difflib.get_close_matches(error.flagname.replace("-", "_"), self._flags, n=1)
+            way_out = f"Did you mean --{close[0]}?" if close else self._see_help
+            raise UserError(f"Unknown flag --{error.flagname}. {way_out}") from None
+        except absl_flags.Error as error:
+            # absl wraps an error of `_take`, whose message says it all.
+            is_ours = isinstance(error.__context__, UserError)
+            raise UserError(str(error.__context__) if is_ours else f"{error}.") from None
 
+    def _with_switches_joined(self, words: Sequence[str]) -> list[str]:
+        """absl would take `--gate false` for a switch that is on, and an argument."""
+        joined: list[str] = []
+        for word in words:
+            flag = self._flags.get(joined[-1][2:].replace("-", "_")) if joined else None
+            if flag and flag.kind is bool and joined[-1][:2] == "--" and word in ("true", "false"):
+                joined[-1] += f"={word}"
+            else:
+                joined.append(word)
+        return joined
 
-def _log_level(verbosity: str) -> int:
-    if verbosity.lower() not in LOG_LEVELS:
-        raise UserError(f"--verbosity takes debug, info, warning or error, not {verbosity!r}.")
-    return LOG_LEVELS[verbosity.lower()]
-
-
-def _flag_values(command: Command) -> absl_flags.FlagValues:
-    """The command's own flags. None is global, since a name may mean another thing elsewhere."""
-    values = absl_flags.FlagValues()  # type: ignore[no-untyped-call]
-    for flag in command.flags:
-        absl_flags.DEFINE(_FlagParser(flag), flag.name, None, flag.doc, values)
-    for argument in command.arguments:
-        if argument.is_repeated:
-            absl_flags.DEFINE_multi_string(argument.name, None, argument.doc, values)
+    def _take(self, flag: Flag, text: str) -> None:
+        if flag == FLAGFILE:
+            self._read_flag_file(text)
+        elif flag.name in self._repeated:
+            self.given.setdefault(flag.name, []).append(_value_of(flag, text))
         else:
-            absl_flags.DEFINE_string(argument.name, None, argument.doc, values)
-    return values
+            self.given[flag.name] = _value_of(flag, text)
+
+    def _read_flag_file(self, name: str) -> None:
+        if not name:  # As in absl, so that a script can write `--flagfile=$UNSET`.
+            return
+        path = files.path_of(name)
+        if path in self._open_files:
+            raise UserError(f"{path} includes itself through --flagfile. Remove that line.")
+        self._open_files.append(path)
+        flagfiles.read(path, lambda word: self.parse([word]))
+        self._open_files.pop()
 
 
-def _parse_flags(command: Command, written: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    values = _flag_values(command)
+def _value_of(flag: Flag, text: str) -> Any:
+    if text.startswith("--"):
+        raise UserError(f"--{flag.name} needs a value.")
+    if flag.can_be_cleared and text.lower() == groups.CLEARED:
+        return text
     try:
-        values([command.name, *(f"--{name}={value}" for name, value in written)])
-    except absl_flags.IllegalFlagValueError as error:
-        # absl wraps the error of `_FlagParser`, whose message says it all.
-        raise UserError(str(error.__context__)) from None
-    return {name: values[name].value for name in values if values[name].present}
+        return ABSL_PARSERS[flag.kind].parse(text)
+    except ValueError:
+        wanted = checks.KIND_NAMES[flag.kind]
+        raise UserError(f"--{flag.name} takes {wanted}, not {text!r}.") from None
 
 
 def _bind(

@@ -7,8 +7,6 @@ from dual_net import growth
 from dual_net.settings import NetworkSettings, TrainSettings
 from rl_loop.experiments.plan import Arm, Plan
 from rl_loop.experiments.trials import Trial
-from rl_loop.settings import LoopSettings
-from selfplay.settings import PlaySettings
 
 # For one core with AVX-512. One with AVX2 alone takes about three times as long.
 MULTIPLY_ADDS_A_SECOND = 150e9
@@ -26,7 +24,7 @@ def _evaluation_seconds(network: NetworkSettings) -> float:
 def _samples_allowed(arm: Arm, training: TrainSettings) -> float:
     steps, budget = arm.budget.steps or math.inf, arm.budget
     if budget.generations:
-        step, loop = 0, LoopSettings.pick(arm.values)
+        step, loop = 0, arm.settings.loop
         for _ in range(min(budget.generations, 1000)):
             step = loop.generation_end(step)
         steps = min(steps, step)
@@ -36,8 +34,8 @@ def _samples_allowed(arm: Arm, training: TrainSettings) -> float:
 
 def run_of(arm: Arm) -> tuple[float, NetworkSettings]:
     """The processor's minutes for one run, and the network that it should end with."""
-    full, training = NetworkSettings.pick(arm.values), TrainSettings.pick(arm.values)
-    play, budget = PlaySettings.pick(arm.values), arm.budget
+    full, training = arm.settings.network, arm.settings.training
+    play, budget = arm.settings.play, arm.budget
     most_minutes = min(budget.cpu_minutes or math.inf, arm.cores * (budget.minutes or math.inf))
     most_samples, samples, minutes = _samples_allowed(arm, training), 0, START_MINUTES
     network = growth.scheduled(0, full, training)

@@ -18,7 +18,7 @@ from rl_loop.run.rating_games import identity
 from selfplay.actors import machine_share
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.matches.statistics import Elo
-from selfplay.settings import MatchSettings, RuleSettings, WorkerSettings
+from selfplay.settings import MatchSettings, WorkerSettings
 
 BASELINE, FAILED = "baseline", "failed"
 
@@ -87,10 +87,10 @@ def rate_trials(
     if not finished:
         return Ratings(bradley_terry.Fit(np.empty(0), np.empty((0, 0))), {})
     settings, baseline = plan.settings, plan.arms[0]
-    rules = MatchSettings(RuleSettings.pick(baseline.values).komi, settings.rating_readouts)
+    match = MatchSettings(settings.rating_readouts)
     specs = {
         point.model: PlayerSpec(
-            str(point.model.relative_to(out)), model.read(point.model), rules.readouts
+            str(point.model.relative_to(out)), model.read(point.model), match.readouts
         )
         for _, points in finished
         for point in points
@@ -100,7 +100,7 @@ def rate_trials(
     quotas |= {identity(specs[points[-1].model]): settings.rating_games for _, points in finished}
     shares = machine_share.for_matches(WorkerSettings(), process, baseline.game.spec.width)
     homes = dict.fromkeys(present, out)
-    league = League(present, homes, [out], baseline.game, rules, shares, process.draw_seed())
+    league = League(present, homes, [out], baseline.game, match, shares, process.draw_seed())
     league.results = [r for r in league.results if present.keys() >= set(r.players)]
     league.play_up_to(quotas, interrupted)
 

@@ -5,7 +5,6 @@ import dataclasses
 import io
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from kosumi_support import files, machine
 from rl_loop.experiments import findings, plot, statistics, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
-from rl_loop.pages import markup
+from rl_loop.pages import rendering
 
 RESULTS, POINTS, PLOT, REPORT = NAMES = ("results.csv", "points.csv", "strength.svg", "report.html")
 RESULT_COLUMNS = [field.name for field in dataclasses.fields(ArmResult)]
@@ -30,7 +29,7 @@ def write_all(
         RESULTS: _csv(RESULT_COLUMNS, map(dataclasses.asdict, results)),
         POINTS: _csv(POINT_COLUMNS, _point_rows(ratings, out)),
         PLOT: svg,
-        REPORT: "\n".join(_page(plan, results, notes, svg)),
+        REPORT: _page(plan, results, notes, svg),
     }
     for name, text in texts.items():
         files.write(out / name, text.encode(errors="replace"))
@@ -65,26 +64,7 @@ def _cell(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else value
 
 
-def _page(
-    plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: str
-) -> Iterator[str]:
-    yield markup.head("an experiment")
-    for result in results:
-        yield f"<p><b>{escape(result.arm)}:</b> {escape(result.summary)}</p>"
-    yield from (f'<p class="trouble">{escape(note)}</p>' for note in notes)
-    yield markup.panels([markup.image(svg, "Elo by compute, for each arm")], "large")
-    headings = ["arm", "seeds", "CPU minutes", "Elo", "95% interval", "compute", "verdict"]
-    yield markup.table(headings, map(_table_row, results))
-    yield markup.heading(
-        "How to read this",
-        "The Elo is that of each arm's last models, against the baseline's. Its interval includes "
-        "the spread between both arms' seeds and the luck of the matches. The plot shows the same "
-        "for earlier models too. Compute compares the processor time "
-        "to reach the strength that the weaker arm ends with, and is no surer than the Elo. Each "
-        "arm that equals the baseline has up to one chance in twenty of a wrong verdict.",
-    )
-    yield f"<h2>The plan</h2><pre>{escape(plan.text)}</pre>"
-    yield markup.heading("The version and the machine", "This is where the page was written.")
+def _page(plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: str) -> str:
     hardware = (
         f"{machine.processor_name()}, {machine.allowed_cores()} cores, "
         f"{memory.limit() / 1e9:.0f} GB of memory"
@@ -94,7 +74,10 @@ def _page(
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "hardware": hardware,
     }
-    yield markup.table([], facts.items()) + "</html>"
+    values = {"results": results, "rows": map(_table_row, results), "notes": notes, "plot": svg}
+    return rendering.render(
+        "experiment.html", subject="an experiment", plan=plan.text, machine=facts, **values
+    )
 
 
 def _table_row(result: ArmResult) -> list[object]:

@@ -5,27 +5,32 @@ import inspect
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dual_net import VERSION
+from dual_net import VERSION, gpus
 from dual_net.directories import path_kinds
-from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
-from kosumi_support import checks, files, plugins, setting_groups
+from dual_net.rules import RuleSettings
+from dual_net.settings import NetworkSettings
+from kosumi_support import checks, files, plugins
 from kosumi_support.errors import UserError
-from kosumi_support.setting_groups import Settings, setting
-from rl_loop import start_loop
-from rl_loop.learner.budget import Budget
-from rl_loop.settings import GROUPS
+from kosumi_support.settings import groups, user_files
+from kosumi_support.settings.groups import Settings, setting
+from rl_loop.learner.call import Budget, Call
+from rl_loop.learner.memory import RunMemory
+from rl_loop.settings import RunSettings
 from selfplay.game.interface import Game
 from selfplay.settings import READOUTS, paired
+
+if TYPE_CHECKING:
+    from rl_loop.run.creation import NewRun
 
 MOST_ARMS, MOST_POINTS = 32, 8
 LONGEST_NAME = 60
 PATH_KEYS = ("settings", "warm_start_from", "game")
 ARM_KEYS = [
-    *setting_groups.names_of(GROUPS),
+    *RunSettings.names(),
     *Budget.names(),
     *("deterministic", "settings", "warm_start_from"),
 ]
@@ -54,8 +59,8 @@ class PlanSettings(Settings):
 @dataclass(frozen=True)
 class Arm:
     name: str
-    asked: dict[str, Any]  # The settings that the plan gives,
-    values: dict[str, Any]  # and the same with the defaults of the game.
+    asked: Mapping[str, Any]  # The settings that the plan gives,
+    settings: RunSettings  # and the same with those that follow from them.
     budget: Budget
     deterministic: bool
     warm_start_from: str | None
@@ -68,13 +73,13 @@ class Arm:
 
     @property
     def first_seed(self) -> int:
-        seed = ProcessSettings.pick(self.asked).seed
+        seed = self.settings.process.seed
         return 1 if seed is None else seed
 
     @property
     def cores(self) -> int:
         """One core is used best, so a run gets more only if the plan says so."""
-        return ProcessSettings.pick(self.asked).cores or 1
+        return self.settings.process.cores or 1
 
     @property
     def folder(self) -> str:
@@ -93,7 +98,7 @@ class Plan:
 
 def read_plan(plan: files.PathLike) -> Plan:
     path = files.local_run_dir(plan)
-    shared = setting_groups.read_table(path)
+    shared = user_files.read_table(path)
     tables = shared.pop("arms", None)
     if not (isinstance(tables, dict) and tables):
         raise UserError(f"{path} has no arms. Add a table for each, such as [arms.base].")
@@ -102,20 +107,16 @@ def read_plan(plan: files.PathLike) -> Plan:
             f"{path} has {len(tables)} arms, and the limit is {MOST_ARMS}. "
             "Split it into several plans."
         )
-    try:
-        setting_groups.refuse_unknown(shared, [*ARM_KEYS, *PlanSettings.names(), "arms"], "")
+    with user_files.mistakes_in(path):
+        groups.refuse_unknown(shared, [*ARM_KEYS, *PlanSettings.names(), "arms"])
         settings = PlanSettings.pick(shared)
         common = _keys_of({k: v for k, v in shared.items() if k in ARM_KEYS}, path.parent)
-    except UserError as error:
-        raise UserError(f"In {path}: {error}") from None
     arms = []
     for name, table in tables.items():
-        try:
+        with user_files.mistakes_in(f"the arm {name[:LONGEST_NAME]!r} of {path}"):
             arms.append(_arm(name, common | _keys_of(_checked_table(name, table), path.parent)))
-        except UserError as error:
-            raise UserError(f"In the arm {name[:LONGEST_NAME]!r} of {path}: {error}") from None
     _check_one_game(arms)
-    return Plan(files.read_text(path, setting_groups.MAX_FILE_BYTES), settings, arms)
+    return Plan(files.read_text(path, user_files.MAX_FILE_BYTES), settings, arms)
 
 
 def _checked_table(name: str, table: Any) -> dict[str, Any]:
@@ -123,10 +124,10 @@ def _checked_table(name: str, table: Any) -> dict[str, Any]:
         raise UserError("An arm is a table, which begins with a line such as [arms.base].")
     if not (name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
         raise UserError(f"An arm's name is one line of up to {LONGEST_NAME} characters.")
-    keys = setting_groups.with_underscores(table, "It")
+    keys = user_files.with_underscores(table, "It")
     if misplaced := keys.keys() & PlanSettings.names():
         raise UserError(f"{min(misplaced)} holds for all arms. Move it above the first of them.")
-    setting_groups.refuse_unknown(keys, ARM_KEYS, "")
+    groups.refuse_unknown(keys, ARM_KEYS)
     return keys
 
 
@@ -139,71 +140,97 @@ def _keys_of(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             keys[key] = str((folder / files.local_run_dir(text)).absolute())
     if (settings := keys.pop("settings", None)) is None:
         return keys
-    return _keys_of(setting_groups.read(Path(settings), GROUPS), folder) | keys
+    return _keys_of(RunSettings.from_user(settings, {}).given, folder) | keys
 
 
 def _names_a_path(key: str, text: str | None) -> bool:
     if key == "game":
         return str(text).lower().endswith(".py")
-    return key == "settings" or text not in (path_kinds.PRETRAINED, setting_groups.CLEARED)
+    return key == "settings" or text not in (path_kinds.PRETRAINED, groups.CLEARED)
 
 
 def _arm(name: str, keys: dict[str, Any]) -> Arm:
     def take(key: str) -> Any:
         value = keys.pop(key, None)
-        return None if value == setting_groups.CLEARED else value
+        return None if value == groups.CLEARED else value
 
     budget = Budget(*map(take, Budget.names()))
     if not budget.limits():
         raise UserError("Its runs would never end. Give a budget, such as cpu_minutes = 10.")
     deterministic = checks.checked("deterministic", take("deterministic") or False, bool)
     warm_start_from = take("warm_start_from")
-    asked = setting_groups.chosen(GROUPS, None, keys)
-    if deterministic:
-        start_loop.check_repeatable(budget, ProcessSettings.pick(asked | {"seed": 1}), ray=None)
-    game, values, warm_start = start_loop.check_new_run(asked, warm_start_from)
-    facts = [VERSION, name, _changed_settings(values), budget.limits(), deterministic]
-    facts += [game.file and game.file.sha256, _plugin_sources(values)]
+    asked = RunSettings.from_user(None, keys)
+    game, settings, source, _ = _checked_run(asked, warm_start_from, Call(budget, deterministic))
+    settings = _with_spare_play_that_is_left(game, settings)
+    warm_start = source.snapshot if source else None
+    facts = [VERSION, name, _changed_settings(game, settings), budget.limits(), deterministic]
+    facts += [game.file and game.file.sha256, _plugin_sources(settings)]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
         digest.update(weight.tobytes())
     # `_changed_settings` cannot see an arm that sets one of these back to the default of `loop`.
-    defaults = _own_defaults(asked)
-    holding = defaults | {name: values[name] for name in defaults.keys() & asked.keys()}
+    defaults = _own_defaults(settings)
+    holding = defaults | {
+        name: getattr(settings.loop, name) for name in defaults.keys() & asked.given.keys()
+    }
     short = digest.hexdigest()[:10]
     digest.update(json.dumps(holding, sort_keys=True).encode())
     full = digest.hexdigest()[:10]
     inherited = warm_start.network if warm_start else None
     return Arm(
-        *(name, asked, values, budget, deterministic, warm_start_from, inherited, game),
+        *(name, asked.given, settings, budget, deterministic, warm_start_from, inherited, game),
         own_defaults=holding,
         fingerprint=short if holding == defaults else full,
         fingerprints=(short, full),
     )
 
 
-def _own_defaults(asked: Mapping[str, Any]) -> dict[str, Any]:
+def _checked_run(asked: RunSettings, warm_start_from: str | None, call: Call) -> "NewRun":
+    """Refuses what `loop` would refuse for a new run."""
+    # They need TensorFlow, which a process that only schedules or rates does not.
+    from dual_net.steps.validator import check_plugins
+    from rl_loop.run import creation
+
+    new = creation.plan(asked, warm_start_from)
+    seeded = new.settings.with_derived({"seed": 1})  # Each trial gets one.
+    on_gpu = gpus.for_training(call.process_settings(seeded).device)
+    memory = RunMemory.of(seeded.with_derived(_own_defaults(seeded)), call, on_gpu)
+    memory.require(memory.with_window_that_fits(seeded, new.game).training, 0, asked)
+    check_plugins(seeded.network, seeded.training)
+    return new
+
+
+def _own_defaults(settings: RunSettings) -> dict[str, Any]:
     """The settings of `loop` that have other defaults in an experiment."""
     defaults: dict[str, Any] = {"report": False, "thin_models": False}
     # One core has no play to spare, but an idle core beside it would give some.
-    if ProcessSettings.pick(asked).cores in (None, 1):
+    if settings.process.cores in (None, 1):
         defaults["spare_play"] = "none"
     return defaults
 
 
-def _changed_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+def _with_spare_play_that_is_left(game: Game, settings: RunSettings) -> RunSettings:
+    """A setting that is given at its default is held against spare play, so the arm differs."""
+    usual, given = RunSettings.of({}, game.default_settings).as_dict(), settings.given
+    spent_on = settings.loop.spare_play
+    for use, names in ("reuse", ["reuse"]), ("search", ["readouts", "readout_schedule"]):
+        if any(name in usual and given.get(name) == usual[name] for name in names):
+            other_use = "search" if use == "reuse" else "reuse"
+            spent_on = other_use if spent_on in ("both", other_use) else "none"
+    return replace(settings, loop=replace(settings.loop, spare_play=spent_on))
+
+
+def _changed_settings(game: Game, settings: RunSettings) -> dict[str, Any]:
     """Without those at their default, so that adding a setting to Kosumi changes no arm."""
-    return {
-        name: value
-        for group in GROUPS
-        for name, value in vars(group.pick(values)).items()
-        if value != getattr(group(), name) and name != "seed"
-    }
+    defaults, left_out = RunSettings.of({}).as_dict(), ["seed", *RuleSettings.names()]
+    values = {name: value for name, value in settings.as_dict().items() if name not in left_out}
+    changed = {name: value for name, value in values.items() if value != defaults.get(name)}
+    return changed | dict(game.changed_rules)
 
 
-def _plugin_sources(values: Mapping[str, Any]) -> list[str]:
+def _plugin_sources(settings: RunSettings) -> list[str]:
     """The modules of a user's own network and loss, which are part of the arm."""
-    names = NetworkSettings.pick(values).network, TrainSettings.pick(values).extra_loss
+    names = settings.network.network, settings.training.extra_loss
     modules = (inspect.getmodule(plugins.load(name)) for name in names if name)
     paths = (getattr(module, "__file__", None) for module in modules)
     return [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if path]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dual_net.settings import ProcessSettings, TrainSettings
+from dual_net.settings import ProcessSettings
 from kosumi_support import files, interrupts
 from kosumi_support.errors import RunError, UserError
 from rl_loop.experiments import cost, findings, outputs, scheduling, trials
@@ -118,7 +118,7 @@ def _train(
 
 
 def _untrained(trial: Trial) -> str:
-    needed = first_positions(TrainSettings.pick(trial.arm.values))
+    needed = first_positions(trial.arm.settings.training)
     return (
         f"The budget ran out before the first training step, which needs {needed:,} positions. "
         "Give a larger budget, or a lower min_window."

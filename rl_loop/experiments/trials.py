@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import dual_net
-from dual_net.settings import NetworkSettings
-from kosumi_support import file_system, files, machine, setting_groups
-from rl_loop import start_loop
+from kosumi_support import file_system, files, machine
 from rl_loop.experiments.plan import Arm, Plan
-from rl_loop.learner import budget
+from rl_loop.learner.call import LEAST_MINUTES, Budget, Call
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
-from rl_loop.settings import GROUPS
+from rl_loop.run.timing import Clock
+from rl_loop.settings import RunSettings
 
 FINISHED = "trial.json"  # Written last.
 LOG = "log.txt"
@@ -100,9 +99,9 @@ def _directory_of(arm: Arm, seed: int, out: Path) -> Path:
     )
     if full.exists():
         return full
-    if not RunDir(short).settings.is_file():
+    if not RunDir(short).has_begun():
         return usual
-    stored = setting_groups.read(RunDir(short).settings, GROUPS)
+    stored = RunDir(short).settings().as_dict()
     is_ours = all(stored.get(name, value) == value for name, value in arm.own_defaults.items())
     return short if is_ours else full
 
@@ -118,6 +117,7 @@ def code_digest() -> str:
 
 def train(trial: Trial) -> None:
     """Runs or resumes the loop. It takes over this process's stderr, for the trial's log."""
+    from rl_loop.learner import start
     from selfplay.actors.warm_up import precompile_selfplay
 
     arm, directory, code = trial.arm, trial.directory, code_digest()
@@ -131,18 +131,23 @@ def train(trial: Trial) -> None:
     log.setLevel(logging.INFO)
 
     # The first trial would otherwise pay for compiling out of its budget.
-    precompile_selfplay(arm.game, NetworkSettings.pick(arm.values))
-    flags: dict[str, Any] = arm.own_defaults | arm.asked | {"seed": trial.seed, "cores": arm.cores}
+    precompile_selfplay(arm.game, arm.settings.network)
+    flags: dict[str, Any] = {
+        **arm.own_defaults,
+        **arm.asked,
+        "seed": trial.seed,
+        "cores": arm.cores,
+    }
     # A warm start's network was named when the plan was read, which another node cannot know.
-    flags["network"] = arm.values.get("network")
+    flags["network"] = arm.settings.network.network
     if file := arm.game.file:  # The run keeps the rules that it was planned with.
         flags["game"] = directory / Path(file.path).name
         files.write(flags["game"], file.source.encode())
     run = RunDir(directory)
     generation_log.repair(run, metrics.last(run.metrics))  # It says what is left of the budget.
     if left := _budget_left(trial):
-        flags |= left.limits() | {"deterministic": arm.deterministic}
-        start_loop.loop(directory, warm_start_from=arm.warm_start_from, **flags)
+        asked, call = RunSettings.from_user(None, flags), Call(left, arm.deterministic)
+        start.run_loop(run, asked, arm.warm_start_from, call, Clock())
     finished = {
         "format_version": metrics.FORMAT_VERSION,
         "code": code,
@@ -151,12 +156,12 @@ def train(trial: Trial) -> None:
     files.write(directory / FINISHED, json.dumps(finished).encode())
 
 
-def _budget_left(trial: Trial) -> budget.Budget | None:
+def _budget_left(trial: Trial) -> Budget | None:
     """`loop` counts minutes and generations from each call, and a trial from its start."""
     left, last = trial.arm.budget, metrics.last(RunDir(trial.directory).metrics)
     minutes = (left.minutes or math.inf) - last.get("run_seconds", 0) / 60
     generations = (left.generations or math.inf) - last.get("generation", 0)
-    if minutes < budget.LEAST_MINUTES or generations < 1:
+    if minutes < LEAST_MINUTES or generations < 1:
         return None
     return replace(
         left, minutes=left.minutes and minutes, generations=left.generations and int(generations)

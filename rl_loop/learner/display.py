@@ -2,14 +2,18 @@
 
 import datetime
 import logging
+import math
 import sys
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, Self
 
 from rich.console import Console
 from rich.live import Live
 from rich.table import Table
+
+from rl_loop.learner.listener import Generation, Listener
+from rl_loop.learner.pacing import first_positions
+from rl_loop.learner.state import LoopState
+from rl_loop.run import timing
 
 log = logging.getLogger("kosumi")
 
@@ -19,76 +23,94 @@ LONGEST_SECONDS = 1e12  # A timedelta holds little more.
 COSTS = ("policy", "value", "ownership", "score")
 
 
-class Display:
-    def __init__(self) -> None:
+class Display(Listener):
+    def __init__(self, state: LoopState) -> None:
+        super().__init__(state)
         console = Console(stderr=True)
         self._live = None
         if sys.stderr.isatty() and not console.is_dumb_terminal:
             self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
-        self._shown_at = -LINE_SECONDS
-        self._generation = -1
+        self._shown_at = -math.inf
+        self._losses: dict[str, tuple[int, str]] = {}  # By label: the generation, and the text.
+        self._bottleneck = ""
 
-    def __enter__(self) -> Self:
+    def on_start(self) -> None:
+        self._first_samples = self._state.training.samples
+        self._spent_at_start = self._state.spent()._replace(minutes=0)
         if self._live:
             self._live.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def on_tick(self) -> None:
+        if time.monotonic() - self._shown_at > (REFRESH_SECONDS if self._live else LINE_SECONDS):
+            self._show()
+
+    def on_generation(self, generation: Generation) -> None:
+        measured = {"train loss": generation.train_costs, "holdout loss": generation.holdout_costs}
+        for label, costs in measured.items():
+            if costs:
+                parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
+                text = f"{costs['loss']:.2f} ({', '.join(parts)})"
+                self._losses[label] = self._state.publisher.generation, text
+        self._bottleneck = (
+            timing.bottleneck(generation.seconds)[1] if generation.evaluations else ""
+        )
+        self._show()
+
+    def on_finish(self) -> None:
+        if self._live:
+            self._show()  # This table stays on the screen.
+        self.close()
+
+    def close(self) -> None:
         if self._live:
             self._live.stop()
 
-    def update(self, generation: int, status: Callable[[], Mapping[str, Any]]) -> None:
-        """Cheap to call often: `status` is asked for only when something is shown."""
-        waited = time.monotonic() - self._shown_at
-        if self._live and waited > REFRESH_SECONDS:
-            self.redraw(status())
-        elif not self._live and (waited > LINE_SECONDS or generation != self._generation):
-            log.info(" | ".join(f"{name} {text}" for name, text in _describe(status()).items()))
-        else:
+    def _show(self) -> None:
+        rows, self._shown_at = self._rows(), time.monotonic()
+        if not self._live:
+            log.info(" | ".join(f"{name} {text}" for name, text in rows.items()))
             return
-        self._shown_at, self._generation = time.monotonic(), generation
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold")
+        for row in rows.items():
+            table.add_row(*row)
+        self._live.update(table, refresh=True)
 
-    def redraw(self, status: Mapping[str, Any]) -> None:
-        """Brings a terminal's table up to date at once."""
-        if self._live:
-            table = Table.grid(padding=(0, 2))
-            table.add_column(style="bold")
-            for row in _describe(status).items():
-                table.add_row(*row)
-            self._live.update(table, refresh=True)
+    def _rows(self) -> dict[str, str]:
+        state, training, store = self._state, self._state.training, self._state.store
+        generation, seconds = state.publisher.generation, state.clock.seconds()
+        size = f"{training.network.blocks} blocks of {training.network.channels}"
+        rows = {
+            "generation": f"{generation} (step {training.step:,}, {size})",
+            "games": f"{store.games:,} ({store.positions:,} positions)",
+            "play": f"{state.readouts()} readouts a move, reuse {round(state.spare.reuse, 2):g}",
+            "per second": (
+                f"{store.writer.games / seconds:.1f} games, "
+                f"{state.usage.evaluations / seconds:,.0f} evaluations, "
+                f"{(training.samples - self._first_samples) / seconds:,.0f} samples"
+            ),
+        }
+        if (surplus := round(state.spare.surplus, 1)) > 1:
+            rows["play"] += f", since the actors can play {surplus} times what training needs"
+        for label, (measured_at, text) in self._losses.items():
+            rows[label] = (
+                text if measured_at == generation else f"{text} at generation {measured_at}"
+            )
+        if state.actors_are_starting:
+            rows["the actors"] = (
+                "are starting. On first use they compile the search, which takes a minute or two"
+            )
+        if len(store.window) < (needed := first_positions(state.settings.training)):
+            rows["training waits for"] = (
+                f"{needed:,} positions, a quarter of --min_window ({len(store.window):,} so far)"
+            )
+        if self._bottleneck:
+            rows["bottleneck"] = self._bottleneck
+        return rows | {"time left": self._time_left()}
 
-
-def _describe(status: Mapping[str, Any]) -> dict[str, str]:
-    lines = {
-        "generation": f"{status['generation']} (step {status['step']:,}, {status['network']})",
-        "games": f"{status['games']:,} ({status['positions']:,} positions)",
-        "play": f"{status['readouts']} readouts a move, reuse {round(status['reuse'], 2):g}",
-        "per second": (
-            f"{status['games_per_second']:.1f} games, {status['evaluations_per_second']:,.0f} "
-            f"evaluations, {status['samples_per_second']:,.0f} samples"
-        ),
-    }
-    if (surplus := round(status["surplus"], 1)) > 1:
-        lines["play"] += f", since the actors can play {surplus} times what training needs"
-    for label, costs in (("train loss", status["train"]), ("holdout loss", status["holdout"])):
-        if costs:
-            parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
-            lines[label] = f"{costs['loss']:.2f} ({', '.join(parts)})"
-            if costs["generation"] != status["generation"]:
-                lines[label] += f" at generation {costs['generation']}"
-    if status["actors_are_starting"]:
-        lines["the actors"] = (
-            "are starting. On first use they compile the search, which takes a minute or two"
-        )
-    if status["window"] < status["first_positions"]:
-        lines["training waits for"] = (
-            f"{status['first_positions']:,} positions, a quarter of --min_window "
-            f"({status['window']:,} so far)"
-        )
-    if status["bottleneck"]:
-        lines["bottleneck"] = status["bottleneck"]
-    if (left := status["seconds_left"]) is not None:
-        lines["time left"] = str(datetime.timedelta(seconds=int(min(left, LONGEST_SECONDS))))
-    else:
-        lines["time left"] = "not known yet" if status["has_limit"] else "no limit"
-    return lines
+    def _time_left(self) -> str:
+        budget = self._state.call.budget
+        minutes = budget.minutes_left(self._spent_at_start, self._state.spent())
+        if minutes is None:
+            return "not known yet" if budget.limits() else "no limit"
+        return str(datetime.timedelta(seconds=int(min(60 * minutes, LONGEST_SECONDS))))

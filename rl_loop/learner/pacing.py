@@ -1,9 +1,11 @@
-"""Keeps training and play in step, at `reuse` samples for each position played."""
+"""Keeps training and play in step: it holds back whichever is ahead, by the backlog's count."""
 
 from dual_net.settings import TrainSettings
-from dual_net.training.backlog import MOST_STEPS_BEHIND
+from dual_net.training.backlog import MOST_STEPS_BEHIND, Backlog
+from rl_loop.learner.state import LoopState
 
 FIRST_SHARE = 0.25  # Of the smallest window: training starts when this much has been played.
+RESUMING_SHARE = 0.8  # Of the largest backlog: paused actors play again once it has shrunk to this.
 
 
 def first_positions(settings: TrainSettings) -> int:
@@ -12,27 +14,29 @@ def first_positions(settings: TrainSettings) -> int:
 
 
 class Pace:
-    def __init__(self, settings: TrainSettings, positions: int, samples: int, owed: float) -> None:
-        """Of the `positions` played so far, `owed` have yet to be trained on."""
-        self._settings, self._reuse = settings, settings.reuse
-        self._limit = MOST_STEPS_BEHIND * settings.batch_size
-        self._first_positions = first_positions(settings)
-        self._paid_positions, self._paid_samples = positions - owed, float(samples)
+    def __init__(self, state: LoopState) -> None:
+        self._state = state
+        self._backlog = Backlog(state.work, state.training.step, state.training.samples)
+        self._backlog.take_up_run(state.store.positions)
+        self._backlog.store()
 
-    def set_reuse(self, reuse: float, positions: int) -> None:
-        """It holds for what is played from now on, so the samples that are owed stay owed."""
-        due = self._paid_samples + self._reuse * (positions - self._paid_positions)
-        self._reuse, self._paid_positions, self._paid_samples = reuse, positions, due
+    def may_train(self) -> bool:
+        return self._has_first_positions() and self._steps_due() >= 1
 
-    def _samples_owed(self, positions: int, samples: int) -> float:
-        due = self._reuse * (positions - self._paid_positions)
-        return due - (samples - self._paid_samples)
+    def may_play(self) -> bool:
+        share = RESUMING_SHARE if self._state.watch.actors_are_paused else 1
+        return not self._has_first_positions() or self._steps_due() < share * MOST_STEPS_BEHIND
 
-    def may_train(self, positions: int, samples: int, window: int) -> bool:
-        has_enough = window >= self._first_positions
-        return has_enough and self._samples_owed(positions, samples) >= self._settings.batch_size
+    def store(self) -> None:
+        """Spare play may change the reuse after this, so the steps so far are booked first."""
+        self._steps_due()
+        self._backlog.store()
 
-    def may_play(self, positions: int, samples: int, window: int, playing: bool) -> bool:
-        """Players who have been stopped wait until the backlog has shrunk somewhat."""
-        limit = self._limit if playing else 0.8 * self._limit
-        return window < self._first_positions or self._samples_owed(positions, samples) < limit
+    def _has_first_positions(self) -> bool:
+        return len(self._state.store.window) >= first_positions(self._state.settings.training)
+
+    def _steps_due(self) -> float:
+        state, reuse = self._state, self._state.spare.reuse
+        self._backlog.note_training(state.training.samples, reuse)
+        samples = reuse * self._backlog.untrained(state.store.positions)
+        return samples / state.settings.training.batch_size

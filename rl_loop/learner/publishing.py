@@ -4,9 +4,8 @@ import contextlib
 import dataclasses
 import functools
 import logging
-import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,50 +19,17 @@ from dual_net.steps.export import Exporter
 from dual_net.steps.validator import Validator
 from dual_net.training.checkpoints import Snapshot
 from dual_net.training.curves import Curves
+from rl_loop.learner.gate import Gate
+from rl_loop.run import thinning
 from rl_loop.run.directory import RunDir
 from rl_loop.run.timing import Stopwatch
-from rl_loop.settings import LoopSettings
-from selfplay import seeds
-from selfplay.actors.machine_share import MachineShare
-from selfplay.game.interface import Game
-from selfplay.matches import match, runner
-from selfplay.matches.player_spec import PlayerSpec
-from selfplay.settings import MatchSettings
+from rl_loop.settings import RunSettings
 
 log = logging.getLogger("kosumi")
 
 VALIDATION_SHARE = 0.02  # Of the time.
 VALIDATION_BATCH = 128
 WINDOW_ROWS = 1024
-
-
-@dataclasses.dataclass(frozen=True)
-class Gate:
-    """The match that a new model has to win, as in AlphaGo Zero."""
-
-    game: Game
-    settings: LoopSettings
-    komi: float
-    shares: Sequence[MachineShare]
-    seed: int
-    interrupted: Callable[[], bool]
-
-    def score(self, candidate: Model, current: Model) -> float | None:
-        """The candidate's share of the games, or None if the match was cut short."""
-        first, second = (
-            PlayerSpec(m.name, m, self.settings.gate_readouts) for m in (candidate, current)
-        )
-        tally = match.Tally(
-            match.Match(
-                (first, second),
-                self.game,
-                MatchSettings(komi=self.komi),
-                seeds.derive(self.seed, candidate.name),
-                range(self.settings.gate_games),
-            )
-        )
-        pairs = sum(1 for _ in runner.play_matches([tally], self.shares, self.interrupted))
-        return sum(tally.scores) / (2 * pairs) if 2 * pairs == self.settings.gate_games else None
 
 
 class Candidate(NamedTuple):
@@ -74,16 +40,19 @@ class Candidate(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, run: RunDir, work: WorkingDir, gate: Gate | None, watch: Stopwatch) -> None:
-        self._run, self._work, self._gate = run, work, gate
+    def __init__(
+        self, run: RunDir, settings: RunSettings, gate: Gate | None, watch: Stopwatch
+    ) -> None:
+        self._run, self._gate, self._thins_models = run, gate, settings.loop.thin_models
+        self._work = WorkingDir(run.work, settings, run.settings_file)
         self._exporter = Exporter()
         self._validator_of = functools.lru_cache(maxsize=1)(Validator)
         self._warm_validator: Validator | None = None
         self.generation = max(run.generations(), default=-1)
         self.playing = model.newest_playing(run.models)
         self._timed = watch.timing
-        self._validate_at = self.gate_cpu_seconds = 0.0
-        self._curves = Curves(work.path / "eval_holdout")
+        self._validate_at = 0.0
+        self._curves = Curves(run.work / "eval_holdout")
 
     def close(self) -> None:
         self._curves.close()
@@ -95,7 +64,7 @@ class Publisher:
                 return model.read(prefix).step
         return 0
 
-    def prepare(self, snapshot: Snapshot) -> Candidate | None:
+    def prepare(self, snapshot: Snapshot, interrupted: Callable[[], bool]) -> Candidate | None:
         """Makes and counts the next generation, which is then to be given to `store`.
 
         Returns None, and counts nothing, if its gating match was cut short.
@@ -106,21 +75,11 @@ class Publisher:
         figures: dict[str, Any] = {"model": built.name, "onnx_sha256": built.checksum}
         figures["int8"] = built.int8_ranges is not None
         if self._gate and self.playing:
-            before = _cpu_seconds_of_children()
             with self._timed("gate"):
-                score = self._gate.score(built, self.playing)
-            self.gate_cpu_seconds += _cpu_seconds_of_children() - before
+                score = self._gate.score(built, self.playing, interrupted)
             if score is None:
                 return None
-            built = dataclasses.replace(built, rejected=score < self._gate.settings.gate_score)
-            verdict = "stays out" if built.rejected else "takes over"
-            log.info(
-                "%s scored %.0f%% against %s and %s.",
-                built.name,
-                100 * score,
-                self.playing.name,
-                verdict,
-            )
+            built = dataclasses.replace(built, rejected=not self._gate.is_passed_by(score))
             figures["gate_score"] = score
         self.generation += 1
         playing = self.playing if built.rejected else built
@@ -131,6 +90,8 @@ class Publisher:
             self._exporter.write(built)
         if not built.rejected:
             self.playing = built
+        if self._thins_models and self.playing:
+            thinning.thin(self._run, self.playing.path)
 
     @property
     def is_validation_due(self) -> bool:
@@ -164,9 +125,3 @@ class Publisher:
 
 def _batches(rows: Rows) -> list[Rows]:
     return [rows[i : i + VALIDATION_BATCH] for i in range(0, len(rows), VALIDATION_BATCH)]
-
-
-def _cpu_seconds_of_children() -> float:
-    """Of the processes that have ended, as a match's workers have once it is over."""
-    times = os.times()
-    return times.children_user + times.children_system

@@ -6,10 +6,11 @@ The surplus is how many times more the actors could play than the learner needs,
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
-from dual_net.settings import TrainSettings
-from rl_loop.settings import LoopSettings
+from kosumi_support import machine
+from rl_loop.learner.call import Call
+from rl_loop.settings import RunSettings
 
 LEAST_REUSE = 1.0  # Below it, positions would be played only to be left out of training.
 MOST_DEPTH = 8.0  # The trees need room for this many times the scheduled readouts.
@@ -19,52 +20,29 @@ MOST_RATIO = 4.0
 # The times are rounded, so actors that were paused throughout can seem to have played this long.
 ROUNDING_SECONDS = 0.01
 
-# By the value of `spare_play`: whether it lowers the reuse, and whether it deepens the search.
-USES = {
-    "both": (True, True),
-    "reuse": (True, False),
-    "search": (False, True),
-    "none": (False, False),
-}
-
-
-def to_store(values: Mapping[str, Any], asked: Mapping[str, Any], usual: Mapping[str, Any]) -> str:
-    """The `spare_play` that the run stores. `usual` has the defaults for its game.
-
-    A setting that was asked for at its default would look unset in the next call. So the stored
-    choice leaves out whatever would change such a setting.
-    """
-    given = {name for name in asked if values.get(name) is not None}
-    return _without(values, {name for name in given if values[name] == usual.get(name)})
-
-
-def to_use(values: Mapping[str, Any], usual: Mapping[str, Any]) -> str:
-    """The stored `spare_play`, less what would change a setting that differs from its default."""
-    given = {name for name, value in values.items() if value is not None}
-    own = {name for name in given if values[name] != usual.get(name)}
-    # Only a schedule can be deepened, so readouts stay fixed even if they are the game's default.
-    return _without(values, own | given & {"readouts"})
-
-
-def _without(values: Mapping[str, Any], fixed: set[str]) -> str:
-    lowers_reuse, deepens = USES[LoopSettings.pick(values).spare_play]
-    allowed = (
-        lowers_reuse and "reuse" not in fixed,
-        deepens and not fixed & {"readouts", "readout_schedule"},
-    )
-    return next(name for name, uses in USES.items() if uses == allowed)
-
 
 class SparePlay:
     def __init__(
-        self, spent_on: str, training: TrainSettings, actor_cores: int | None = None
+        self, reuse: float, lowers_reuse: bool, deepens: bool, actor_cores: int | None = None
     ) -> None:
         """`actor_cores` is None for a cluster, whose size is not known beforehand."""
-        lowers_reuse, deepens = USES[spent_on]
-        self._usual_reuse = training.reuse
-        self._most_freshness = max(1.0, training.reuse / LEAST_REUSE) if lowers_reuse else 1.0
+        self._usual_reuse = reuse
+        self._most_game_factor = max(1.0, reuse / LEAST_REUSE) if lowers_reuse else 1.0
         self.most_depth = MOST_DEPTH if deepens else 1.0
         self.actor_cores, self.surplus = actor_cores, 1.0
+
+    @classmethod
+    def of(cls, settings: RunSettings, call: Call) -> Self:
+        """It changes nothing that the user has set."""
+        # The surplus is measured by the clock, which differs from run to run.
+        spent_on = "none" if call.deterministic else settings.loop.spare_play
+        lowers_reuse = spent_on in ("both", "reuse") and "reuse" not in settings.given
+        # Only a schedule can be deepened, so readouts stay fixed even if they are the game's.
+        is_fixed = settings.play.readouts or settings.given.get("readout_schedule")
+        deepens = spent_on in ("both", "search") and not is_fixed
+        cores = min(settings.process.core_count(), machine.allowed_cores())
+        actor_cores = min(cores, settings.workers.workers or cores) if call.plays_here else None
+        return cls(settings.training.reuse, lowers_reuse, deepens, actor_cores)
 
     def resume(self, recorded: Mapping[str, Any]) -> None:
         """Takes up the surplus of the run's last line of metrics, unless cores have been lost.
@@ -77,18 +55,18 @@ class SparePlay:
 
     @property
     def reuse(self) -> float:
-        return self._usual_reuse / self._freshness
+        return self._usual_reuse / self._game_factor
 
     @property
     def depth(self) -> float:
         """The factor on the scheduled readouts."""
-        return min(self.surplus / self._freshness, self.most_depth)
+        return min(self.surplus / self._game_factor, self.most_depth)
 
     @property
-    def _freshness(self) -> float:
+    def _game_factor(self) -> float:
         """The factor on the games played. It takes half of the surplus, or more if it must."""
         wanted = max(math.sqrt(self.surplus), self.surplus / self.most_depth)
-        return min(wanted, self._most_freshness)
+        return min(wanted, self._most_game_factor)
 
     def adjust(self, positions: int, samples: int, seconds: Mapping[str, float]) -> None:
         """Takes what a generation has played and trained on, and its time by phase."""
@@ -101,4 +79,4 @@ class SparePlay:
         self.surplus = self._bounded(self.surplus * (1 + GAIN * (ratio - 1)))
 
     def _bounded(self, surplus: float) -> float:
-        return max(1.0, min(surplus, self._most_freshness * self.most_depth))
+        return max(1.0, min(surplus, self._most_game_factor * self.most_depth))

@@ -36,11 +36,11 @@ class League:
         homes: Mapping[str, Path],
         directories: Sequence[Path],
         game: Game,
-        rules: MatchSettings,
+        settings: MatchSettings,
         shares: Sequence[MachineShare],
         seed: int,
     ) -> None:
-        self.present, self.homes, self.game, self.rules = present, homes, game, rules
+        self.present, self.homes, self.game, self.settings = present, homes, game, settings
         self._directories, self._shares, self._seed = directories, shares, seed
         made_with = {
             homes[player]: spec.model.network.spec.source_sha256
@@ -54,11 +54,11 @@ class League:
             for result in rating_games.stored_for(game, directory, made_with.get(directory))
         }
         self.games_under_other_rules = sum(every[seed].games for seed in every.keys() - stored)
-        conditions = rules.readouts, rules.komi
-        self.results = [r for r in stored.values() if (r.readouts, r.komi) == conditions]
-        self.other_readouts = sorted({r.readouts for r in stored.values()} - {rules.readouts})
-        komis = {r.komi for r in stored.values() if r.readouts == rules.readouts}
-        self.other_komis = sorted(komis - {rules.komi})
+        alike = [result for result in stored.values() if result.readouts == settings.readouts]
+        self.results = [result for result in alike if result.rules_of(game) == game.rules]
+        self.other_readouts = sorted({r.readouts for r in stored.values()} - {settings.readouts})
+        rule_sets = dict.fromkeys(tuple(result.rules_of(game).items()) for result in alike)
+        self.other_rules = [dict(rules) for rules in rule_sets if dict(rules) != game.rules]
         self._stored_before = len(every)
 
     @property
@@ -139,7 +139,7 @@ class League:
     def _match(self, number: int, a: str, b: str, games: int) -> match.Match:
         seed = derive_seed(self._seed, self._stored_before, self.games, number, a, b)
         both = self.present[a], self.present[b]
-        return match.Match(both, self.game, self.rules, seed, range(games))
+        return match.Match(both, self.game, self.settings, seed, range(games))
 
     def _keep(self, result: Result) -> None:
         if result.games:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 
 from dual_net.inference import model
-from dual_net.settings import ProcessSettings
 from kosumi_support import machine
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir
@@ -17,7 +16,7 @@ from selfplay.matches import runner
 from selfplay.matches.match import Match, MatchGame, Tally
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.seeds import derive_seed
-from selfplay.settings import MatchSettings, RuleSettings, WorkerSettings
+from selfplay.settings import MatchSettings
 
 # The cheap rating is a chain of short matches. A model is rated once the steps have grown enough
 # since the last one, and not so much that their match would be a sweep, which tells nothing.
@@ -42,8 +41,7 @@ ASSUMED_EVALUATIONS_A_SECOND = 5000.0  # For a run so short that its actors repo
 class LoopMatches:
     def __init__(self, run: RunDir, game: Game) -> None:
         self._run, self._game = run, game
-        self._settings = run.stored_settings()
-        self._komi = RuleSettings.pick(self._settings).komi
+        self._settings = run.settings()
         self._lines = generation_log.with_models(run)
 
     def extend_chain(self) -> None:
@@ -62,8 +60,7 @@ class LoopMatches:
             games = min(CHAIN_GAMES, self._games_in(seconds / 2 / len(links), CHAIN_READOUTS))
             self._play_here(self._match(newer, older, CHAIN_READOUTS, games, "chain"))
 
-        process = ProcessSettings.pick(self._settings)
-        workers = WorkerSettings.pick(self._settings)
+        workers, process = self._settings.workers, self._settings.process
         shares = machine_share.for_matches(workers, process, self._game.spec.width)[:MOST_WORKERS]
         cores = min(len(shares), process.core_count(), machine.allowed_cores())
         sizes = {each: self._games_in(seconds * cores, each) for each in CLOSING_READOUTS}
@@ -75,7 +72,7 @@ class LoopMatches:
 
     def _results(self) -> Iterator[rating_games.Result]:
         results = rating_games.stored_for(self._game, self._run.path)
-        return (result for result in results if result.komi == self._komi)
+        return (result for result in results if result.rules_of(self._game) == self._game.rules)
 
     def _missing_links(self, least_growth: float) -> Iterator[tuple[Line, Line]]:
         """The newer and the older model of each match that the chain lacks, oldest first."""
@@ -107,9 +104,10 @@ class LoopMatches:
         models = [model.read(self._run.models / line["model"]) for line in (newer, older)]
         a, b = (PlayerSpec(str(each.path), each, readouts) for each in models)
         version = rating_games.version_of(self._game)
-        seed = derive_seed(models[0].checksum, purpose, version, str(self._komi))
-        rules = MatchSettings(komi=self._komi, readouts=readouts)
-        return Match((a, b), self._game, rules, seed, range(games))
+        seed = derive_seed(
+            models[0].checksum, purpose, version, *map(str, self._game.rules.values())
+        )
+        return Match((a, b), self._game, MatchSettings(readouts), seed, range(games))
 
     def _play_here(self, match: Match) -> None:
         """In this process, whose processor time is what the report is charged."""

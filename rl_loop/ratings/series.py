@@ -1,15 +1,15 @@
 """The models that `rate` finds in a run, a working directory or a plain folder of models."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dual_net.directories import path_kinds
 from dual_net.directories.path_kinds import Kind
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
-from dual_net.settings import RULE_SETTINGS
+from dual_net.rules import Rules
 from kosumi_support import files, plugins
 from kosumi_support.errors import UserError
 from rl_loop.run import generation_log, rating_games
@@ -21,7 +21,7 @@ log = logging.getLogger("kosumi")
 class Series(NamedTuple):
     home: Path  # Where its games are kept.
     models: list[Model]  # Oldest first.
-    rules: Mapping[str, Any]
+    rules: Rules
     halfway: Model | None  # Among a run's `models`, the one of half the newest one's age.
 
 
@@ -48,8 +48,7 @@ def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
             log.warning("%s Skipped.", damage := error)
     if damage and not models:
         raise damage
-    stored = RunDir(path).stored_settings() if path_kinds.kind_of(path) is Kind.RUN else {}
-    of_run = {name: stored[name] for name in RULE_SETTINGS if name in stored}
+    of_run = path_kinds.kind_of(path) is Kind.RUN and RunDir(path).settings().rules.by_name()
     halfway_model = next((model for model in models[:-1] if model.name == halfway), None)
     return Series(path, models, of_run or models[-1].rules, halfway_model)
 

@@ -12,18 +12,16 @@ import numpy as np
 from dual_net.directories import path_kinds
 from dual_net.inference import model
 from dual_net.inference.evaluator import Evaluator
-from dual_net.settings import NetworkSettings
 from kosumi_support import files
-from kosumi_support.errors import UserError
 from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
 from rl_loop.reports import sample_games
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
+from rl_loop.settings import RunSettings
 from selfplay.game import choice
 from selfplay.game.interface import Game
 from selfplay.matches.statistics import Elo, score_of
-from selfplay.settings import RuleSettings
 
 OPENINGS = 8
 SWEEP_SHARE = 0.05
@@ -33,7 +31,7 @@ SWEEP_SHARE = 0.05
 class RunHistory:
     run: RunDir
     game: Game
-    rules: RuleSettings
+    settings: RunSettings
     lines: list[dict[str, Any]]
     models: list[model.Model]  # Some, spread over the run.
     damage: list[str]  # What is wrong with others.
@@ -42,9 +40,7 @@ class RunHistory:
     @classmethod
     def of(cls, run: RunDir, game: Game | files.PathLike | None = None) -> "RunHistory":
         """`game` is the run's game, or the file of a user's own. A built-in one needs neither."""
-        settings = run.stored_settings()
-        network = NetworkSettings.pick(settings)
-        lines = generation_log.read(run)
+        settings, lines = run.settings(), generation_log.read(run)
         models, damage = [], []
         for prefix in spread(list(run.generations().values()), OPENINGS):
             try:
@@ -53,16 +49,10 @@ class RunHistory:
                 was_just_thinned = not path_kinds.file_of(prefix, ".json").exists()
                 if not was_just_thinned:
                     damage.append(f"{error} The report leaves it out.")
-        for loaded in models:
-            if loaded.network.spec != network.spec:
-                raise UserError(
-                    f"{run.settings} has board_size {network.board_size} for {network.game}, but "
-                    f"{loaded.path} has {loaded.network.board_size} for {loaded.network.game}. "
-                    "A run cannot change its game, board or planes: set them back."
-                )
         if not isinstance(game, Game):
-            game = choice.game_of(network, game)
-        return cls(run, game, RuleSettings.pick(settings), lines, models, damage)
+            game = choice.game_of(settings.network, game)
+        game = choice.with_rules(game, settings.rules.by_name(), {})
+        return cls(run, game, settings, lines, models, damage)
 
     @property
     def name(self) -> str:
@@ -95,7 +85,7 @@ class RunHistory:
     def openings(self) -> dict[str, Array]:
         """By model: the policy for the first move, [H, W], averaged over the symmetries."""
         spec, found = self.game.spec, {}
-        planes = self.game.planes(self.game.start(self.game.rules_in(self.rules)))
+        planes = self.game.planes(self.game.start())
         by_point = planes.reshape(spec.points, spec.planes)
         turned = by_point[spec.point_permutations].reshape(-1, *spec.input_shape)
         for loaded in self.models:
@@ -137,7 +127,7 @@ def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
         result.seed: result
         for history in histories
         for result in rating_games.stored_for(history.game, history.run.path)
-        if result.komi == history.rules.komi
+        if result.rules_of(history.game) == history.game.rules
     }
     by_readouts = {
         readouts: list(_curves(histories, [r for r in stored.values() if r.readouts == readouts]))

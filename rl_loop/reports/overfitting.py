@@ -8,7 +8,6 @@ from dual_net.steps.validator import RECENT_ROWS
 from rl_loop.ratings import students_t
 from rl_loop.reports.history import RunHistory
 from rl_loop.run.generation_log import Line
-from rl_loop.settings import LoopSettings
 
 LEAST_VALIDATIONS = 3
 RECENT_VALIDATIONS = 5, 20  # The newer half of them counts, within these bounds.
@@ -32,7 +31,7 @@ class Gap(NamedTuple):
 
 def validations(history: RunHistory) -> list[Line]:
     """The recent lines that have both losses, on games of the same age."""
-    holdout_share = LoopSettings.pick(history.run.stored_settings()).holdout_pct
+    holdout_share = history.settings.loop.holdout_pct
     lines = [line for line in history.lines if line["holdout"] and line["train"]]
     fewest, most = RECENT_VALIDATIONS
     recent = lines[-min(max(len(lines) // 2, fewest), most) :]

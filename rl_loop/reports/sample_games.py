@@ -38,7 +38,7 @@ def of_run(run: RunDir, game: Game) -> list[SampleGame]:
     counts = Counter[str]()
     for file in run.record_files(holdout=False):
         counts[file.path.parent.name] += file.games
-    folders = sorted(run.transcripts.glob("*/"))
+    folders = sorted(run.transcripts(game).glob("*/"))
     folders = [folder for folder in folders if counts[folder.name] >= FEWEST_CANDIDATES] or folders
     samples = []
     for folder in spread(folders, SAMPLE_GAMES):

@@ -34,7 +34,7 @@ def troubles(history: RunHistory) -> Iterator[str]:
     if (wins := max(score, 1 - score) - draws / 2) > NEARLY_ALL:
         winner = history.game.player_names[FIRST if score > 0.5 else SECOND]
         way_out = f" A {'higher' if score > 0.5 else 'lower'} --komi evens it out."
-        has_komi = "komi" in history.game.rules_in(history.rules)
+        has_komi = "komi" in history.game.rules
         yield (
             f"{winner} wins {wins:.0%} of the games, which leaves the value "
             f"little to learn.{way_out if has_komi else ''}"

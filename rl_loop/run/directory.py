@@ -1,17 +1,20 @@
 """Where things are in a run directory."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from dual_net import go_spec
-from dual_net.directories import path_kinds, stored_settings
-from kosumi_support import files, setting_groups
+from dual_net.directories import path_kinds, working_dir
+from dual_net.settings import used_by
+from kosumi_support import files
 from kosumi_support.errors import UserError
-from rl_loop.settings import GROUPS, SETTINGS_OF_OLDER_RUNS
+from kosumi_support.settings.groups import refuse_unknown
+from rl_loop.settings import SETTINGS_OF_OLDER_RUNS, RunSettings
 from selfplay.actors import game_writer
+from selfplay.game.interface import Game
 
 GENERATION_NAME = re.compile(r"(\d{6,})(-bootstrap)?")
 NEW_DIRECTORY = "Choose a new directory."
@@ -24,7 +27,7 @@ class RunDir:
     @classmethod
     def open(cls, run_dir: files.PathLike) -> Self:
         run = cls(files.local_run_dir(run_dir))
-        if not run.exists():
+        if not (run.exists() and (run.work.exists() or run.models.exists())):
             if around := path_kinds.run_around(run.path):
                 raise UserError(f"{run.path} is only a part of a run. Give the run: {around}")
             run.refuse_remains()
@@ -34,20 +37,38 @@ class RunDir:
     def exists(self) -> bool:
         return path_kinds.is_run(self.path)
 
+    def has_begun(self) -> bool:
+        """Until then, its settings.toml is at most a user's own, with a few lines."""
+        return self.exists() and self.work.exists()
+
+    def finish_creation(self) -> None:
+        """A run is created with these files in its working directory, and may be killed there."""
+        for path in (self.warm_start, self.settings_file):
+            if (self.work / self.settings_file.name).exists():
+                with contextlib.suppress(FileNotFoundError):
+                    files.publish({self.work / path.name: path})
+
     def refuse_remains(self) -> None:
-        """For a directory without settings: what is there may be another program's, or a run's."""
+        """For a run that has not begun: what is there may be another program's, or a run's."""
         ours = self.work, self.models, self.metrics, self.path / path_kinds.SELFPLAY_DIR
         for path in (*ours, self.path / path_kinds.WORK_SETTINGS):
-            if path.exists():
-                was_a_run = self.metrics.exists() and path_kinds.is_working_dir(self.work)
-                way_out = stored_settings.run_way_out(self.path) if was_a_run else NEW_DIRECTORY
-                raise UserError(
-                    f"{self.path} has {path.name} but no {self.settings.name}, so it is no run "
-                    f"to resume. {way_out}"
-                )
+            if not path.exists():
+                continue
+            if self.exists():
+                raise UserError(f"{self.work} has no checkpoint. {self.way_out_without_weights()}")
+            was_a_run = self.metrics.exists() and path_kinds.is_working_dir(self.work)
+            way_out = working_dir.RUN_WAY_OUT if was_a_run else NEW_DIRECTORY
+            raise UserError(
+                f"{self.path} has {path.name} but no {self.settings_file.name}, so it is no run "
+                f"to resume. {way_out}"
+            )
+
+    def way_out_without_weights(self) -> str:
+        warm_start = f"Go on in a new directory, with --warm_start_from {self.path}."
+        return warm_start if self.generations() else NEW_DIRECTORY
 
     @property
-    def settings(self) -> Path:
+    def settings_file(self) -> Path:
         return self.path / path_kinds.RUN_SETTINGS
 
     @property
@@ -71,25 +92,22 @@ class RunDir:
     def models(self) -> Path:
         return self.path / path_kinds.MODELS_DIR
 
-    @property
-    def transcripts(self) -> Path:
-        """Go's are SGF files, and those of other games plain text."""
-        is_go = self.stored_settings().get("game", go_spec.NAME) == go_spec.NAME
-        return self.path / ("sgf" if is_go else "games")
+    def transcripts(self, game: Game) -> Path:
+        return self.path / ("sgf" if game.transcript_ending == ".sgf" else "games")
 
-    @property
-    def games(self) -> game_writer.Destination:
+    def destination(self, game: Game) -> game_writer.Destination:
         played, held_out = self.path / path_kinds.SELFPLAY_DIR, self.path / path_kinds.HOLDOUT_DIR
-        return game_writer.Destination(played, held_out, self.transcripts, by_model=True)
+        return game_writer.Destination(played, held_out, self.transcripts(game), by_model=True)
 
-    def stored_settings(self) -> dict[str, Any]:
-        """Until a run has begun, its settings.toml may be a user's own, with a few lines."""
-        if not self.exists():
-            return {}
-        if not path_kinds.is_working_dir(self.work):
-            return setting_groups.read(self.settings, GROUPS)
-        stored_settings.check_run_is_whole(self.path)
-        return SETTINGS_OF_OLDER_RUNS | setting_groups.read(self.settings, GROUPS)
+    def settings(self, game_defaults: Mapping[str, Any] | None = None) -> RunSettings:
+        stored = working_dir.settings_of_run(RunSettings, self.path, game_defaults)
+        refuse_unknown(stored.given, RunSettings.names(), f" in {self.settings_file}")
+        return stored.of(stored.given, {**SETTINGS_OF_OLDER_RUNS, **stored.derived})
+
+    def setting_values(self) -> dict[str, Any]:
+        """Those that mean something for the run's game."""
+        settings = self.settings()
+        return used_by(settings.network.spec, settings.as_dict())
 
     def model_prefix(self, generation: int) -> Path:
         return self.models / (f"{generation:06}" if generation else "000000-bootstrap")
@@ -105,8 +123,12 @@ class RunDir:
         folder = path_kinds.HOLDOUT_DIR if holdout else path_kinds.SELFPLAY_DIR
         return path_kinds.played_files(self.path / folder)
 
-    def clear_leftovers(self) -> None:
-        for folder in (self.models, *self.path.glob("data/*/*/"), *self.transcripts.glob("*/")):
+    def clear_leftovers(self, game: Game) -> None:
+        for folder in (
+            self.models,
+            *self.path.glob("data/*/*/"),
+            *self.transcripts(game).glob("*/"),
+        ):
             files.clear_leftovers(folder)
 
 

@@ -10,12 +10,13 @@ from dual_net.data import input_fn, record_files
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
 from dual_net.data.schema import Rows
 from dual_net.directories.path_kinds import PlayedFile
-from dual_net.directories.working_dir import WorkingDir
+from dual_net.settings import TrainSettings
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.run.holdout_sample import HoldoutSample
 from selfplay.actors.game_writer import GameWriter
 from selfplay.actors.messages import FinishedGame
+from selfplay.game.interface import Game
 
 RECENT_GAMES = 500
 
@@ -43,13 +44,15 @@ def _held_out_beside(
 
 
 class GameStore:
-    def __init__(self, run: RunDir, work: WorkingDir, recorded: Mapping[str, Any]) -> None:
+    def __init__(
+        self, run: RunDir, game: Game, training: TrainSettings, recorded: Mapping[str, Any]
+    ) -> None:
         """Takes up the run's records. `recorded` is its last line of metrics."""
         recorded = generation_log.repair(run, recorded) or recorded
-        self.work = work
+        self._spec, self._training = game.spec, training
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
-        self.writer = GameWriter(run.games, work.network.spec)
+        self.writer = GameWriter(run.destination(game), game.spec)
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.
         unrecorded = {f for f in played + held_out if f.written > recorded.get("time", 0)}
@@ -62,11 +65,11 @@ class GameStore:
             sum(file.rows for file in unrecorded.intersection(played))
             + recorded.get("positions", 0),
         )
-        self.window = ReplayBuffer(work.network.spec)
-        size = window_size(self.positions, work.training)
+        self.window = ReplayBuffer(game.spec)
+        size = window_size(self.positions, training)
         for rows in self._newest_rows(played, size):
             self.window.add(rows, size)
-        self._holdout = HoldoutSample(work.network.spec)
+        self._holdout = HoldoutSample(game.spec)
         self._take_up_holdout(held_out, _held_out_beside(len(self.window), played, held_out))
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
@@ -76,14 +79,14 @@ class GameStore:
 
     def _newest_rows(self, stored: Sequence[PlayedFile], count: int) -> Iterator[Rows]:
         """The last `count` rows of the files that are intact, oldest first."""
-        spec, paths, surplus = self.work.network.spec, [], -count
+        spec, paths, excess = self._spec, [], -count
         for file in record_files.intact((file.path for file in reversed(stored)), spec):
             paths.append(file.path)
-            if (surplus := surplus + file.examples) >= 0:
+            if (excess := excess + file.examples) >= 0:
                 break
         for rows in input_fn.read_rows(paths[::-1], spec):
-            yield rows[max(surplus, 0) :]
-            surplus -= len(rows)
+            yield rows[max(excess, 0) :]
+            excess -= len(rows)
 
     def _take_up_holdout(self, held_out: Sequence[PlayedFile], count: int) -> None:
         """The files do not say when each game ended, so the rows are spread over the window."""
@@ -101,7 +104,7 @@ class GameStore:
             self._holdout.add(game.rows, places, self._window_start)
         else:
             self.positions += len(game.rows)
-            self.window.add(game.rows, window_size(self.positions, self.work.training))
+            self.window.add(game.rows, window_size(self.positions, self._training))
 
     def holdout_rows(self) -> Rows:
         """Held-out positions of the same age as those that training draws from."""

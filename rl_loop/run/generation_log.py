@@ -6,7 +6,7 @@ then the line is appended. If the newest model has no line, the one that was put
 
 import contextlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from dual_net.inference import model
@@ -27,15 +27,14 @@ BEFORE_THE_RUN: Line = {
 }
 
 
-@contextlib.contextmanager
-def recording(run: RunDir, line: Mapping[str, Any]) -> Iterator[None]:
-    """The caller stores the line's model within this block."""
-    pending = run.work / PENDING_NAME
-    pending.unlink(missing_ok=True)
-    metrics.append(pending, line)
-    yield
+def put_aside(run: RunDir, line: Mapping[str, Any]) -> None:
+    (run.work / PENDING_NAME).unlink(missing_ok=True)
+    metrics.append(run.work / PENDING_NAME, line)
+
+
+def append(run: RunDir, line: Mapping[str, Any]) -> None:
     metrics.append(run.metrics, line)
-    pending.unlink()
+    (run.work / PENDING_NAME).unlink()
 
 
 def read(run: RunDir) -> list[Line]:

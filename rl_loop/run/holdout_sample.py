@@ -19,25 +19,25 @@ class HoldoutSample:
     def __init__(self, spec: GameSpec) -> None:
         self._parts = [(schema.blank_rows(0, spec), np.empty(0), np.empty(0))]
         self._count = 0
-        # Each position draws a lot, and stays if that is below the limit, which only ever falls.
+        # Each position draws a random key, and stays if that is below a limit that only falls.
         self._random, self._limit = np.random.default_rng(0), 1.0
 
     def add(self, rows: Rows, places: Array, window_start: int) -> None:
-        lots = self._random.random(len(rows))
-        stays = lots < self._limit
-        self._parts.append((rows[stays], places[stays], lots[stays]))
+        keys = self._random.random(len(rows))
+        stays = keys < self._limit
+        self._parts.append((rows[stays], places[stays], keys[stays]))
         self._count += int(stays.sum())
         if self._count > 2 * RECENT_ROWS:
             self.rows(window_start)
 
     def rows(self, window_start: int) -> Rows:
         """Also drops the positions that are too old or too many."""
-        parts, all_places, all_lots = zip(*self._parts, strict=True)
-        places, lots = np.concatenate(all_places), np.concatenate(all_lots)
+        parts, all_places, all_keys = zip(*self._parts, strict=True)
+        places, keys = np.concatenate(all_places), np.concatenate(all_keys)
         is_recent = places >= window_start
         if is_recent.sum() > RECENT_ROWS:
-            self._limit = np.sort(lots[is_recent])[RECENT_ROWS]
-        stays = is_recent & (lots < self._limit)
+            self._limit = np.sort(keys[is_recent])[RECENT_ROWS]
+        stays = is_recent & (keys < self._limit)
         rows: Rows = schema.join(parts)[stays]
-        self._parts, self._count = [(rows, places[stays], lots[stays])], len(rows)
+        self._parts, self._count = [(rows, places[stays], keys[stays])], len(rows)
         return rows

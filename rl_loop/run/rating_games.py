@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dual_net.rules import Rules, RuleSettings, as_settings
 from kosumi_support import checks
 from kosumi_support.types import Array
 from rl_loop.run import metrics
@@ -25,10 +26,16 @@ class Result(NamedTuple):
     players: list[str]
     names: list[str]
     readouts: int
-    komi: float
+    komi: float | None
     games: int
     points: float  # The first player's.
     game_sha256: str | None = None  # The game's `version_of`. The first releases stored none.
+    rules: str | None = None  # Any others than the komi, as the setting writes them.
+
+    def rules_of(self, game: Game) -> Rules:
+        """The values that this game's rules had in the match."""
+        stored = RuleSettings(self.rules, self.komi).by_name()
+        return {name: stored.get(name, value) for name, value in game.rules.items()}
 
 
 def identity(spec: PlayerSpec) -> str:
@@ -49,14 +56,14 @@ def version_of(game: Game) -> str:
 def result_of(tally: Tally) -> Result:
     match = tally.match
     return Result(
-        match.seed,
-        [identity(spec) for spec in match.players],
-        [spec.name for spec in match.players],
-        match.settings.readouts,
-        match.settings.komi,
-        len(tally.scores),
-        sum(tally.scores),
-        version_of(match.game),
+        seed=match.seed,
+        players=[identity(spec) for spec in match.players],
+        names=[spec.name for spec in match.players],
+        readouts=match.settings.readouts,
+        games=len(tally.scores),
+        points=sum(tally.scores),
+        game_sha256=version_of(match.game),
+        **as_settings(match.game.rules),
     )
 
 
@@ -69,6 +76,7 @@ def stored(directory: Path) -> Iterator[Result]:
     for entry in metrics.read(directory / FILE_NAME):
         try:
             result = Result(**{name: entry[name] for name in Result._fields if name in entry})
+            RuleSettings(result.rules, result.komi)
             checks.checked("points", result.points, float, (0, result.games))
             if [len(result.players), len(result.names)] != [2, 2]:
                 raise ValueError

@@ -26,7 +26,7 @@ class Stopwatch:
     """Seconds by phase, in laps of one generation."""
 
     def __init__(self) -> None:
-        self.totals = dict.fromkeys((*LEARNER_PHASES, "paused"), 0.0)
+        self.totals = dict.fromkeys((*LEARNER_PHASES, "paused", "report"), 0.0)
         self._at_last_lap: dict[str, float] = {}
         self._looked_at, self.actors_are_paused = time.monotonic(), False
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from dual_net import go_spec
 from dual_net.inference.model import Model
+from dual_net.rules import Rules
+from dual_net.settings import GO
 from kosumi_support import checks, files
 from kosumi_support.errors import UserError
 from rl_loop.web.game_in_progress import Ending, GameInProgress, Option
@@ -23,14 +24,15 @@ class BrowserGame:
         self,
         model: Model,
         seed: int,
-        komi: float | None = None,
+        given_rules: Rules | None = None,
         game: files.PathLike | None = None,
         cores: int = 1,
     ) -> None:
         """`game` is the Python file of a user's own game."""
-        self._model, self.game = model, choice.game_of(model.network, game)
-        kind = GoInProgress if self.game.name == go_spec.NAME else GameInProgress
-        self.current = kind(self.game, model, seed, komi, cores)
+        self._model, played = model, choice.game_of(model.network, game)
+        self.game = choice.with_rules(played, model.rules, given_rules or {})
+        kind = GoInProgress if self.game.name == GO else GameInProgress
+        self.current = kind(self.game, model, seed, given_rules or {}, cores)
         self._look = drawing.look_of(self.game)
         self.changes = 0  # Counts all that has happened, over all games, so it names a position.
         self.new()

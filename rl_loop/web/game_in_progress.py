@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
+from dual_net.rules import Rules
 from selfplay.game import choice, drawing, transcripts
 from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, State
 from selfplay.game.transcripts import Transcript
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.variations import Variation, variations
-from selfplay.settings import EngineSettings, RuleSettings
+from selfplay.settings import EngineSettings
 
 
 class PlayedMove(NamedTuple):
@@ -49,18 +49,16 @@ class Option(NamedTuple):
 class GameInProgress:
     """Serves any game through the game interface. `GoInProgress` adds what is Go's own."""
 
-    def __init__(
-        self, game: Game, model: Model, seed: int, komi: float | None = None, cores: int = 1
-    ) -> None:
-        choice.refuse_unused(game, {} if komi is None else {"komi": komi})
-        self.game, self._evaluator, self._draw = game, Evaluator(model), random.Random(seed)
-        self._rules, self._cores = game.rules_in(RuleSettings.pick(model.rules)), cores
-        self._begin(game.start(self._rules))
+    def __init__(self, game: Game, model: Model, seed: int, given: Rules, cores: int) -> None:
+        """`given` are those of the game's rules that the user has set."""
+        self.game, self._evaluator, self._draw = game, game.evaluator(model), random.Random(seed)
+        self._given, self._cores = given, cores
+        self._begin(game.start())
 
     def start(self, handicap: int = 0) -> None:
         if handicap:
             choice.refuse_other_than_go(self.game.name, "A handicap")
-        self._begin(self.game.start(self._rules))
+        self._begin(self.game.start())
 
     def _begin(self, state: State) -> None:
         self._states = [state]
@@ -140,7 +138,7 @@ class GameInProgress:
 
     def terms(self) -> list[str]:
         """The rules that were chosen for this game, as short phrases."""
-        return []
+        return [f"{name} {value:g}" for name, value in self.game.rules.items()]
 
     def options(self) -> list[Option]:
         """The choices for a new game that only this kind of game has."""
@@ -173,7 +171,7 @@ class GameInProgress:
             return self._unfinished_transcript(players)
         moves = self.move_numbers
         finished = Transcript(moves, ending.winner, players, ending.lead, ending.resigned)
-        return self.game.write_transcript(self._rules, finished)
+        return self.game.write_transcript(finished)
 
     def _unfinished_transcript(self, players: tuple[str, str]) -> str:
         """A game's own format is for finished games, and would have to claim a result."""

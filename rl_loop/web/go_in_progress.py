@@ -3,6 +3,7 @@
 import numpy as np
 
 from dual_net.inference.model import Model
+from dual_net.rules import Rules
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
 from rl_loop.web.game_in_progress import Ending, GameInProgress, Option, PlayedMove
@@ -14,7 +15,7 @@ from selfplay.games.go.scoring import area
 from selfplay.games.go.scoring.ending import Ending as JudgedPosition
 from selfplay.games.go.sgf import writer
 from selfplay.protocols.gtp.engine import Engine
-from selfplay.settings import EngineSettings, RuleSettings
+from selfplay.settings import EngineSettings
 
 HANDICAP_KOMI = 0.5
 EARLIEST_LOSING_PASS = 0.4  # In stones for each point of the board.
@@ -27,12 +28,8 @@ LEGEND = (
 class GoInProgress(GameInProgress):
     """Plays through the GTP engine, which knows when a game is ready to be counted."""
 
-    def __init__(
-        self, game: Game, model: Model, seed: int, komi: float | None = None, cores: int = 1
-    ) -> None:
-        """Without a `komi`, an even game has the model's, and a handicap game half a point."""
-        super().__init__(game, model, seed, cores=cores)
-        self._asked_komi = komi if komi is None else RuleSettings(komi).komi
+    def __init__(self, game: Game, model: Model, seed: int, given: Rules, cores: int) -> None:
+        super().__init__(game, model, seed, given, cores)
         self._engine = Engine(model, EngineSettings(), seed, cores=cores)
         self._handicaps = [0, *range(2, max(3, handicaps.most_stones(self._engine.size) + 1))]
         self._handicap_points: list[int] = []
@@ -40,8 +37,8 @@ class GoInProgress(GameInProgress):
     def start(self, handicap: int = 0) -> None:
         if handicap not in self._handicaps:
             raise UserError(f"The handicap must be one of {self._handicaps}.")
-        usual_komi = HANDICAP_KOMI if handicap else self._rules["komi"]
-        self._engine.set_komi(usual_komi if self._asked_komi is None else self._asked_komi)
+        usual_komi = HANDICAP_KOMI if handicap else self.game.rules["komi"]
+        self._engine.set_komi(self._given.get("komi", usual_komi))
         self._engine.clear()
         self._handicap_points = self._engine.place_handicap(int(handicap)) if handicap else []
         self._begin(self._engine.board.copy())

@@ -7,20 +7,12 @@ import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dual_net.loading.load import load_model
-from dual_net.settings import ProcessSettings
-from kosumi_support import checks, files
 from kosumi_support.errors import RunError, UserError
-from rl_loop.pages.assets import static
-from rl_loop.settings import DEFAULT_PORT
+from rl_loop.pages.rendering import static
+from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.shared_game import SharedGame, StalePosition
-from selfplay.game import choice
-
-# The game needs Numba and ONNX Runtime. `play` imports it, so that --help stays quick.
-if TYPE_CHECKING:
-    from rl_loop.web.browser_game import BrowserGame
 
 log = logging.getLogger("kosumi")
 
@@ -37,42 +29,7 @@ PAGES = {
 }
 
 
-def play(
-    model: files.PathLike,
-    *,
-    game: files.PathLike | None = None,
-    board_size: int | None = None,
-    port: int = DEFAULT_PORT,
-    komi: float | None = None,
-    seed: int | None = None,
-    cores: int | None = None,
-) -> None:
-    """Play against a model in the browser.
-
-    The page is served until the command is interrupted.
-
-    Example:
-        kosumi play runs/9x9
-
-    Args:
-        model: The model to use. It may also be a run, a working directory, a checkpoint, a Minigo
-            .pb file or the word pretrained.
-        game: If the game is your own, give its Python file here.
-        board_size: The size of the board to play on. Default: the model's own.
-        port: The port to serve on, or 0 for any free one. Only this machine can connect.
-        komi: In Go, the points that are added to White's area. Default: the model's own komi.
-        seed: The seed of the engine's random choices. Default: a new one each time.
-        cores: The number of cores that the engine searches on. Default: all that this process may
-            use.
-    """
-    from rl_loop.web.browser_game import BrowserGame
-
-    checks.checked("port", port, int, (0, 65535))
-    player = choice.on_board(load_model(model), board_size, game)
-    process = ProcessSettings(seed, cores)
-    seed = process.draw_seed()
-    log.info("The engine plays with seed %d.", seed)
-    browser_game = BrowserGame(player, seed, komi, game, process.core_count())
+def serve(browser_game: BrowserGame, port: int) -> None:
     try:
         server = Server(browser_game, port)
     except OSError as error:
@@ -85,7 +42,7 @@ def play(
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, game: "BrowserGame", port: int) -> None:
+    def __init__(self, game: BrowserGame, port: int) -> None:
         super().__init__((LOOPBACK, port), _Handler)
         self.shared = SharedGame(game)
         port = self.server_address[1]
@@ -113,9 +70,6 @@ class _Handler(BaseHTTPRequestHandler):
             is_sgf = shared.state["file_name"].endswith(".sgf")
             kind = "application/x-go-sgf" if is_sgf else "text/plain"
             self._send(HTTPStatus.OK, kind, shared.transcript())
-        elif self.path == "/game.sgf":
-            error = f"{shared.state['game']} is not saved as SGF. Ask for /download."
-            self._send_json(HTTPStatus.NOT_FOUND, {"error": error})
         elif self.path in PAGES:
             name, kind = PAGES[self.path]
             self._send(HTTPStatus.OK, kind, static(name))

@@ -3,12 +3,10 @@
 import secrets
 import threading
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from rl_loop.web.browser_game import BrowserGame
 from selfplay.game import contract
-
-if TYPE_CHECKING:
-    from rl_loop.web.browser_game import BrowserGame
 
 
 class StalePosition(Exception):
@@ -16,7 +14,7 @@ class StalePosition(Exception):
 
 
 class SharedGame:
-    def __init__(self, game: "BrowserGame") -> None:
+    def __init__(self, game: BrowserGame) -> None:
         self.game, self._lock = game, threading.Lock()
         self._server_id = secrets.token_hex(8)  # By this a page notices a restart.
         # Replaced as a whole, so it is read without the lock: a reload never waits for a search.

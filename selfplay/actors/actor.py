@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment, FinishedGame, Usage
@@ -18,8 +17,8 @@ class Actor:
         self, assignment: Assignment, share: MachineShare, model: Model, numbers: Iterable[int]
     ) -> None:
         self._worked_until = time.process_time()
-        self._gpu, self._numbers = share.gpu, iter(numbers)
-        evaluator = Evaluator(model, gpu=share.gpu)
+        self._game, self._gpu, self._numbers = assignment.game, share.gpu, iter(numbers)
+        evaluator = self._game.evaluator(model, gpu=share.gpu)
         self._batches = [
             SelfPlay(assignment, evaluator, share.parallel_games, lambda: next(self._numbers, None))
             for _ in range(share.threads)
@@ -37,7 +36,7 @@ class Actor:
 
     def use(self, model: Model) -> None:
         """Games under way go on with the new model."""
-        evaluator = Evaluator(model, gpu=self._gpu)
+        evaluator = self._game.evaluator(model, gpu=self._gpu)
         for batch in self._batches:
             batch.use(evaluator)
 

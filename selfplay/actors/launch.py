@@ -56,10 +56,10 @@ def actor_launcher(
         yield functools.partial(LockstepWorkers if in_lockstep else start_local, shares)
         return
     if ray_cluster.is_connected():  # The caller's own connection is used as it is.
+        from selfplay.actors.through_ray.ray_placement import Placement
         from selfplay.actors.through_ray.ray_pool import RayPool
-        from selfplay.actors.through_ray.ray_staffing import Staffing
 
-        yield functools.partial(RayPool, Staffing(worker_settings, process.device, board_size))
+        yield functools.partial(RayPool, Placement(worker_settings, process.device, board_size))
         return
     with (
         ray_cluster.prepared(ray, process) as cluster,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation, Evaluator
+from dual_net.rules import Rules
 from kosumi_support.errors import RunError
 from kosumi_support.types import Array
 from selfplay import seeds
@@ -17,7 +18,7 @@ from selfplay.actors.messages import Assignment, FinishedGame
 from selfplay.actors.training_targets import Notes
 from selfplay.compiled import kernel, record_type, uniform
 from selfplay.game import contract
-from selfplay.game.interface import Rules, State
+from selfplay.game.interface import State
 from selfplay.game.transcripts import Transcript
 from selfplay.search import alphazero, puct, qtransforms, selection
 from selfplay.search.batch import SearchBatch
@@ -137,9 +138,7 @@ class SelfPlay:
     def _start_game(self, slot: int, game_id: int) -> None:
         self.under_way += 1
         game, settings, draw = self._game, self._assignment.settings, random.Random(game_id)
-        rules = game.rules_in(settings)
-        if draw.random() < settings.komi_share:
-            rules = game.varied_rules(rules, draw)
+        rules = game.varied_rules(draw) if draw.random() < settings.komi_share else game.rules
         holdout = seeds.is_holdout(game_id, self._assignment.holdout_pct)
         state, opening = self._random_opening(rules, draw.randint(0, settings.random_moves), draw)
         for array in self._notes:
@@ -178,7 +177,7 @@ class SelfPlay:
         played = Transcript(
             notes.moves.tolist(), outcome, (model, model), score, game_id=game_id, opening=opening
         )
-        text, ending = game.write_transcript(rules, played), game.transcript_ending
+        text, ending = game.write_transcript(played, rules), game.transcript_ending
         return FinishedGame(game_id, model, holdout, moves, outcome, rows, text, ending)
 
 

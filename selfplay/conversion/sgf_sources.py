@@ -9,12 +9,12 @@ from dual_net.data import tfrecord_reader
 from kosumi_support import file_system, files
 from kosumi_support.file_system import AnyPath
 from selfplay.conversion import archives
-from selfplay.games.go.sgf import reader
+from selfplay.games.go.sgf import encoding, reader
 from selfplay.games.go.sgf.parser import MAX_FILE_BYTES, BadGame
 from selfplay.games.go.sgf.reader import SgfGame
 
 SGF_SUFFIXES = (".sgf", ".sgfs")
-SIGN_OF_SGF = re.compile(rb"\(\s*(?:;\s*[A-Za-z]{1,64}\s*\[|[A-Z]{2}\[[^\]]{0,200}\]\s*[A-Z]{2}\[)")
+SIGN_OF_SGF = re.compile(r"\(\s*(?:;\s*[A-Za-z]{1,64}\s*\[|[A-Z]{2}\[[^\]]{0,200}\]\s*[A-Z]{2}\[)")
 SNIFF_BYTES = 1 << 16
 
 
@@ -84,5 +84,4 @@ def _has_promising_suffix(name: str) -> bool:
 
 
 def _starts_like_sgf(data: bytes) -> bool:
-    without_utf16_padding = data[:SNIFF_BYTES].replace(b"\0", b"")
-    return bool(SIGN_OF_SGF.search(without_utf16_padding))
+    return bool(SIGN_OF_SGF.search(encoding.decode(data[:SNIFF_BYTES])))

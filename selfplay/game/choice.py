@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dual_net import go_spec
 from dual_net.inference.model import Model
-from dual_net.settings import NetworkSettings, unused_by
+from dual_net.rules import Rules, as_flags
+from dual_net.settings import GO, NetworkSettings, unused_by
 from kosumi_support import checks
 from kosumi_support.errors import UserError
 from kosumi_support.files import PathLike
@@ -63,6 +63,37 @@ def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     return game
 
 
+def with_rules(game: Game, inherited: Rules, given: Rules) -> Game:
+    """The game by the rules that the user has `given`, and else by those of a run or a model."""
+    usual = Game(game.spec, game.file).rules
+    if unknown := given.keys() - usual.keys():
+        way_out = f"Its rules are: {', '.join(usual)}." if usual else "Leave it out."
+        raise UserError(f"{game.name} has no use for the setting {min(unknown)}. {way_out}")
+    chosen = {**usual, **inherited, **given}
+    typed = ((name, checks.checked(name, chosen[name], type(usual[name]))) for name in usual)
+    changed = tuple((name, value) for name, value in typed if value != usual[name])
+    if changed == game.changed_rules:
+        return game
+    game = dataclasses.replace(game, changed_rules=changed)
+    with game_files.naming_faults(game.file):
+        game.start()  # It refuses a value that makes no sense.
+    contract.check_quickly(game)
+    return game
+
+
+def common_rules(rules_by_player: Mapping[str, Rules], given: Rules) -> Rules:
+    """Those of the first player that has any."""
+    known = {player: {**rules, **given} for player, rules in rules_by_player.items() if rules}
+    first, rules = next(iter(known.items()), ("", {}))
+    for name, value in rules.items():
+        if any(other.get(name, value) != value for other in known.values()):
+            log.warning(
+                "The players differ in their %s. That of %s holds, which is %g; %s sets another.",
+                *(name, first, value, as_flags({name: value}).split()[0]),
+            )
+    return rules
+
+
 def on_board(model: Model, board_size: int | None, asked: PathLike | None = None) -> Model:
     """The model for another size of its game's board, or as it is if none is given."""
     network = model.network
@@ -76,10 +107,10 @@ def on_board(model: Model, board_size: int | None, asked: PathLike | None = None
 
 
 def new_game(
-    asked: PathLike, board_size: int | None = None, features: str = go_spec.KOSUMI_1
+    asked: PathLike, board_size: int | None = None, features: str = NetworkSettings.features
 ) -> Game:
     """A game for which there is no network yet. Without a size, it has its usual board."""
-    if asked == go_spec.NAME:
+    if asked == GO:
         size = NetworkSettings().board_size if board_size is None else board_size
         return Game(NetworkSettings(board_size=size, features=features).spec)
     game = _defined_game(asked, board_size)
@@ -94,8 +125,8 @@ def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None)
         game_of(inherited)  # A user's game has to be named.
     if inherited:
         refuse_other_game(inherited.game, asked.get("game"))
-    name = asked.get("game", inherited.game if inherited else go_spec.NAME)
-    size, features = asked.get("board_size"), asked.get("features", go_spec.KOSUMI_1)
+    name = asked.get("game", inherited.game if inherited else GO)
+    size, features = asked.get("board_size"), asked.get("features", NetworkSettings.features)
     if inherited:
         size, features = size or inherited.board_size, asked.get("features", inherited.features)
     game = new_game(name, size, features)
@@ -106,7 +137,7 @@ def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None)
 def network_settings_for(game: Game) -> dict[str, Any]:
     """The settings by which a network says that it plays this game."""
     settings = {"game": game.name, "board_size": game.spec.width}
-    return settings if game.name == go_spec.NAME else settings | {"game_spec": game.spec.to_json()}
+    return settings if game.name == GO else settings | {"game_spec": game.spec.to_json()}
 
 
 def refuse_unused(game: Game, asked: Mapping[str, Any]) -> None:
@@ -116,7 +147,7 @@ def refuse_unused(game: Game, asked: Mapping[str, Any]) -> None:
 
 
 def refuse_other_than_go(game_name: str, what: str) -> None:
-    if game_name != go_spec.NAME:
+    if game_name != GO:
         raise UserError(f"{what} is for Go alone, and the game here is {game_name}.")
 
 

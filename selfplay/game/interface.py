@@ -25,10 +25,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from dual_net import go_spec
-from dual_net.settings import RULE_SETTINGS, unused_by
+from dual_net.rules import Rules
 from dual_net.spec import GameSpec
-from kosumi_support.setting_groups import Settings
 from kosumi_support.types import Array
 from selfplay.game import transcripts
 from selfplay.game.loading import game_files, spec_reader
@@ -36,10 +34,11 @@ from selfplay.game.loading.game_files import GameFile
 from selfplay.game.transcripts import Transcript
 
 if TYPE_CHECKING:
+    from dual_net.inference.evaluator import Evaluator
+    from dual_net.inference.model import Model
     from selfplay.game.loading.kernels import Kernels
 
 State: TypeAlias = Any  # A NumPy record: the fields that `start` gave, and `to_play`.
-Rules: TypeAlias = Mapping[str, float]  # What a user can choose of a game's rules, by name.
 
 FIRST, SECOND = 1, -1  # The players, as `to_play` and `result` name them.
 RESIGN = -1  # Stands in for a move.
@@ -49,13 +48,17 @@ NEVER = 2**30  # More moves than any game has.
 
 @dataclass(frozen=True)
 class Game:
-    """One game on one board. It is small when pickled, and loads its file where it is used."""
+    """One game on one board, by one set of rules.
+
+    It is small when pickled, and loads its file where it is used.
+    """
 
     spec: GameSpec
     file: GameFile | None = None  # None for a built-in game.
+    changed_rules: tuple[tuple[str, float], ...] = ()  # Those that differ from the file's own.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spec, self.file)
+        return type(self), (self.spec, self.file, self.changed_rules)
 
     @property
     def name(self) -> str:
@@ -78,32 +81,30 @@ class Game:
     @property
     def default_settings(self) -> Mapping[str, Any]:
         """`DEFAULTS`: settings that a new run takes in place of those that follow from the spec."""
-        if self.name == go_spec.NAME:  # The usual defaults are Go's, and its file is slow to load.
-            return {}
         return dict(self._optional("DEFAULTS", {}))
 
     # The rules.
 
-    def rules_in(self, settings: Settings) -> Rules:
-        """The values of the settings that are rules of this game."""
-        unused = unused_by(self.spec)
-        return {name: getattr(settings, name) for name in RULE_SETTINGS if name not in unused}
+    @functools.cached_property
+    def rules(self) -> Rules:
+        """`RULES`: those that a user may set, by name. `start` takes each as a keyword."""
+        return {**self._optional("RULES", {}), **dict(self.changed_rules)}
 
-    def varied_rules(self, rules: Rules, draw: random.Random) -> Rules:
+    def varied_rules(self, draw: random.Random) -> Rules:
         """`vary_rules`: other rules for one game of self-play, so that their effect is learned."""
         vary = self._optional("vary_rules")
-        return dict(vary(rules, self.spec, draw)) if vary else rules
+        return dict(vary(self.rules, self.spec, draw)) if vary else self.rules
 
     def start(self, rules: Rules | None = None) -> State:
-        position = self.definition.start(self.spec.height, self.spec.width, **rules or {})
+        position = self.definition.start(self.spec.height, self.spec.width, **rules or self.rules)
         return spec_reader.as_state(position)
 
     def copy_of_start(self, rules: Rules) -> State:
-        """The same as `start`, and quicker in a game that has no rules to choose."""
-        return self.start(rules) if rules else self._start_without_rules.copy()
+        """The same as `start`, and quicker by the usual rules."""
+        return self._usual_start.copy() if rules == self.rules else self.start(rules)
 
     @functools.cached_property
-    def _start_without_rules(self) -> State:
+    def _usual_start(self) -> State:
         return self.start()
 
     @functools.cached_property
@@ -201,6 +202,13 @@ class Game:
         self.kernels.replay(state, moves, wanted, order, planes, legal, self.new_own_planes())
         return planes.reshape(len(planes), *spec.input_shape)
 
+    def evaluator(self, model: "Model", int8: bool = True, gpu: int | None = None) -> "Evaluator":
+        """`for_new_board`: a model that plays better on a board that it has yet to learn."""
+        from dual_net.inference.evaluator import Evaluator
+
+        adapt = self._optional("for_new_board") if model.counts_area else None
+        return Evaluator(adapt(model) if adapt else model, int8, gpu)
+
     def new_own_planes(self) -> Array:
         """Room for the planes that `encode` fills."""
         own_planes = self.spec.planes - spec_reader.ADDED_PLANES
@@ -245,8 +253,9 @@ class Game:
         """`TRANSCRIPT_ENDING`: that of the files in which finished games are kept for people."""
         return str(self._optional("TRANSCRIPT_ENDING", transcripts.ENDING))
 
-    def write_transcript(self, rules: Rules, transcript: Transcript) -> str:
+    def write_transcript(self, transcript: Transcript, rules: Rules | None = None) -> str:
         """`write_transcript`: a finished game as text. Such texts can be joined into one file."""
+        rules = rules or self.rules
         if write := self._optional("write_transcript"):
             return str(write(self.spec, rules, transcript))
         state, written = self.copy_of_start(rules), []

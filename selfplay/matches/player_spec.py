@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dual_net import go_spec
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
+from dual_net.settings import GO
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from selfplay.game import choice
@@ -87,7 +87,7 @@ def common_game(
     if networks:
         game = choice.game_of(next(iter(networks.values())), asked)
     else:
-        game = choice.new_game(asked or go_spec.NAME, board_size)
+        game = choice.new_game(asked or GO, board_size)
     if any(player.name.partition(":")[0] == "gnugo" and player.command for player in players):
         choice.refuse_other_than_go(game.name, "gnugo")
     return game

@@ -4,12 +4,13 @@ import functools
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
 from kosumi_support.errors import UserError
-from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, Rules, State
+from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, State
 from selfplay.matches.match import Match
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.protocols.gtp.client import OutsideEngine, Refusal
@@ -44,13 +45,13 @@ class Player(ABC):
 def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> Player:
     game = match.game
     if spec.model:
-        as_it_sees_it = Game(spec.model.network.spec, game.file)  # Its planes may be its own.
+        as_it_sees_it = replace(game, spec=spec.model.network.spec)  # Its planes may be its own.
         settings = spec.search.suited_to(spec.model.network)
         searches = SearchBatch(as_it_sees_it, slots, spec.readouts, settings)
-        return NetworkPlayer(searches, Evaluator(spec.model, gpu=gpu), spec.readouts)
+        return NetworkPlayer(searches, game.evaluator(spec.model, gpu=gpu), spec.readouts)
     if spec.command:
         engine = OutsideEngine(spec.command, match.settings.move_timeout)
-        return EnginePlayer(game, game.rules_in(match.settings), engine)
+        return EnginePlayer(game, engine)
     return RandomPlayer(game, slots)
 
 
@@ -99,9 +100,9 @@ class RandomPlayer(Player):
 
 
 class EnginePlayer(Player):
-    def __init__(self, game: Game, rules: Rules, engine: OutsideEngine) -> None:
+    def __init__(self, game: Game, engine: OutsideEngine) -> None:
         self.slots = 1
-        self._game, self._rules, self._engine = game, rules, engine
+        self._game, self._engine = game, engine
         self._requested = self._has_played = self._has_loaded = False
 
     def start(self, slot: int, state: State, seed: int) -> None:
@@ -113,7 +114,7 @@ class EnginePlayer(Player):
         except Refusal as refusal:
             raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
         ask("clear_board")
-        for rule, value in self._rules.items():
+        for rule, value in self._game.rules.items():
             ask(f"{rule} {value:g}")
         self._has_loaded = True
 

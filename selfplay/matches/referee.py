@@ -35,7 +35,6 @@ class _GameUnderWay:
 class Referee:
     def __init__(self, match: Match, sides: Sequence[Player], numbers: range) -> None:
         self._match, self._sides, self._game = match, sides, match.game
-        self._rules = match.game.rules_in(match.settings)
         self._numbers = iter(numbers)
         self._openings = enumerate(openings(match.game, match.seed))
         self._pair: tuple[int, tuple[int, ...]] = -1, ()
@@ -68,7 +67,7 @@ class Referee:
             return
         while self._pair[0] < number // 2:
             self._pair = next(self._openings)
-        self._games[slot] = game = _GameUnderWay(number, self._game.start(self._rules))
+        self._games[slot] = game = _GameUnderWay(number, self._game.start())
         for index, side in enumerate(self._sides):
             side.start(slot, game.state, seeds.derive(self._match.seed, number, index))
         for move in self._pair[1]:
@@ -121,9 +120,7 @@ class Referee:
         a, b = (player.name for player in self._match.players)
         transcript = transcript._replace(players=(a, b) if game.side_of_a == FIRST else (b, a))
         score_of_a = (1 + transcript.outcome * game.side_of_a) / 2
-        return MatchGame(
-            game.number, score_of_a, self._game.write_transcript(self._rules, transcript)
-        )
+        return MatchGame(game.number, score_of_a, self._game.write_transcript(transcript))
 
 
 def referee(match: Match, numbers: range, share: MachineShare) -> Iterator[MatchGame | int]:

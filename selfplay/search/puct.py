@@ -8,7 +8,7 @@ from selfplay.search.qtransforms import q_value
 from selfplay.search.solver import is_lost, is_proved, may_win_sooner
 from selfplay.search.tree import NONE, ROOT, Tree, add_child
 
-DOUBT = 0.5  # How far off a Q from a single visit may be.
+Q_ERROR = 0.5  # How far off a Q from a single visit may be.
 LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be played.
 
 
@@ -17,9 +17,9 @@ def follow(tree: Tree, node: int) -> int:
     """Down to a new node, or to one whose result is known."""
     while tree.nodes[node].visits > 0 and (node == ROOT or not tree.nodes[node].is_final):
         is_open = not tree.nodes[node].is_final or may_win_sooner(tree.nodes[node])
-        child = _most_promising(tree, node, is_open)
+        child = _best_child(tree, node, is_open)
         if child == NONE:
-            child = _most_promising(tree, node, False)
+            child = _best_child(tree, node, False)
         if child == NONE:
             break
         node = child
@@ -27,34 +27,34 @@ def follow(tree: Tree, node: int) -> int:
 
 
 @kernel
-def _most_promising(tree: Tree, node: int, is_open: bool) -> int:
+def _best_child(tree: Tree, node: int, is_open: bool) -> int:
     """The child highest in Q plus a share of its prior that shrinks with its visits.
 
     While the node `is_open`, it leaves out the moves that are proved to lose. A search for the best
     move also leaves out the root's other proved moves, of which there is no more to learn.
     """
     parent = tree.nodes[node]
-    urge = tree.search.c_puct * math.sqrt(parent.visits + parent.pending)
-    guess = _guessed_q(tree, node)
+    exploration = tree.search.c_puct * math.sqrt(parent.visits + parent.pending)
+    unvisited_q = _first_play_urgency(tree, node)
     leaves_out_all = node == ROOT and not tree.search.is_alphazero
     best_index, best = NONE, -math.inf
     index = parent.first_child
     while index != NONE:
         child = tree.nodes[index]
-        q = q_value(child) if child.visits else guess
-        promise = q + urge * child.prior / (1 + child.visits + child.pending)
+        q = q_value(child) if child.visits else unvisited_q
+        score = q + exploration * child.prior / (1 + child.visits + child.pending)
         is_settled = is_proved(tree, child) if leaves_out_all else is_lost(tree, child)
-        if promise > best and not (is_open and is_settled):
-            best_index, best = index, promise
+        if score > best and not (is_open and is_settled):
+            best_index, best = index, score
         index = child.sibling
     move = largest(tree.untried[node])
     prior = tree.untried[node, move]
-    untried_is_better = prior > 0 and guess + urge * prior > best
+    untried_is_better = prior > 0 and unvisited_q + exploration * prior > best
     return add_child(tree, node, move) if untried_is_better else best_index
 
 
 @kernel
-def _guessed_q(tree: Tree, node: int) -> float:
+def _first_play_urgency(tree: Tree, node: int) -> float:
     """A move without a visit is taken to have its parent's Q, less as others are tried."""
     parent, tried_prior = tree.nodes[node], 0.0
     index = parent.first_child
@@ -82,7 +82,7 @@ def winner(tree: Tree) -> int:
         is_ruled_out = most_visits_not_lost > 0 and is_lost(tree, child)
         is_exact = is_proved(tree, child) and not is_lost(tree, child)
         if (is_exact or child.visits > least_visits) and not is_ruled_out:
-            bound = q_value(child) - (0.0 if is_exact else DOUBT / math.sqrt(child.visits))
+            bound = q_value(child) - (0.0 if is_exact else Q_ERROR / math.sqrt(child.visits))
             if best_index == NONE or bound > best:
                 best_index, best = index, bound
         index = child.sibling

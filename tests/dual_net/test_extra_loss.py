@@ -3,15 +3,17 @@ import shutil
 
 import numpy as np
 import pytest
+import tomli_w
 
 import dual_net
 import dual_net.network
 import main
 from dual_net import UserError, losses
 from dual_net.data import input_fn, schema
-from dual_net.go_spec import go_spec
+from dual_net.directories.working_dir import WorkingDir
 from kosumi_support import plugins
 from kosumi_support.tf import tf
+from selfplay.games.go.spec import go_spec
 
 
 def constant_column(outputs, labels, planes):
@@ -60,14 +62,14 @@ def test_functions_without_a_name_of_their_own_are_told_apart():
         return lambda: factor
 
     functions = [scaled(1), scaled(2), lambda: 3, lambda: 4]
-    names = [plugins.by_name({"extra_loss": function})["extra_loss"] for function in functions]
+    names = [plugins.name_of(function) for function in functions]
     assert [plugins.call(name) for name in names] == [1, 2, 3, 4]
-    assert plugins.by_name({"extra_loss": functions[0]})["extra_loss"] == names[0]
+    assert plugins.name_of(functions[0]) == names[0]
 
 
 def test_a_function_that_is_built_again_from_the_same_parts_keeps_its_name():
     def name_of(function):
-        return plugins.by_name({"network": function})["network"]
+        return plugins.name_of(function)
 
     def holding(value):
         return lambda: value
@@ -81,7 +83,8 @@ def test_a_later_process_passes_a_nameless_network_again(tiny, tmp_path):
     work = shutil.copytree(tiny.work, tmp_path / "work")
     network = lambda *arguments: dual_net.network.residual_network(*arguments)  # noqa: E731
     as_released = f'network = "{__name__}:{network.__qualname__} as network"\n'
-    (work / "estimator.toml").write_text(as_released + (work / "estimator.toml").read_text())
+    values = WorkingDir.open(work).params
+    (work / "estimator.toml").write_text(as_released + tomli_w.dumps(values))
     with pytest.raises(UserError, match="Pass it again"):
         main.validate(work, tiny.holdout)
     assert main.validate(work, tiny.holdout, network=network).step == 60

@@ -6,11 +6,11 @@ import tensorflow as tf
 
 import main
 from dual_net import UserError, growth, make_estimator, make_input_fn, model_fn
-from dual_net.go_spec import go_spec
 from dual_net.loading.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.new_network import board_defaults
 from selfplay import Predictor
+from selfplay.games.go.spec import go_spec
 
 
 def size_of(model):

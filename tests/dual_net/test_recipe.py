@@ -4,10 +4,10 @@ import pytest
 import main
 from dual_net import UserError, growth, optimizer, variable_names
 from dual_net.data.replay_buffer import window_size
-from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.training import checkpoints
-from rl_loop.settings import GROUPS
+from rl_loop.settings import RunSettings
+from selfplay.games.go.spec import go_spec
 from selfplay.settings import PlaySettings
 
 
@@ -43,4 +43,4 @@ def test_the_schedules_follow_their_settings():
 )
 def test_a_bad_recipe_is_refused_by_name(bad):
     with pytest.raises(UserError, match=next(iter(bad))):
-        [group.pick(bad) for group in GROUPS]
+        RunSettings.of(bad)

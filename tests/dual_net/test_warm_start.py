@@ -11,17 +11,17 @@ import main
 from dual_net import optimizer
 from dual_net.data.replay_buffer import window_size
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
 from dual_net.settings import TrainSettings
-from dual_net.steps.new_network import initial_settings
 from kosumi_support.tf import tf
+from rl_loop.run import creation
+from rl_loop.settings import RunSettings
 from selfplay import Predictor
 from selfplay.game import choice
 
 
 def training_of(source, **flags):
-    return TrainSettings.pick(initial_settings(flags, source, continues_schedules=True)[0])
+    return creation.plan(RunSettings.of(flags), source).settings.training
 
 
 @pytest.mark.parametrize("size", [7, 9, 19])
@@ -57,7 +57,7 @@ def test_what_the_user_sets_holds_and_an_untrained_source_changes_nothing(tiny):
     assert training_of("pretrained", warm_up_steps=3).warm_up_steps == 3
 
 
-def test_bootstrap_starts_the_schedules_afresh_as_in_the_first_release(tiny, tmp_path):
+def test_bootstrap_starts_the_schedules_afresh(tiny, tmp_path):
     main.bootstrap(tmp_path / "work", tmp_path / "model", warm_start_from=tiny.second)
     assert training_of(tiny.second).inherited_samples > 0
     assert WorkingDir.open(tmp_path / "work").training.inherited_samples == 0
@@ -103,8 +103,9 @@ def test_its_first_model_judges_as_the_resized_source_and_later_ones_by_their_ow
 
     source = replace(load_model("pretrained"), int8_ranges=None)
     planes = Predictor(first).predict("C3").planes[None]
-    wanted = Evaluator(choice.on_board(source, 5))(planes)
-    found = Evaluator(load_model(first))(planes)
+    game = choice.new_game("go", 5)
+    wanted = game.evaluator(choice.on_board(source, 5))(planes)
+    found = game.evaluator(load_model(first))(planes)
     np.testing.assert_allclose([found.value, found.score], [wanted.value, wanted.score], atol=1e-4)
 
 

@@ -61,7 +61,8 @@ def test_a_directory_is_moved_and_removed_with_its_contents(root):
 def test_a_local_path_may_have_any_characters_and_needs_no_tensorflow(tmp_path):
     script = """if True:
         import sys
-        from kosumi_support import files, path_kinds as paths
+        from dual_net.directories import path_kinds as paths
+        from kosumi_support import files
         folder = files.output_dir(sys.argv[1])
         with files.sole_writer(folder):
             files.write(folder / "a", b"")

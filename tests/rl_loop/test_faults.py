@@ -15,7 +15,6 @@ import pytest
 import main
 from dual_net import RunError, UserError, memory
 from dual_net.directories import path_kinds
-from dual_net.go_spec import go_spec
 from dual_net.loading.load import load_model
 from dual_net.training import checkpoints
 from rl_loop.learner.pacing import Pace
@@ -26,10 +25,11 @@ from selfplay.actors.launch import start_local
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
 from selfplay.game.interface import Game
+from selfplay.games.go.spec import go_spec
 from selfplay.settings import PlaySettings
 from tests.helpers import (
+    MAIN,
     QUICK_LOOP,
-    TRAINING_MAIN,
     contents,
     flags,
     plain_examples,
@@ -40,7 +40,7 @@ from tests.helpers import (
 
 @contextlib.contextmanager
 def looping(run_dir):
-    command = [*TRAINING_MAIN, "loop", run_dir, "--seed=1", *flags(QUICK_LOOP)]
+    command = [*MAIN, "loop", run_dir, "--seed=1", *flags(QUICK_LOOP)]
     log = run_dir.with_suffix(".log")
     with log.open("w") as file, subprocess.Popen(command, stderr=file, stdout=file) as process:
         process.log = log
@@ -85,7 +85,7 @@ def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
         return generation(run_dir) > 1 and any((run_dir / folder).glob(".tmp-*"))
 
     for moment in (
-        lambda: (run_dir / "work" / "estimator.toml").exists(),
+        lambda: any(run_dir.glob(".tmp-*")) or (run_dir / "work").exists(),
         lambda: is_writing("models") or generation(run_dir) > 30,
         lambda: is_writing("work") or generation(run_dir) > 60,
     ):
@@ -95,7 +95,7 @@ def test_a_run_killed_at_awkward_moments_loses_nothing(tmp_path):
         wait_until(lambda workers=workers: all(map(has_ended, workers)))
         assert published(run_dir).items() >= kept.items()
         kept = published(run_dir)
-        (run_dir / "work" / ".tmp-left").mkdir(exist_ok=True)
+        (run_dir / ("work" if kept else "") / ".tmp-left").mkdir(exist_ok=True)
 
     step, last = (
         path_kinds.step_of(path_kinds.checkpoints_in(run_dir / "work")[-1]),
@@ -245,7 +245,7 @@ def test_the_learner_says_what_it_waits_for(learned, tmp_path, caplog):
     settings = (run_dir / "settings.toml").read_text()
     with caplog.at_level(logging.INFO, "kosumi"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(Pace, "may_play", lambda *_: signal.raise_signal(signal.SIGINT))
-        patch.setattr("rl_loop.learner.learner.Learner._take_games", lambda *_: None)
+        patch.setattr("rl_loop.learner.actors.Actors.collect_games", lambda *_: None)
         with pytest.raises(KeyboardInterrupt):
             main.loop(run_dir, min_window=400_000)
     assert "training waits for 100,000 positions, a quarter of --min_window" in caplog.text

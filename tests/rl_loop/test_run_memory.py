@@ -1,18 +1,21 @@
 """A run's window fits the memory, with everything else counted."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import main
 from dual_net import RunError, UserError, memory
-from dual_net.settings import NetworkSettings, ProcessSettings, TrainSettings
+from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
 from dual_net.steps.new_network import board_defaults
 from rl_loop.experiments.plan import read_plan
-from rl_loop.learner import learner
+from rl_loop.learner.call import Budget, Call
+from rl_loop.learner.memory import RunMemory
+from rl_loop.run import creation
 from rl_loop.run.directory import RunDir
-from rl_loop.run_memory import RunMemory
+from rl_loop.settings import RunSettings
 from selfplay.actors import machine_share
 from selfplay.game import choice
 from selfplay.search import tree_size
@@ -32,17 +35,17 @@ def with_memory(monkeypatch):
 
 @pytest.fixture
 def window_of(monkeypatch, tmp_path):
-    """The `max_window` that a new run of 9x9 Go stores. The run ends before it plays."""
+    """The `max_window` that a new run of 9x9 Go would store."""
 
-    def stop(*_):
-        raise KeyboardInterrupt
+    def stop(run, new, *_):
+        raise KeyboardInterrupt(new.settings.training.max_window)
 
-    monkeypatch.setattr(learner, "Learner", stop)
+    monkeypatch.setattr(creation, "create", stop)
 
     def stored(name="run", **flags):
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt) as stopped:
             main.loop(tmp_path / name, cores=2, **flags)
-        return RunDir(tmp_path / name).stored_settings()["max_window"]
+        return stopped.value.args[0]
 
     return stored
 
@@ -51,8 +54,9 @@ def window_of(monkeypatch, tmp_path):
 def test_the_default_window_for_chess_fits_beside_all_else(with_memory, size, cores):
     with_memory(size)
     values = board_defaults(CHESS) | OF_CHESS | {"cores": cores, "device": "cpu"}
-    run = RunMemory.of(values, on_gpu=False, plays_here=True, depth=8)
-    window = memory.window_bytes(run.network, run.default_window(TrainSettings.pick(values)))
+    settings, game = RunSettings.of({}, values), SimpleNamespace(default_settings={})
+    fitted = RunMemory.of(settings, Call(Budget()), False).with_window_that_fits(settings, game)
+    window = memory.window_bytes(fitted.network, fitted.training.max_window)
     # Each worker has 32 trees, with a prior for each move at three nodes a readout.
     trees = cores * 32 * 3 * 8 * 64 * 4 * CHESS.moves
     assert size / 2 < GB + trees + window < 0.95 * size
@@ -101,12 +105,12 @@ def test_a_stored_run_keeps_its_window_and_stops_before_it_outgrows_the_memory(
     tmp_path, monkeypatch
 ):
     run = RunDir(shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run"))
-    stored = run.stored_settings()["max_window"]
+    stored = run.settings().training.max_window
     monkeypatch.setattr(RunMemory, "room", lambda _: 2100)  # The run has 2,002 positions.
     quick = {name: QUICK_LOOP[name] for name in ("readouts", "parallel_games", "workers", "report")}
     with pytest.raises(RunError, match=r"saved its work.* resume with --max_window 1575"):
         main.loop(run.path, min_window=4000, **quick)
-    assert run.stored_settings()["max_window"] == stored
+    assert run.settings().training.max_window == stored
     assert sum(file.rows for file in run.record_files(holdout=False)) > 2100
 
 

@@ -126,9 +126,8 @@ def test_python_is_refused_alike(download, entry):
     assert MODULE not in sys.modules
 
 
-@pytest.mark.parametrize("file", ["settings.toml", "work/estimator.toml"])
-def test_a_network_that_only_one_of_a_runs_files_names_is_refused(download, file):
-    add_setting(download() / file, "network")
+def test_a_network_that_is_added_to_a_runs_settings_is_refused(download):
+    add_setting(download() / "settings.toml", "network")
     with pytest.raises(UserError, match="only code that you name"):
         main.loop("download", generations=1)
     assert MODULE not in sys.modules
@@ -173,8 +172,8 @@ def test_a_name_holds_for_one_function_in_one_directory_for_one_user(download, m
     add_setting(folder / "settings.toml", "extra_loss")
     assert_refused(folder, network=CODE["network"])
     dual_net.make_estimator(folder, extra_loss="none")
-    settings = folder / "work/estimator.toml"
-    settings.write_text(settings.read_text().replace("theirs:", "others:"))
+    for settings in (folder / "settings.toml", folder / "work/estimator.toml"):
+        settings.write_text(settings.read_text().replace("theirs:", "others:"))
     assert_refused(folder, extra_loss="none")
 
 
@@ -206,7 +205,7 @@ def test_the_remedy_is_safe_to_paste(tmp_path):
 
 def test_trust_takes_a_function_that_cannot_be_imported(download):
     network = lambda *arguments: residual_network(*arguments)  # noqa: E731
-    settings = download() / "work/estimator.toml"
+    settings = download() / "settings.toml"
     settings.write_text(f'network = "{__name__}:{network.__qualname__} 0"\n{settings.read_text()}')
     with pytest.raises(UserError, match="to trust"):
         main.export("download/work", "model", format="frozen")

@@ -87,14 +87,14 @@ def test_on_another_board_the_network_sees_the_komi_of_its_run(tiny, tmp_path, o
     model = replace(load_model(tiny.second), rules={"komi": own_komi}, int8_ranges=None)
     exported = Predictor(tmp_path / "seven")
     planes = exported.predict("G7", komi=30).planes[None]
-    ownership = Evaluator(choice.on_board(model, 7)).ownership(planes)
+    ownership = choice.new_game("go", 7).evaluator(choice.on_board(model, 7)).ownership(planes)
     wanted = exported.predict("G7", komi=own_komi).ownership
     np.testing.assert_allclose(ownership.reshape(7, 7), wanted, atol=1e-7)
 
 
 def counts_by_ownership(model):
     planes = Predictor("pretrained", board_size=7).predict(komi=0).planes[None]
-    evaluator = Evaluator(choice.on_board(model, 7))
+    evaluator = choice.new_game("go", 7).evaluator(choice.on_board(model, 7))
     area = evaluator.ownership(planes).sum()
     return evaluator(planes).score[0] == pytest.approx(area, abs=1e-3)
 
@@ -142,10 +142,8 @@ def test_a_runs_komi_reaches_every_player_of_its_models(tmp_path, caplog):
     model = main.export(run, tmp_path / "moved").model
     main.selfplay(model, tmp_path / "games", sgf_dir=tmp_path / "own", komi_share=0, **quick)
     assert komis_in(tmp_path / "match") == komis_in(tmp_path / "own") == {2.5}
-    assert [BrowserGame(load_model(model), 0, komi).state()["komi"] for komi in (None, 4)] == [
-        2.5,
-        4,
-    ]
+    for given, komi in ({}, 2.5), ({"komi": 4}, 4):
+        assert BrowserGame(load_model(model), 0, given).state()["komi"] == komi
     assert Engine(load_model(model), EngineSettings(), 0).komi == 2.5
     assert Predictor(model).predict().planes[0, 0, 19] == 128 + 5
     assert Predictor(model).predict(komi=0).planes[0, 0, 19] == 128

@@ -9,11 +9,12 @@ from dual_net import estimator, inference_graph
 from dual_net.steps import stored_weights
 from dual_net.training import checkpoints, tf_config
 from kosumi_support import file_system, files
+from kosumi_support.errors import DISK_ADVICE
 from kosumi_support.file_system import AnyPath
 from kosumi_support.tf import plain_errors, session_config, tf, tf1
 
 
-@plain_errors()
+@plain_errors(DISK_ADVICE)
 def write(source: stored_weights.StoredWeights, path: AnyPath) -> None:
     network = source.snapshot.network
 

@@ -28,7 +28,7 @@ def template_of(network: NetworkSettings) -> ModelTemplate:
     # No key could tell when a user's function, or a library of unknown version, has changed.
     if network.network or not _versions():
         return _convert(network)
-    key = f"{_EDITION} {_versions()} {network}"
+    key = f"{_SOURCE_DIGEST} {_versions()} {network}"
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
     path = files.cache_home() / "kosumi" / "templates" / f"{name}.zip"
     with contextlib.suppress(Exception):  # It is missing, or damaged, which can raise anything.
@@ -54,7 +54,7 @@ def _digest_of_sources() -> str:
 
 
 # Taken as the program starts, so that an edit during a long run is not taken for the running code.
-_EDITION = _digest_of_sources()
+_SOURCE_DIGEST = _digest_of_sources()
 
 
 @functools.cache

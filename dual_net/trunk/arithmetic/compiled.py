@@ -32,7 +32,7 @@ HAS_32_REGISTERS = "avx512f" in FEATURES or IS_ARM
 _sources = b"".join(
     path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py"))
 )
-EDITION = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
+SOURCE_DIGEST = f"trunk-{LANES}-{hashlib.sha256(_sources).hexdigest()[:16]}"
 
 # A function compiles sooner if it needs no way in from Python.
 INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -40,7 +40,7 @@ INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compiles on first use, for all shapes at once. It checks no index, and holds no GIL."""
-    return cast(Function, cached_kernel(function, EDITION))
+    return cast(Function, cached_kernel(function, SOURCE_DIGEST))
 
 
 def inner(function: Function) -> Function:

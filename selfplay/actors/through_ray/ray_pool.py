@@ -23,7 +23,7 @@ from kosumi_support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
 from selfplay.actors.pool import SILENCE_SECONDS, Ticker
-from selfplay.actors.through_ray.ray_staffing import Staffing
+from selfplay.actors.through_ray.ray_placement import Placement
 
 log = logging.getLogger("kosumi")
 
@@ -79,7 +79,7 @@ class _Actor:
     is_at_work: bool = False
     model: Any = None  # The last one that it was sent.
     lent: dict[int, int] = field(default_factory=dict)  # Game numbers, by the games' ids.
-    last_haul: int = 0
+    games_last_turn: int = 0
     silent_seconds: float = 0.0
 
     @property
@@ -88,8 +88,8 @@ class _Actor:
 
 
 class RayPool:
-    def __init__(self, staffing: Staffing, assignment: Assignment, numbers: range) -> None:
-        self._staffing, self._assignment = staffing, assignment
+    def __init__(self, placement: Placement, assignment: Assignment, numbers: range) -> None:
+        self._placement, self._assignment = placement, assignment
         self._fresh, self._to_come = iter(numbers), len(numbers)
         self._returned: deque[int] = deque()
         self._actors: list[_Actor] = []
@@ -98,7 +98,7 @@ class RayPool:
         self._lost_in_a_row, self._staff = 0, (-1, 0)
         self._seconds_without_workers = 0.0
         self._ticker, self._surveyed_at = Ticker(), -math.inf
-        self._hire()
+        self._add_actors()
 
     def __bool__(self) -> bool:
         return self._to_come > 0
@@ -113,7 +113,7 @@ class RayPool:
 
     def receive(self, timeout: float) -> Iterator[FinishedGame | Usage]:
         """The results that have come, after waiting up to `timeout` for the first."""
-        self._hire()
+        self._add_actors()
         for rank, actor in enumerate(actor for actor in self._actors if actor.is_at_work):
             if rank < self._most_playing and self._model is not None:
                 self._keep_busy(actor)
@@ -130,7 +130,7 @@ class RayPool:
 
     def close(self) -> None:
         while self._actors:
-            self._dismiss(self._actors[-1])
+            self._stop_actor(self._actors[-1])
 
     def _limit_wait_for_workers(self, tick: float) -> None:
         """Ray keeps an actor that it has no room for waiting, without a word and without end."""
@@ -139,24 +139,24 @@ class RayPool:
             return
         before = self._seconds_without_workers
         self._seconds_without_workers += tick
-        cause = f"The cluster seems to have no free {self._staffing.resource}. {NO_ROOM_ADVICE}"
+        cause = f"The cluster seems to have no free {self._placement.resource}. {NO_ROOM_ADVICE}"
         if before <= SLOW_START_SECONDS < self._seconds_without_workers:
             limit = NO_WORKER_SECONDS / 60
             log.warning("Waiting up to %g minutes for Ray to start a worker. %s", limit, cause)
         if self._seconds_without_workers > NO_WORKER_SECONDS:
             raise RunError(f"Ray started no worker in {NO_WORKER_SECONDS / 60:g} minutes. {cause}")
 
-    def _hire(self) -> None:
+    def _add_actors(self) -> None:
         if time.monotonic() - self._surveyed_at < SURVEY_SECONDS:
             return
-        self._surveyed_at, room = time.monotonic(), self._staffing.room()
-        needs = self._staffing.needs
+        self._surveyed_at, room = time.monotonic(), self._placement.room()
+        needs = self._placement.needs
         for actor in list(self._actors):
             if not actor.is_at_work and actor.needs != needs:  # It may await an unusable GPU.
-                self._dismiss(actor)
+                self._stop_actor(actor)
         for _ in range(min(room, self._to_come) - len(self._actors)):
             remote = ray.remote(RayActor).options(**needs)
-            handle: Any = remote.remote(self._assignment, self._staffing.share)
+            handle: Any = remote.remote(self._assignment, self._placement.share)
             self._actors.append(_Actor(handle, needs, deque([handle.version.remote()])))
         working = sum(actor.is_at_work for actor in self._actors)
         if (working, room) != self._staff:
@@ -174,8 +174,8 @@ class RayPool:
 
     def _lend(self, actor: _Actor) -> list[int]:
         """Enough to keep its tables full until its next turn, within its share of what is left."""
-        share = self._staffing.share
-        wanted = 2 * share.parallel_games * share.threads + TURNS_AHEAD * actor.last_haul
+        share = self._placement.share
+        wanted = 2 * share.parallel_games * share.threads + TURNS_AHEAD * actor.games_last_turn
         sharers = sum(not other.is_stuck_waiting for other in self._actors)
         count = max(0, min(wanted, math.ceil(self._to_come / sharers)) - len(actor.lent))
         numbers = [self._returned.popleft() for _ in range(min(count, len(self._returned)))]
@@ -195,7 +195,7 @@ class RayPool:
         if not actor.is_at_work:
             self._admit(actor, answer)
             return
-        self._lost_in_a_row, actor.last_haul = 0, len(answer) - 1
+        self._lost_in_a_row, actor.games_last_turn = 0, len(answer) - 1
         for message in answer:
             if isinstance(message, FinishedGame):
                 del actor.lent[message.id]
@@ -209,18 +209,18 @@ class RayPool:
                 raise RunError(f"A Ray node has Kosumi {answer}. Install {VERSION} on every node.")
             actor.calls.append(actor.handle.try_gpu.remote())
         elif answer:
-            self._dismiss(actor)
-            self._staffing.avoid_gpus_of(answer.node, answer.reason)
+            self._stop_actor(actor)
+            self._placement.avoid_gpus_of(answer.node, answer.reason)
         else:
             actor.is_at_work = True
 
-    def _dismiss(self, actor: _Actor) -> None:
+    def _stop_actor(self, actor: _Actor) -> None:
         ray.kill(actor.handle)
         self._actors.remove(actor)
         self._returned += actor.lent.values()
 
     def _lose(self, actor: _Actor, cause: str) -> None:
-        self._dismiss(actor)
+        self._stop_actor(actor)
         self._lost_in_a_row += 1
         if self._lost_in_a_row > MOST_LOST_IN_A_ROW + max(*self._staff, len(self._actors)):
             raise RunError(

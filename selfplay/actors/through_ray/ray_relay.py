@@ -113,12 +113,12 @@ def _relay(
 def _play(
     worker_settings: WorkerSettings, device: str, board_size: int, inbox: Inbox
 ) -> Iterator[Any]:
+    from selfplay.actors.through_ray.ray_placement import Placement
     from selfplay.actors.through_ray.ray_pool import RayPool
-    from selfplay.actors.through_ray.ray_staffing import Staffing
 
-    staffing = Staffing(worker_settings, device, board_size)
+    placement = Placement(worker_settings, device, board_size)
     yield CONNECTED
-    pool = RayPool(staffing, *inbox.get())
+    pool = RayPool(placement, *inbox.get())
     beat_at = time.monotonic()
     while pool:
         for message in _drain(inbox):

@@ -33,7 +33,7 @@ class PlainPlay:
     """Plays one game after another, and keeps the moves of the current one as they are written."""
 
     def __init__(self, game: Game) -> None:
-        self.game = _Uncompiled(game.spec, game.file) if game.file else game
+        self.game = _Uncompiled(game.spec, game.file, game.changed_rules) if game.file else game
         self.written: list[str] = []
         self._games, self._progress = 0, Progress()
 

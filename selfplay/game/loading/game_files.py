@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dual_net import go_spec
+from dual_net.settings import GO_PLANE_SETS
 from kosumi_support import files
 from kosumi_support.errors import RunError, UserError
 from selfplay.game.loading import constants, endless_loops
@@ -47,7 +47,7 @@ class GameFile(NamedTuple):
     @classmethod
     def read(cls, name: files.PathLike) -> Self:
         path = Path(name).expanduser()
-        if not re.fullmatch(r"[\w.-]+", path.stem) or path.stem in (*BUILT_IN, *go_spec.PLANES):
+        if not re.fullmatch(r"[\w.-]+", path.stem) or path.stem in (*BUILT_IN, *GO_PLANE_SETS):
             raise UserError(
                 f"A game takes its name from its file, and cannot be called {path.stem!r}. Rename "
                 f"{path}, with letters, digits and _ only, and not like a built-in game."

@@ -69,8 +69,8 @@ def move_limit_of(definition: Any, spec: GameSpec) -> int:
 def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
     if missing := [required for required in REQUIRED if not hasattr(definition, required)]:
         raise UserError(f"{name} does not define {', '.join(missing)}. See docs/games.md.")
-    _check_functions(definition)
     _check_constants(definition)
+    _check_functions(definition)
     height, width = _board_shape(definition, name, board_size)
     planes = checked("PLANES", definition.PLANES, int, PLANES) + ADDED_PLANES
     kinds = checked(
@@ -95,11 +95,13 @@ def _check_functions(definition: Any) -> None:
     for name, parameters in FUNCTIONS.items():
         if not hasattr(definition, name):
             continue
+        rules = getattr(definition, "RULES", {}) if name == "start" else {}
         try:
-            inspect.signature(getattr(definition, name)).bind(*parameters)
+            inspect.signature(getattr(definition, name)).bind(*parameters, **rules)
         except (TypeError, ValueError):
+            listed = ", ".join([*parameters, *rules])
             raise UserError(
-                f"`{name}` must be a function, as in: def {name}({', '.join(parameters)}): ..."
+                f"`{name}` must be a function, as in: def {name}({listed}): ..."
             ) from None
 
 
@@ -110,9 +112,16 @@ def _check_constants(definition: Any) -> None:
         raise UserError('PLAYERS must be the names of the two sides, as in "Red", "Blue".')
     if not isinstance(getattr(definition, "DEFAULTS", {}), Mapping):
         raise UserError('DEFAULTS must be a dict of settings, as in {"candidates": 16}.')
+    rules = getattr(definition, "RULES", {})
+    if not (isinstance(rules, dict) and all(map(_is_rule, rules, rules.values()))):
+        raise UserError('RULES must be a dict of numbers or bools, as in {"in_a_row": 5}.')
     for name in ("BOARD_SIZES", "SYMMETRIES"):
         if not isinstance(getattr(definition, name, ()), Collection):
             raise UserError(f"{name} must be a list. See docs/games.md.")
+
+
+def _is_rule(name: Any, value: Any) -> bool:
+    return isinstance(name, str) and name.isidentifier() and type(value) in (bool, int, float)
 
 
 def _has_length(value: Any, length: int) -> bool:

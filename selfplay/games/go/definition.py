@@ -1,6 +1,6 @@
 """Go as the game interface sees it. This is the only way into Go for the search and the loop.
 
-Go uses nearly all that is optional in a game's file. Its spec is in `dual_net/go_spec.py`.
+Go uses nearly all that is optional in a game's file. Its spec is in `spec.py`.
 """
 
 import random
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dual_net.inference.model import Model
 from dual_net.spec import GameSpec
 from kosumi_support.types import Array
 from selfplay.compiled import kernel
@@ -23,12 +24,13 @@ from selfplay.games.go.scoring.area import area_score as score
 from selfplay.games.go.scoring.area import result_text
 from selfplay.games.go.scoring.ending import Ending
 from selfplay.games.go.sgf import reader, writer
+from selfplay.games.go.spec import MAX_KOMI, USUAL_KOMI, checked_komi
 from selfplay.games.go.tactics import fills_own_eye
 from selfplay.games.go.vertices import from_vertex, to_vertex
-from selfplay.settings import MAX_KOMI, RuleSettings
 
 __all__ = ["copy_state", "encode_turned", "is_legal", "openings", "play", "score"]
 
+RULES = {"komi": USUAL_KOMI}
 PLAYERS = ("Black", "White")
 BOARD_STYLE = "points"
 COLUMN_LABELS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
@@ -40,8 +42,8 @@ EARLIEST_PASS = 0.37  # In self-play, in moves for each point of the board.
 KOMI_SPREAD = 0.6  # In board widths: the standard deviation of a komi drawn at random.
 
 
-def start(height: int, width: int, komi: float = RuleSettings.komi) -> Board:
-    return rules.new_board(width, komi)
+def start(height: int, width: int, komi: float) -> Board:
+    return rules.new_board(width, checked_komi(komi))
 
 
 def vary_rules(usual: Mapping[str, float], spec: GameSpec, draw: random.Random) -> dict[str, float]:
@@ -50,6 +52,12 @@ def vary_rules(usual: Mapping[str, float], spec: GameSpec, draw: random.Random) 
         return dict(usual)
     komi = round(2 * draw.gauss(usual["komi"], KOMI_SPREAD * spec.width)) / 2
     return {"komi": max(-MAX_KOMI, min(komi, MAX_KOMI))}
+
+
+def for_new_board(model: Model) -> Model:
+    from selfplay.games.go import area_count  # It needs ONNX, which takes a while to import.
+
+    return area_count.with_count(model) if area_count.can_count(model) else model
 
 
 def move_limit(height: int, width: int) -> int:

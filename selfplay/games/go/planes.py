@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dual_net.go_spec import AGZ, KOMI_PLANE, KOSUMI_1, PLANES, TRUNK_PLANES
 from dual_net.spec import FIRST_PLAYER_PLANE, GameSpec
 from kosumi_support.types import Array
 from selfplay.compiled import kernel
+from selfplay.games.go import vertices
 from selfplay.games.go.ladders import LAST_LIBERTY, mark_ladders
 from selfplay.games.go.rules import (
     BLACK,
@@ -18,8 +18,8 @@ from selfplay.games.go.rules import (
     judge,
     require_size,
 )
+from selfplay.games.go.spec import AGZ, KOMI_PLANE, KOSUMI_1, MAX_KOMI, PLANES, TRUNK_PLANES
 from selfplay.games.go.tactics import is_self_atari
-from selfplay.settings import MAX_KOMI
 
 # The planes of kosumi1. Each side has four: its stones, then those with 1, 2 and 3 liberties.
 OWN, OPPOSING = 0, 4
@@ -111,3 +111,14 @@ def _find_kosumi1_bits(board: Board, legal: Array) -> None:
     for move, plane in ((board.last_move, LAST_MOVE), (board.move_before, MOVE_BEFORE)):
         if 0 <= move < board.width**2:
             board.plane_bits[move] |= 1 << plane
+
+
+def draw(x: Array, feature_set: str) -> str | None:
+    """The position that planes [N, N, P] show, as text. None if they are not Go's."""
+    if PLANES.get(feature_set) != x.shape[2]:
+        return None
+    side = 1 if x[0, 0, FIRST_PLAYER_PLANE] else -1
+    opposing = 1 if feature_set == AGZ else OPPOSING
+    stones = side * (np.sign(x[..., OWN]).astype(int) - np.sign(x[..., opposing]))
+    mover = "Black (X)" if side > 0 else "White (O)"
+    return f"{vertices.draw(stones.ravel(), len(x))}\n{mover} to move"

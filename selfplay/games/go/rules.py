@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dual_net.go_spec import BOARD_SIZES
 from kosumi_support.types import Array
 from selfplay.compiled import inlined, kernel, record_type
+from selfplay.games.go.spec import BOARD_SIZES
 
 EMPTY, BLACK, WHITE, EDGE = 0, 1, -1, 2
 # What a move would be. The first two are legal.

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
 from kosumi_support.types import Array
 from selfplay.game.choice import on_board, refuse_other_than_go
@@ -21,7 +20,7 @@ from selfplay.protocols.gtp.restrictions import Restriction, restrict
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.tree import ROOT
 from selfplay.search.variations import Variation, variations
-from selfplay.settings import EngineSettings, RuleSettings
+from selfplay.settings import EngineSettings
 
 ANALYSIS_READOUTS = 32_768
 EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
@@ -44,11 +43,12 @@ class Engine:
         self._settings = settings.suited_to(model.network)
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
         self._prepare(model)
-        self._history = History(self.size, RuleSettings.pick(model.rules).komi)
+        self._history = History(self.size, model.rules.get("komi", self._game.rules["komi"]))
         self._searched: Board = None  # The board that the tree belongs to.
 
     def _prepare(self, model: Model) -> None:
-        self._evaluator, self._game = Evaluator(model, gpu=self._gpu), Game(model.network.spec)
+        self._game = Game(model.network.spec)
+        self._evaluator = self._game.evaluator(model, gpu=self._gpu)
         self.searches = ParallelSearch(self._game, self._most_readouts, self._settings, self._cores)
         self.size = model.network.board_size
 

@@ -1,47 +1,24 @@
-"""`gtp`: the engine behind the Go Text Protocol, on stdin and stdout."""
+"""The engine behind the Go Text Protocol, on stdin and stdout."""
 
 import logging
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import BinaryIO
 
 from dual_net import gpus
 from dual_net.loading.load import load_model
-from dual_net.settings import ProcessSettings
-from kosumi_support import files, setting_groups
+from kosumi_support import files
+from selfplay.protocols.gtp.commands import Commands
+from selfplay.protocols.gtp.engine import Engine
 from selfplay.protocols.gtp.framing import Failure, Requests
-from selfplay.settings import ENGINE_GROUPS, EngineSettings
-
-# The engine needs Numba and ONNX Runtime. It is imported late, so that --help stays quick.
-if TYPE_CHECKING:
-    from selfplay.protocols.gtp.engine import Engine
+from selfplay.settings import GtpSettings
 
 log = logging.getLogger("kosumi")
 
 
-def gtp(
-    model: files.PathLike,
-    *,
-    settings: files.PathLike | None = None,
-    **flags: Annotated[Any, ENGINE_GROUPS],
-) -> None:
-    """Be a Go engine for Sabaki, GoGui, Lizzie and the like.
-
-    The engine speaks GTP on stdin and stdout until `quit` or the end of the input.
-
-    Example:
-        kosumi gtp runs/9x9 --readouts 1600
-
-    Args:
-        model: The model to use. It may also be a run, a working directory, a checkpoint, a Minigo
-            .pb file or the word pretrained.
-        settings: A TOML file of settings. A flag overrides the same setting in the file.
-    """
-    from selfplay.protocols.gtp.engine import Engine
-
-    values = setting_groups.chosen(ENGINE_GROUPS, settings, flags)
-    process = ProcessSettings.pick(values)
+def serve(model: files.PathLike, settings: GtpSettings) -> None:
+    process = settings.process
     # The small batches of one search are quicker on the CPU, unless the network is large.
     gpu = 0 if process.device == "gpu" and gpus.for_play(process.device) else None
     sys.stdout.flush()
@@ -49,7 +26,7 @@ def gtp(
         os.dup2(2, 1)  # Whatever a library prints must not be taken for protocol.
         try:
             player, seed = load_model(model), process.draw_seed()
-            engine = Engine(player, EngineSettings.pick(values), seed, gpu, process.core_count())
+            engine = Engine(player, settings.engine, seed, gpu, process.core_count())
             log.info("%s plays %dx%d, with seed %d.", player.path, engine.size, engine.size, seed)
             Server(engine, Requests(os.fdopen(os.dup(0), "rb")), output).serve()
         finally:
@@ -57,9 +34,7 @@ def gtp(
 
 
 class Server:
-    def __init__(self, engine: "Engine", requests: Requests, output: BinaryIO) -> None:
-        from selfplay.protocols.gtp.commands import Commands
-
+    def __init__(self, engine: Engine, requests: Requests, output: BinaryIO) -> None:
         self._requests, self._output = requests, output
         self._commands = Commands(engine, requests.waiting)
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dual_net.data import input_fn, schema
-from dual_net.go_spec import go_spec
 from kosumi_support.tf import new_session, tf, tf1
+from selfplay.games.go.spec import go_spec
 
 SPEC = go_spec(5)
 

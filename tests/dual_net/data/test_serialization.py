@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from dual_net.data import schema, serialization, tfrecord_writer
-from dual_net.go_spec import go_spec
 from kosumi_support.tf import tf
+from selfplay.games.go.spec import go_spec
 from tests.helpers import ROOT
 
 GO = go_spec(5)

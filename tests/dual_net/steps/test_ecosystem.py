@@ -10,7 +10,7 @@ import tensorflow as tf
 import main
 from dual_net import UserError
 from kosumi_support import files
-from tests.helpers import ISOLATED, TINY, TRAINING_MAIN, needs_isolation
+from tests.helpers import ISOLATED, MAIN, TINY, needs_isolation
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "worker": ["127.0.0.1:2222"], "ps": ["127.0.0.1:2223"]}
 
@@ -24,7 +24,7 @@ def tf_config(task, cluster=CLUSTER):
 def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_path):
     def task(name):
         words = [
-            *TRAINING_MAIN,
+            *MAIN,
             "train",
             work,
             tiny.games,

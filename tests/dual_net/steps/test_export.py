@@ -16,13 +16,13 @@ import main
 from dual_net import UserError
 from dual_net.data import input_fn
 from dual_net.directories.path_kinds import file_of
-from dual_net.go_spec import go_spec
 from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
 from dual_net.steps import export
 from dual_net.trunk.playing.rounding import round_keeping_sums
 from kosumi_support.tf import tf, tf1
+from selfplay.games.go.spec import go_spec
 from tests.helpers import contents, run
 
 STRANGER = """

@@ -51,7 +51,7 @@ def test_a_template_depends_on_the_network_the_sources_and_the_libraries(convert
         assert template_cache.template_of(NETWORK) == TEMPLATE
     assert len(converted) == 1
     template_cache.template_of(dataclasses.replace(NETWORK, extra_heads=False))
-    monkeypatch.setattr(template_cache, "_EDITION", "edited")
+    monkeypatch.setattr(template_cache, "_SOURCE_DIGEST", "edited")
     template_cache.template_of(NETWORK)
     monkeypatch.setattr(template_cache, "_versions", lambda: ["upgraded"])
     template_cache.template_of(NETWORK)

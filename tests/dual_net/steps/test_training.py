@@ -12,7 +12,6 @@ from dual_net import RunError, UserError, losses, optimizer
 from dual_net.data import input_fn, schema
 from dual_net.data.replay_buffer import ReplayBuffer, window_size
 from dual_net.directories import path_kinds
-from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
 from dual_net.settings import NetworkSettings, TrainSettings
@@ -21,6 +20,7 @@ from kosumi_support.tf import tf
 from selfplay.game.interface import Game
 from selfplay.games.go import rules
 from selfplay.games.go.planes import planes_of
+from selfplay.games.go.spec import go_spec
 from selfplay.search.batch import SearchBatch
 from selfplay.search.variations import variations
 from tests.helpers import TINY, contents, plain_examples, random_game, write_minigo_records

@@ -14,7 +14,7 @@ from tests.helpers import wait_until
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "ps": ["127.0.0.1:2223"]}
 OFTEN_SAVING = """if True:
-    import sys, tests.unoptimized, dual_net.training.training_hook, rl_loop.cli
+    import sys, dual_net.training.training_hook, rl_loop.cli
     dual_net.training.training_hook.CHECKPOINT_SECONDS = 0.2
     sys.exit(rl_loop.cli.main())"""
 

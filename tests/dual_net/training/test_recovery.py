@@ -94,7 +94,7 @@ def test_a_second_signal_ends_a_command_that_is_stuck_in_native_code(number):
             with interrupts.deferred():
                 print(flush=True)
                 libc.pthread_mutex_lock(mutex)
-        rl_loop.inspection.inspect = stuck
+        rl_loop.inspection.describe = stuck
         sys.exit(cli.main(["inspect", "anything"]))"""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, **pipes) as process:
@@ -155,5 +155,5 @@ def test_tensorflows_cause_is_shown_and_not_its_hint():
     tail = "\t [[{{node conv}}]]\nHint: If you want a list, add an option.\n"
     with pytest.raises(RunError, match=r"out of memory.*--batch_size"):
         fail("OOM when allocating tensor with shape[65536,9,9,48]")
-    with pytest.raises(RunError, match=r"failed: No space left on device$"):
+    with pytest.raises(RunError, match=r"failed: No space left on device.$"):
         fail("No space left on device")

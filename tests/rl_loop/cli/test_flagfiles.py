@@ -1,7 +1,7 @@
 import pytest
 
 from kosumi_support.errors import UserError
-from rl_loop.cli import parser
+from tests.helpers import parsed
 
 TEXT = """\
 # A quick run.
@@ -20,7 +20,7 @@ def parse(tmp_path, monkeypatch):
 
     def parse(content, line="run --flagfile flags"):
         (tmp_path / "flags").write_bytes(content if type(content) is bytes else content.encode())
-        return parser.parse("kosumi", ["loop", *line.split()])
+        return parsed(["loop", *line.split()])
 
     return parse
 
@@ -29,7 +29,7 @@ def parse(tmp_path, monkeypatch):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \t\n  "])
 def test_a_file_is_read_however_it_was_saved(parse, encoding, ending):
     call = parse(TEXT.replace("\n", ending).encode(encoding), "--flagfile=flags")
-    assert call[1:] == (["runs/été 1"], {"minutes": 5, "gate": False})
+    assert call == (["runs/été 1"], {"minutes": 5, "gate": False})
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_file_is_read_however_it_was_saved(parse, encoding, ending):
         ("--komi=6.5 \\", {"komi": 6.5}),
         ("--gate  # It's slower.", {"gate": True}),
         ("--gate \\", {"gate": True}),
-        ("--gate no", {"gate": False}),
+        ("--gate false", {"gate": False}),
         ("--warm_start_from=old#1", {"warm_start_from": "old#1"}),
         ("--warm_start_from Ann's run", {"warm_start_from": "Ann's run"}),
         ('--warm_start_from="a #1 --b"  # "Quoted"', {"warm_start_from": "a #1 --b"}),
@@ -49,14 +49,14 @@ def test_a_file_is_read_however_it_was_saved(parse, encoding, ending):
     ],
 )
 def test_a_line_is_read_however_it_is_written(parse, line, flags):
-    assert parse(line).flags == flags
+    assert parse(line)[1] == flags
 
 
 def test_the_last_flag_wins_also_across_nested_files(parse, tmp_path):
     (tmp_path / "base").write_text("--blocks=1\n--channels=4\n--komi=1")
     line = "run --komi 0 --flagfile flags --flagfile= --blocks 3"
     call = parse("--flagfile=base\n--blocks=2\n--channels=8", line)
-    assert call.flags == {"blocks": 3, "channels": 8, "komi": 1}
+    assert call[1] == {"blocks": 3, "channels": 8, "komi": 1}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_the_last_flag_wins_also_across_nested_files(parse, tmp_path):
     [
         ("\n--minuts=1", "In flags, line 2: Unknown flag --minuts. Did you mean --minutes?"),
         ("minutes = 1", "line 1: 'minutes = 1' is no flag"),
-        ("--minutes\n1", "line 1: --minutes needs a value"),
+        ("--minutes\n1", "line 1: Missing value for flag --minutes"),
         ("--warm_start_from=old --minutes=1", "line 1: Put each flag on a line of its own"),
         ("--flagfile=flags", "flags includes itself"),
         ("--run_dir=été".encode("latin-1"), "not UTF-8"),

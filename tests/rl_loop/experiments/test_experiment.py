@@ -10,6 +10,7 @@ import pytest
 
 import main
 from dual_net import RunError, UserError
+from kosumi_support.settings import stored
 from rl_loop.experiments import cost, scheduling, trials
 from rl_loop.experiments.plan import read_plan
 from tests.helpers import ISOLATED, ROOT, contents, metrics_of, needs_isolation
@@ -125,12 +126,18 @@ def test_an_arm_that_takes_up_a_default_of_loop_gets_runs_of_its_own(tmp_path, e
 
     first, second = directories()
     assert first != second
-    first.mkdir(parents=True)
-    (first / "settings.toml").write_text('spare_play = "none"\nreport = false\nthin_models = false')
+    (first / "work").mkdir(parents=True)
+    stored.write(
+        usual.arms[0].settings.with_derived(usual.arms[0].own_defaults), first / "settings.toml", ()
+    )
     assert directories() == [first, second]
 
     # An earlier release stored the edited arm's runs under the other one's fingerprint.
-    (first / "settings.toml").write_text(edit)
+    stored.write(
+        edited.arms[0].settings.with_derived(edited.arms[0].own_defaults),
+        first / "settings.toml",
+        (),
+    )
     of_usual, of_edited = directories()
     assert of_edited == first
     assert of_usual not in (first, second)

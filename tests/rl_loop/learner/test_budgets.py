@@ -6,8 +6,7 @@ import main
 from dual_net import UserError
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
-from rl_loop.learner import display
-from rl_loop.learner.budget import Budget, Spent
+from rl_loop.learner.call import Budget, Spent
 from rl_loop.run import metrics
 from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
@@ -45,6 +44,7 @@ def test_budgets_are_totals_so_a_second_call_adds_only_what_is_missing(learned, 
         ({"games": 0}, "games must be at least 1"),
         ({"steps": 1.5}, "whole number"),
         ({"steps": 10**30}, "too large"),
+        ({"minutes": 1e30}, "Leave it out"),
         ({"deterministic": True, "steps": 5}, "needs a --seed"),
         ({"deterministic": True, "seed": 1}, "--games or --steps"),
         ({"deterministic": True, "seed": 1, "steps": 5, "cpu_minutes": 1}, "by the clock"),
@@ -57,35 +57,10 @@ def test_a_bad_budget_is_refused_before_any_work(tmp_path, flags, complaint):
     assert not list(tmp_path.iterdir())
 
 
-def test_minutes_and_generations_may_be_of_any_size():
-    """Released scripts use a huge number to mean no limit."""
-    assert Budget(minutes=1e30, generations=10**30).reached(Spent(9, 9, 9, 9, 9)) == []
-
-
 def test_the_time_left_is_that_of_the_nearest_limit():
     start, now = Spent(0, 0, 100, 0, 10), Spent(2, 4, 300, 0, 14)
     assert Budget(minutes=10, games=600, cpu_minutes=30).minutes_left(start, now) == 3
     assert Budget(steps=5).minutes_left(start, now) is None
-
-
-def displayed(**figures):
-    rates = dict.fromkeys(("games_per_second", "evaluations_per_second", "samples_per_second"), 1)
-    status = dict.fromkeys(("step", "games", "positions", "window", "first_positions"), 1) | rates
-    status |= {"generation": 9, "network": "", "bottleneck": None, "seconds_left": 1}
-    status |= {"readouts": 8, "reuse": 4, "surplus": 1, "actors_are_starting": False}
-    status |= {"train": {"loss": 1, "generation": 9}, "holdout": {"loss": 2, "generation": 7}}
-    return display._describe(status | figures)
-
-
-def test_the_display_dates_a_figure_that_is_not_current():
-    lines = displayed()
-    assert lines["holdout loss"].endswith("at generation 7")
-    assert "generation" not in lines["train loss"]
-
-
-def test_the_display_names_a_surplus_only_if_it_shows():
-    assert "can play 2.5 times" in displayed(surplus=2.46)["play"]
-    assert "can play" not in displayed(surplus=1.04)["play"]
 
 
 def test_a_run_that_ends_before_its_first_step_says_so(tmp_path, caplog):

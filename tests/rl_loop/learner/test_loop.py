@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import tomllib
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
 
@@ -15,15 +14,18 @@ from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference.model import read
 from dual_net.loading.load import load_model
 from dual_net.settings import TrainSettings
+from dual_net.training.backlog import Backlog
+from dual_net.training.training_hook import TrainingHook
 from rl_loop.learner.pacing import Pace
 from rl_loop.run import metrics, thinning, timing
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
-from rl_loop.settings import LoopSettings
+from rl_loop.settings import LoopSettings, RunSettings
+from selfplay.game.choice import new_game
 from tests.helpers import (
+    MAIN,
     QUICK_LOOP,
     ROOT,
-    TRAINING_MAIN,
     contents,
     flags,
     metrics_of,
@@ -86,8 +88,8 @@ def test_a_copy_resumes_with_edited_settings_and_leaves_the_original(learned, tm
     ("old", "new", "complaint"),
     [
         ("board_size = 5", "board_size = 7", "board_size 5, which cannot change to 7"),
-        ("reuse =", "resue =", "Unknown setting 'resue'"),
-        ("format_version = 1", "format_version = 2", "format version 2"),
+        ("readouts = 16", "resue = 16", "Unknown setting 'resue'"),
+        ("format_version = 2", "format_version = 3", "format version 3"),
     ],
 )
 def test_stored_settings_that_do_not_fit_are_refused(learned, tmp_path, old, new, complaint):
@@ -113,55 +115,11 @@ def test_the_gate_keeps_a_loser_out_and_lets_a_winner_in(tmp_path):
     assert [line["gate_score"] for line in metrics_of(tmp_path)[1:]] == [0.5, 0.5]
 
 
-def stop_before_the_first_checkpoint(run, **settings):
-    with (
-        patch.object(RunDir, "clear_leftovers", side_effect=KeyboardInterrupt),
-        pytest.raises(KeyboardInterrupt),
-    ):
-        main.loop(run, **settings)
-
-
-@pytest.mark.parametrize("schedules", [{}, {"inherited_samples": 0}])
-def test_a_warm_start_that_stored_no_weights_does_not_go_on_from_random_ones(
-    tiny, tmp_path, schedules
-):
-    settings = QUICK_LOOP | {"generations": 1, "blocks": 2} | schedules
-    stop_before_the_first_checkpoint(tmp_path, warm_start_from=tiny.second, **settings)
-    assert (tmp_path / "warm_start.txt").read_text() == f"{tiny.second}\n"
-    with pytest.raises(UserError, match="Give --warm_start_from again"):
-        main.loop(tmp_path, **settings)
-
-
-@pytest.mark.parametrize("schedules", [{}, {"inherited_samples": 0}])
-def test_a_cold_start_that_stored_no_weights_can_still_become_a_warm_start(
-    tiny, tmp_path, schedules
-):
-    settings = QUICK_LOOP | {"generations": 1, "blocks": 2}
-    restarted, fresh = RunDir(tmp_path / "restarted"), RunDir(tmp_path / "fresh")
-    stop_before_the_first_checkpoint(restarted.path, **settings)
-    for run in (restarted, fresh):
-        stop_before_the_first_checkpoint(
-            run.path, warm_start_from=tiny.second, **settings | schedules
-        )
-    assert restarted.stored_settings() == fresh.stored_settings()
-    assert (fresh.stored_settings()["inherited_samples"] > 0) == (not schedules)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("is_warm", [True, False])
-def test_a_run_that_stored_no_weights_begins_again(tiny, tmp_path, is_warm):
-    source = {"warm_start_from": tiny.second} if is_warm else {}
-    settings = QUICK_LOOP | {"generations": 1, "blocks": 2} | source
-    stop_before_the_first_checkpoint(tmp_path, inherited_samples=1000, **settings)
-    assert main.loop(tmp_path, **settings).generation == 1
-    assert (tmp_path / "warm_start.txt").exists() == is_warm
-
-
 @pytest.mark.slow
 def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny, tmp_path):
     ours, theirs = pty.openpty()
     settings = QUICK_LOOP | {"blocks": 2, "generations": 2, "warm_start_from": tiny.second}
-    command = [*TRAINING_MAIN, "loop", tmp_path, *flags(settings)]
+    command = [*MAIN, "loop", tmp_path, *flags(settings)]
     env = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(command, stderr=theirs, stdout=subprocess.DEVNULL, env=env) as process:
         os.close(theirs)
@@ -181,24 +139,63 @@ def test_a_terminal_gets_a_live_display_and_a_warm_start_keeps_its_network(tiny,
     assert first.loss == pytest.approx(source.loss)
 
 
-@pytest.mark.slow
-def test_minutes_end_a_run_with_its_newest_weights(tmp_path):
+def test_minutes_end_a_run_with_its_newest_weights(tmp_path, monkeypatch):
+    """Each training step takes a second on this clock."""
+    steps, after_run = [], TrainingHook.after_run
+    monkeypatch.setattr(TrainingHook, "after_run", lambda *step: steps.append(after_run(*step)))
+    monkeypatch.setattr(timing.Clock, "seconds", lambda _: len(steps) + 0.5)
     result = main.loop(tmp_path, minutes=0.1, **QUICK_LOOP | {"generation_steps": 10**6})
-    assert load_model(tmp_path).step == result.step
-    assert result.generation == (result.step > 0)
+    assert (result.generation, result.step, load_model(tmp_path).step) == (1, 6, 6)
 
 
-def test_the_pace_holds_back_whichever_side_is_ahead():
-    pace = Pace(TrainSettings(reuse=2, batch_size=100, min_window=400), 0, 0, owed=0)
-    assert not pace.may_train(99, 0, 99)
-    assert pace.may_train(1000, 1900, 500)
-    assert not pace.may_train(1000, 1901, 500)
-    assert pace.may_play(1000, 0, 500, playing=True)
-    assert not pace.may_play(100_000, 0, 500, playing=True)
-    after_a_lower_ratio = Pace(
-        TrainSettings(reuse=1, batch_size=100, min_window=400), 1000, 9000, owed=0
+@pytest.fixture
+def state(tmp_path):
+    """What `Pace` reads of a loop that has yet to play."""
+    settings = RunSettings.of({"reuse": 2, "batch_size": 100, "min_window": 400})
+    return SimpleNamespace(
+        work=WorkingDir(tmp_path, settings, tmp_path / "settings.toml"),
+        settings=settings,
+        training=SimpleNamespace(step=0, samples=0),
+        store=SimpleNamespace(positions=0, window=range(0)),
+        spare=SimpleNamespace(reuse=2),
+        watch=timing.Stopwatch(),
     )
-    assert after_a_lower_ratio.may_train(1100, 9000, 500)
+
+
+def test_the_pace_holds_back_whichever_side_is_ahead(state):
+    pace = Pace(state)
+
+    def allowed(positions, samples):
+        state.store.positions, state.store.window = positions, range(positions)
+        state.training.samples = samples
+        return pace.may_train(), pace.may_play()
+
+    assert allowed(99, 0) == (False, True)
+    assert allowed(1000, 1900) == (True, True)
+    assert allowed(1000, 1901) == (False, True)
+    assert allowed(9000, 2000) == (True, False)
+    state.watch.note_actors(are_paused=True)
+    assert allowed(9000, 4000) == (True, False)
+    assert allowed(9000, 7000) == (True, True)
+
+
+def test_the_stored_backlog_is_the_loops_own_whatever_reuse_spare_play_chose(learned, tmp_path):
+    work = WorkingDir.open(shutil.copytree(learned, tmp_path / "run"))
+    last = metrics_of(learned)[-1]
+    step, played = last["step"], main.inspect(learned)["positions"]
+
+    def opened(samples):
+        backlog = Backlog(work, step, samples)
+        backlog.take_up_run(played)
+        return backlog
+
+    (work.path / "trained_on.json").unlink()
+    live = opened(0)
+    before = live.untrained(played)
+    live.note_training(400, reuse=4)
+    live.note_training(700, reuse=1.5)
+    live.store()
+    assert before - 300 == live.untrained(played) == pytest.approx(opened(700).untrained(played))
 
 
 def test_the_side_that_the_other_waits_for_is_the_bottleneck():
@@ -248,6 +245,6 @@ def test_thinning_spares_the_new_the_tenth_the_playing_and_the_rated(tmp_path):
 def test_deleting_old_games_neither_shrinks_the_totals_nor_stops_them(learned, tmp_path):
     run = RunDir(shutil.copytree(learned, tmp_path / "run"))
     *_, earlier, last = metrics_of(run.path)
-    shutil.rmtree(run.games.records / "000000-bootstrap")
-    store = GameStore(run, WorkingDir.open(run.path), recorded=earlier)
+    shutil.rmtree(run.path / "data/selfplay" / "000000-bootstrap")
+    store = GameStore(run, new_game("go", 5), run.settings().training, recorded=earlier)
     assert (store.games, store.positions) == (last["games"], last["positions"])

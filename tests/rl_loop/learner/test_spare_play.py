@@ -6,11 +6,11 @@ import pytest
 import main
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
-from dual_net.settings import TrainSettings
-from rl_loop.learner.pacing import Pace
-from rl_loop.learner.spare_play import SparePlay, to_store, to_use
+from rl_loop.learner.call import Budget, Call
+from rl_loop.learner.spare_play import SparePlay
 from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
+from rl_loop.settings import RunSettings
 from selfplay.actors.messages import Assignment
 from selfplay.actors.self_play import SelfPlay
 from selfplay.game.interface import Game
@@ -20,7 +20,7 @@ from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
 def settled(spent_on, capacity):
     """Runs generations of 1,000 samples on a machine that can play `capacity` times too much."""
-    spare = SparePlay(spent_on, TrainSettings(reuse=4))
+    spare = SparePlay.of(RunSettings.of({"spare_play": spent_on}), Call(Budget()))
     for _ in range(60):
         positions = 1000 / spare.reuse
         playing = positions * spare.depth / (250 * capacity)
@@ -48,38 +48,29 @@ def test_it_spends_what_the_actors_have_to_spare(spent_on, capacity, reuse, dept
 
 
 def test_a_generation_that_the_actors_sat_out_changes_nothing():
-    spare = SparePlay("both", TrainSettings())
+    spare = SparePlay(4, True, True)
     spare.surplus = 4
     spare.adjust(0, 1000, {"total": 1.001, "wait": 0, "paused": 1.0})
     assert spare.surplus == 4
 
 
-def test_a_new_reuse_leaves_the_debt_as_it_was():
-    pace = Pace(TrainSettings(reuse=4, batch_size=100, min_window=400), 0, 0, owed=0)
-    pace.set_reuse(1, positions=500)
-    assert pace.may_train(600, 2000, 600)
-    assert not pace.may_train(600, 2001, 600)
-
-
 @pytest.mark.parametrize(
-    ("asked", "games_own", "stored", "used"),
+    ("given", "games_own", "reuse", "depth"),
     [
-        ({"seed": 1}, {}, "both", "both"),
-        ({"reuse": 2}, {}, "both", "search"),
-        ({"reuse": 4}, {}, "search", "search"),
-        ({"readouts": 128}, {}, "both", "reuse"),
-        ({"readouts": None}, {}, "both", "both"),
-        ({"readout_schedule": "0:8"}, {}, "both", "reuse"),
-        ({"spare_play": "search", "readouts": 8}, {}, "search", "none"),
-        ({}, {"reuse": 8, "readout_schedule": "0:8"}, "both", "both"),
-        ({}, {"readouts": 8}, "both", "reuse"),
+        ({"seed": 1}, {}, 2, 2),
+        ({"reuse": 4}, {}, 4, 4),
+        ({"readouts": 128}, {}, 1, 1),
+        ({"readouts": None}, {}, 2, 2),
+        ({"readout_schedule": "0:8"}, {}, 1, 1),
+        ({"spare_play": "search", "readouts": 8}, {}, 4, 1),
+        ({}, {"reuse": 8, "readout_schedule": "0:8"}, 4, 2),
+        ({}, {"readouts": 8}, 1, 1),
     ],
 )
-def test_what_the_user_has_set_is_left_alone(asked, games_own, stored, used):
-    usual = {"reuse": 4} | games_own
-    values = usual | asked
-    assert to_store(values, asked, usual) == stored
-    assert to_use(values | {"spare_play": stored}, usual) == used
+def test_what_the_user_has_set_is_left_alone(given, games_own, reuse, depth):
+    spare = SparePlay.of(RunSettings.of(given, games_own), Call(Budget()))
+    spare.surplus = 4
+    assert (spare.reuse, spare.depth) == (reuse, depth)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +78,7 @@ def test_what_the_user_has_set_is_left_alone(asked, games_own, stored, used):
     [(32, 32, 20), (32, 64, 20), (32, 2, 1), (None, 2, 1), (32, None, 1), (None, None, 1)],
 )
 def test_a_surplus_is_not_taken_to_a_smaller_machine(before, now, surplus):
-    spare = SparePlay("both", TrainSettings(), actor_cores=now)
+    spare = SparePlay(4, True, True, actor_cores=now)
     spare.resume({"surplus": 20, "actor_cores": before})
     assert spare.surplus == surplus
 
@@ -101,6 +92,7 @@ def test_a_loop_deepens_its_search_and_keeps_the_users_reuse(tmp_path, caplog):
     assert {line["reuse"] for line in lines} == {1000}
     assert max(line["readouts"] for line in lines) > 8
     assert "times what training needs" in caplog.text
+    assert "can play 1.0 times" not in caplog.text
     assert tomllib.loads((tmp_path / "settings.toml").read_text())["spare_play"] == "both"
     assert {line["actor_cores"] for line in lines} == {1}
 
@@ -116,7 +108,7 @@ def test_a_resumed_run_keeps_its_surplus_unless_a_setting_changes(tmp_path, chan
 
 def test_a_run_of_the_first_release_spends_nothing(tmp_path):
     run = shutil.copytree(ROOT / "tests/fixtures/run_format_1", tmp_path / "run")
-    assert RunDir(run).stored_settings()["spare_play"] == "none"
+    assert RunDir(run).settings().loop.spare_play == "none"
 
 
 def test_room_for_a_deeper_search_costs_no_parallel_games(tiny):

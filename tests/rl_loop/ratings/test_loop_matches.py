@@ -20,7 +20,7 @@ def matches_of(learned, tmp_path, minutes, evaluations_a_second, game_length):
         line |= {"evaluations": evaluations_a_second, "game_length": game_length}
         line["seconds"]["selfplay"] = 1.0
     run.metrics.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    run.settings.write_text("workers = 1\n" + run.settings.read_text())
+    run.settings_file.write_text("workers = 1\n" + run.settings_file.read_text())
     history = RunHistory.of(run)
     return LoopMatches(run, history.game), history
 

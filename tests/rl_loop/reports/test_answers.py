@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import main
+from rl_loop.pages import rendering
 from rl_loop.reports import answers, sample_games, sections
 from rl_loop.reports.history import RunHistory, elo_curves
 from rl_loop.run import rating_games
@@ -45,8 +46,9 @@ def test_strength_is_judged_on_the_second_half_of_the_run(history, points, verdi
     strength = answers_of(history)[0]
     assert strength.startswith(verdict)
     assert "From minute 3.0 to minute 6.0, its newest model," in strength
-    page = "".join(sections._strength([history], elo_curves([history])))
-    assert "scored 0 of 64 games. The curve rests on a sweep" in page
+    if verdict == "Yes.":  # Drawing the page takes seconds, and this note is the same for all.
+        page = " ".join(sections.page_of([history], elo_curves([history]), []).split())
+        assert "scored 0 of 64 games. The curve rests on a sweep" in page
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.05, "No."), (1.3, "Yes.")])
@@ -128,7 +130,9 @@ def test_the_sample_game_has_the_usual_result_and_length():
 def test_a_sample_game_says_how_much_of_it_was_random(history):
     sample = history.sample_games()[-1]
     sample = sample._replace(transcript=sample.transcript._replace(opening=3))
-    figure = sections._game(sample, history.game, look_of(history.game))
+    figure = rendering.render(
+        "replay.html", game=sections._game(sample, history.game, look_of(history.game))
+    )
     assert "with 3 random moves at the start" in figure
 
 

@@ -9,14 +9,16 @@ import pytest
 import dual_net
 import main
 from dual_net import UserError
-from dual_net.directories import path_kinds
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.loading.load import load_model
+from dual_net.settings import TrainSettings
 from dual_net.steps import stored_weights
 from dual_net.training.backlog import Backlog
 from rl_loop.reports.history import RunHistory
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
+from selfplay.game.interface import Game
+from selfplay.games.go.spec import go_spec
 from tests.helpers import ROOT
 
 
@@ -46,13 +48,13 @@ def restored_step(root):
     return dual_net.make_estimator(root / "work").get_variable_value("global_step")
 
 
-def owed(root):
+def untrained(root):
     backlog = Backlog(WorkingDir.open(root / "work"), step=17, samples=17 * 32)
     return backlog.take_up_files(list((root / "games").iterdir()), windowed=True)[1]
 
 
 def window(root):
-    return len(GameStore(RunDir(root / "run"), WorkingDir.open(root / "run"), {}).window)
+    return len(GameStore(RunDir(root / "run"), Game(go_spec(5)), TrainSettings(), {}).window)
 
 
 def games(root):
@@ -79,13 +81,13 @@ def model_files(root):
 # The file, what meets it, and either the way out that the error gives or the value that is rebuilt.
 # The last column says whether a warning has to name the file.
 KINDS = [
-    ("run/settings.toml", resume, "estimator.toml in its place", False),
-    ("run/work/estimator.toml", board_size, 5, True),
-    ("work/estimator.toml", newest_step, "bootstrap a new directory with the flags", False),
+    ("run/settings.toml", resume, "start a new run with the flags", False),
+    ("run/work/estimator.toml", board_size, 5, False),
+    ("work/estimator.toml", newest_step, "Or bootstrap a new directory with the flags", False),
     ("work/checkpoint", restored_step, 17, False),
     ("work/model.ckpt-17.index", newest_step, 0, True),
     ("work/model.ckpt-17.data-00000-of-00001", newest_step, 0, True),
-    ("work/trained_on.json", owed, 130, True),
+    ("work/trained_on.json", untrained, 130, True),
     ("work/events.out.*", newest_step, 17, False),
     ("models/000001.json", model_files, "Export it again", False),
     ("models/000001.onnx", model_files, "Export it again", False),
@@ -123,13 +125,23 @@ def test_a_damaged_file_is_rebuilt_or_named(root, caplog, pattern, use, outcome,
         assert not warns or path.stem in caplog.text
 
 
-def test_the_way_out_for_a_runs_settings_works(root):
-    shutil.copy(root / "run/work/estimator.toml", root / "run/settings.toml")
-    quick = {"generation_steps": 5, "readouts": 2, "report": False, "workers": 1}
-    (root / "run/work/estimator.toml").write_text("")
-    assert main.loop(root / "run", generations=1, **quick).step == 10
-    assert WorkingDir.open(shutil.move(root / "run/work", root / "alone")).network.board_size == 5
-    assert path_kinds.checkpoints_in(root / "alone")[-1].name == "model.ckpt-10"
+def test_the_ways_out_for_a_runs_settings_work(root, learned):
+    (root / "run/settings.toml").write_text("")
+    shutil.copy(learned / "settings.toml", root / "run")
+    assert main.train(root / "run", root / "games", steps=1, reuse=3).step == 6
+    assert RunDir(root / "run").settings().given.items() >= {"reuse": 3, "readouts": 16}.items()
+    alone = shutil.move(root / "run/work", root / "alone")
+    with pytest.raises(UserError, match="copy that run's settings"):
+        WorkingDir.open(alone)
+    shutil.copy(root / "run/settings.toml", root / "alone/estimator.toml")
+    assert WorkingDir.open(alone).training.reuse == 3
+
+
+def test_a_slip_in_a_working_directorys_settings_is_named(root):
+    with (root / "work/estimator.toml").open("a") as file:
+        file.write("resue = 2")
+    with pytest.raises(UserError, match="Did you mean reuse"):
+        WorkingDir.open(root / "work")
 
 
 def test_the_report_names_a_damaged_model_and_a_board_that_differs(root):
@@ -138,5 +150,5 @@ def test_the_report_names_a_damaged_model_and_a_board_that_differs(root):
     assert "000001 is damaged" in trouble
     settings = root / "run/settings.toml"
     settings.write_text(settings.read_text().replace("board_size = 5", "board_size = 19"))
-    with pytest.raises(UserError, match=r"has board_size 19 for go, but .* has 5"):
+    with pytest.raises(UserError, match=r"has board_size 5, which cannot change to 19"):
         main.report(root / "run")

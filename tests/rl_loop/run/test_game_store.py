@@ -4,24 +4,24 @@ import numpy as np
 import pytest
 
 from dual_net.data import schema
-from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.validator import RECENT_ROWS
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
 from selfplay.actors.messages import FinishedGame
+from selfplay.game.interface import Game
 
-LENGTH = 10
+GAME, LENGTH = Game(NetworkSettings(board_size=5).spec), 10
 
 
 def store_in(directory, window):
     run, training = RunDir(directory), TrainSettings(min_window=window, max_window=window)
-    return GameStore(run, WorkingDir(run.work, NetworkSettings(board_size=5), training), {})
+    return GameStore(run, GAME, training, {})
 
 
 def play(store, games, holdout_every=5, outcomes=(1,)):
     for number in range(games):
-        rows = schema.blank_rows(LENGTH, store.work.network.spec)
+        rows = schema.blank_rows(LENGTH, GAME.spec)
         rows["score"] = number
         model, outcome = f"{number // 70:06}", outcomes[number % len(outcomes)]
         store.add(FinishedGame(number, model, number % holdout_every == 0, LENGTH, outcome, rows))

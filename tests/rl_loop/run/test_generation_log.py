@@ -53,8 +53,7 @@ def test_a_kill_right_after_a_model_is_stored_loses_no_figure(run, monkeypatch, 
 
 def test_a_line_whose_model_was_never_stored_is_dropped(run):
     lines = metrics_of(run.path)
-    with pytest.raises(Killed), generation_log.recording(run, lines[-1] | {"generation": 7}):
-        raise Killed
+    generation_log.put_aside(run, lines[-1] | {"generation": 7})
     assert generation_log.repair(run, metrics.last(run.metrics)) is None
     assert generation_log.read(run) == metrics_of(run.path) == lines
 

@@ -64,7 +64,7 @@ def test_the_lowest_strength_does_not_inherit_the_tree_of_the_hints():
 
 def test_what_is_gos_own_is_refused_by_name():
     with pytest.raises(UserError, match="hex has no use for the setting komi"):
-        BrowserGame(model_for("hex", 5), seed=0, komi=6.5)
+        BrowserGame(model_for("hex", 5), seed=0, given_rules={"komi": 6.5})
     with pytest.raises(UserError, match="handicap is for Go alone, and the game here is hex"):
         browser_game("hex", 5, handicap=2)
 

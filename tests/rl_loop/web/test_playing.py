@@ -7,6 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from rl_loop.pages import rendering
 from rl_loop.reports import sections
 from rl_loop.reports.sample_games import SampleGame, _frames
 from selfplay.game import contract, drawing
@@ -199,8 +200,9 @@ def test_the_reports_replay(page, name, size):
     (_, moves), state = contract.random_game(game, random.Random(0)), game.start()
     frames = _frames(game, moves)
     look = drawing.look_of(game)
-    figure = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)
-    style, *scripts = map(sections.static, ("style.css", "board.js", "replay.js"))
+    shown = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)
+    figure = rendering.render("replay.html", game=shown)
+    style, *scripts = map(rendering.static, ("style.css", "board.js", "replay.js"))
     page.set_content(f"<style>{style}</style>{figure}<script>{''.join(scripts)}</script>")
     page.locator("input").fill(str(len(moves)))
     for move in moves:

@@ -8,7 +8,6 @@ import pytest
 
 import main
 from dual_net import RunError, UserError, gpus
-from dual_net.go_spec import go_spec
 from dual_net.inference import evaluator, gpu_trial, onnx_runtime
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
@@ -18,6 +17,7 @@ from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment
 from selfplay.game.interface import Game
+from selfplay.games.go.spec import go_spec
 from selfplay.settings import PlaySettings, WorkerSettings
 from tests.helpers import plain_examples
 

@@ -191,7 +191,7 @@ def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     settings = QUICK_LOOP | {"generations": 3, "generation_steps": 30, "cores": 1}
     settings["reuse"] = 0.15  # So low that the first model's games cannot last to the end.
     script = f"""if True:
-        import tests.unoptimized, main
+        import main
         main.loop({str(tmp_path / "run")!r}, ray="local", **{settings})
         again = main.selfplay({str(tmp_path / "run")!r}, "games", ray="local", games=2, cores=1)
         assert again.games == 2"""

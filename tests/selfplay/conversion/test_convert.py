@@ -62,11 +62,11 @@ def test_forms_that_people_save(read, clean, saved):
     ("encoding", "text"),
     [
         *(
-            ("shift_jis", "表"),
+            ("shift_jis", "発表"),
             ("shift_jis", "望ゾ江"),
             ("gbk", "乗"),
             ("gbk", "乚"),
-            ("big5", "功"),
+            ("big5", "成功"),
         ),
         *(
             ("big5", "也"),
@@ -82,6 +82,13 @@ def test_no_encoding_swallows_a_move(read, encoding, text, declared):
     game = CLEAN.replace("ok", text).replace("FF[4]", declared.format(encoding))
     game = game.replace("[ee]", f"[ee]C[{text}]")
     assert read((game * 2).encode(encoding)) == [MEANING] * 2
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("shift_jis", "表"), ("big5", "功")])
+def test_a_game_that_a_wrong_guess_spoils_is_named(read, encoding, text):
+    """Undeclared and alone, such a character may pass for a sign of Latin-1 and a backslash."""
+    (game,) = read(CLEAN.replace("ok", text).encode(encoding))
+    assert isinstance(game, BadGame) or game == MEANING
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_results_in_chinese_japanese_and_korean(outcome, texts):
     assert found == pytest.approx(dict.fromkeys(found, outcome), nan_ok=True)
 
 
-@pytest.mark.parametrize("declared", ["", "CA[{}]", "CA[UTF-8]", "CA[ISO-8859-1]", "CA[UTF-16]"])
+@pytest.mark.parametrize("declared", ["", "CA[{}]", "CA[UTF-8]", "CA[UTF-16]"])
 @pytest.mark.parametrize(
     ("encoding", "result"),
     [

@@ -3,11 +3,11 @@ import threading
 import numpy as np
 import pytest
 
-from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluation
 from selfplay.game import choice
 from selfplay.game.interface import Game
 from selfplay.games.go import rules
+from selfplay.games.go.spec import go_spec
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.tree import ROOT
 from selfplay.search.variations import variations

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from dual_net.go_spec import go_spec
 from dual_net.inference.evaluator import Evaluation
 from selfplay.game.interface import Game
 from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
+from selfplay.games.go.spec import go_spec
 from selfplay.search import qtransforms
 from selfplay.search.batch import SearchBatch
 from selfplay.search.halving import visits_due

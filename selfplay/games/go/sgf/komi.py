@@ -5,7 +5,7 @@ import re
 
 from selfplay.games.go.sgf.assumptions import Assumption
 from selfplay.games.go.sgf.parser import BadGame
-from selfplay.settings import MAX_KOMI
+from selfplay.games.go.spec import MAX_KOMI
 
 KOMI = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+))\s*(?:points?|pts?|moku)?", re.IGNORECASE)
 CHINESE_RULES = ("chinese", "cn", "中国", "中國")

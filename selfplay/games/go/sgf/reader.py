@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sgfmill import sgf_properties
 
-from dual_net import go_spec
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
@@ -15,6 +14,7 @@ from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
 from selfplay.games.go.sgf import komi, parser, results
 from selfplay.games.go.sgf.assumptions import Assumption
 from selfplay.games.go.sgf.parser import BadGame, MainLine, Node
+from selfplay.games.go.spec import BOARD_SIZES
 from selfplay.games.go.vertices import from_coordinates
 
 MAX_MOVES = 5000
@@ -85,7 +85,7 @@ def _interpret(line: MainLine, size: int) -> SgfGame:
     found_size = _text(nodes, "SZ").replace(" ", "") or "19"
     if found_size not in (f"{size}", f"{size}:{size}"):
         reason = f"its board size is {found_size[:20]}, and the model's is {size}"
-        smallest, largest = go_spec.BOARD_SIZES
+        smallest, largest = BOARD_SIZES
         for other in range(smallest, largest + 1):
             if found_size in (f"{other}", f"{other}:{other}"):
                 raise OtherBoard(reason, other)

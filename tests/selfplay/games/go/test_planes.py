@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from dual_net.data import input_fn
-from dual_net.go_spec import go_spec
 from dual_net.settings import NetworkSettings
 from kosumi_support.tf import tf
 from selfplay.games.go import planes as features
 from selfplay.games.go import rules
 from selfplay.games.go.planes import planes_of
 from selfplay.games.go.scoring.area import area_score
+from selfplay.games.go.spec import go_spec
 from tests.helpers import board_of, random_game
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from dual_net.go_spec import go_spec
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.games.go.scoring.ending import Ending, is_wide_open
 from selfplay.games.go.scoring.life import proven_owners
 from selfplay.games.go.scoring.shapes import is_good_shape
+from selfplay.games.go.spec import go_spec
 from tests.helpers import board_of, random_game, stones_of
 from tests.selfplay.games.go.positions import BENT_FOUR, SEKI_WITH_EYES
 

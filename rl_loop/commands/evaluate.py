@@ -1,0 +1,84 @@
+"""The command `evaluate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from kosumi_support import checks, files
+from kosumi_support.errors import UserError
+from selfplay.game import choice
+from selfplay.matches import player_spec
+from selfplay.matches.evaluation import EvaluateResult, play_match
+from selfplay.settings import READOUTS, EvaluateSettings, paired
+
+DEFAULT_GAMES = 100
+SPRT_GAMES = 20_000
+SPRT_PARALLEL_GAMES = 12  # Games under way when the test ends are wasted.
+
+
+def evaluate(
+    player_a: files.PathLike,
+    player_b: files.PathLike,
+    *,
+    games: int | None = None,
+    readouts_a: int | None = None,
+    readouts_b: int | None = None,
+    sprt: str | Sequence[float] | None = None,
+    sgf_dir: files.PathLike | None = None,
+    game: files.PathLike | None = None,
+    board_size: int | None = None,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, EvaluateSettings],
+) -> EvaluateResult:
+    """Play a match, and give the Elo difference with its 95% interval.
+
+    Each random opening is played twice, with the colours swapped.
+
+    Example:
+        kosumi evaluate runs/9x9 gnugo --games 40
+
+    Args:
+        player_a: The player whose score is reported. It may be a model, a run, a checkpoint,
+            random, gnugo, gnugo:LEVEL or gtp:COMMAND.
+        player_b: Its opponent, which may be any of the same.
+        games: The number of games to play, which must be even. Default: 100, or up to 20000 with
+            --sprt.
+        readouts_a: The readouts for each move of PLAYER_A, in place of --readouts.
+        readouts_b: The readouts for each move of PLAYER_B, in place of --readouts.
+        sprt: Two Elo differences, as in 0,50. The match stops once it is clear which of them is
+            nearer to the lead of PLAYER_A.
+        sgf_dir: A directory in which to save each game for people to read: Go as SGF, and other
+            games as text.
+        game: If the game is your own, give its Python file here. In a match without a model, this
+            names the game to play.
+        board_size: The size of the board to play on. Default: that of the models, or 9 without one.
+        settings: A TOML file of settings. A flag overrides the same setting in the file.
+    """
+    asked = EvaluateSettings.from_user(settings, flags)
+    bounds = None if sprt is None else _sprt_bounds(sprt)
+    if bounds:
+        asked = asked.with_derived({"parallel_games": SPRT_PARALLEL_GAMES})
+    games = paired((SPRT_GAMES if bounds else DEFAULT_GAMES) if games is None else games)
+    directory = None if sgf_dir is None else files.output_dir(sgf_dir)
+    if board_size is not None:
+        checks.checked("board_size", board_size, int)
+
+    def enter(player: files.PathLike, flag: str, readouts: int | None) -> player_spec.PlayerSpec:
+        readouts = asked.match.readouts if readouts is None else readouts
+        spec = player_spec.parse_player(player, checks.checked(flag, readouts, int, READOUTS))
+        model = spec.model and choice.on_board(spec.model, board_size, game)
+        return replace(spec, model=model, search=asked.search)
+
+    both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
+    played = player_spec.common_game(both, game, board_size)
+    return play_match(both, played, asked, games, bounds, directory)
+
+
+def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:
+    try:
+        elo0, elo1 = map(float, sprt.split(",") if isinstance(sprt, str) else sprt)
+        if -2000 <= elo0 < elo1 <= 2000:
+            return elo0, elo1
+    except (ValueError, TypeError):
+        pass
+    raise UserError(f"--sprt takes ELO0,ELO1 with the lower first, such as 0,50, not {sprt!r}.")

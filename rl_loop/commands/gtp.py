@@ -1,0 +1,29 @@
+"""The command `gtp`."""
+
+from typing import Annotated, Any
+
+from kosumi_support import files
+from selfplay.settings import GtpSettings
+
+
+def gtp(
+    model: files.PathLike,
+    *,
+    settings: files.PathLike | None = None,
+    **flags: Annotated[Any, GtpSettings],
+) -> None:
+    """Be a Go engine for Sabaki, GoGui, Lizzie and the like.
+
+    The engine speaks GTP on stdin and stdout until `quit` or the end of the input.
+
+    Example:
+        kosumi gtp runs/9x9 --readouts 1600
+
+    Args:
+        model: The model to use. It may also be a run, a working directory, a checkpoint, a Minigo
+            .pb file or the word pretrained.
+        settings: A TOML file of settings. A flag overrides the same setting in the file.
+    """
+    from selfplay.protocols.gtp import server  # It needs Numba, which --help does not.
+
+    server.serve(model, GtpSettings.from_user(settings, flags))
