@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from kosumi_support.errors import UserError
 from kosumi_support.settings.groups import Settings, setting
+from kosumi_support.settings.resolved import Resolved
 
 Rules: TypeAlias = Mapping[str, float]  # By name. A game's file declares them in `RULES`.
 
@@ -44,6 +45,12 @@ class RuleSettings(Settings):
                 f"or false, as in komi=6.5. It cannot take {self.rules!r:.100}."
             ) from None
         return rules if self.komi is None else rules | {"komi": self.komi}
+
+
+def rules_in(settings: Resolved) -> Rules:
+    """Those that a run has stored. The user's win, whichever of the two settings names them."""
+    derived, given = (RuleSettings.pick(values) for values in (settings.derived, settings.given))
+    return derived.by_name() | given.by_name()
 
 
 def as_settings(rules: Rules) -> dict[str, Any]:

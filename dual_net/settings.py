@@ -218,7 +218,8 @@ class TrainSettings(Settings):
     )
     min_window: int = setting(
         6000,
-        f"At first, training draws from a window of this many recent positions. {BY_BOARD}",
+        "The window keeps every position until it has this many. The loop starts to train once it "
+        f"has a quarter of them. {BY_BOARD}",
         (1, inf),
     )
     max_window: int = setting(
@@ -261,7 +262,7 @@ class TrainSettings(Settings):
 
 @dataclass(frozen=True)
 class ProcessSettings(Settings):
-    """What one command may use."""
+    """What a command may use. A run stores these too."""
 
     seed: int | None = setting(
         None,

@@ -177,11 +177,11 @@ class PlaySettings(SearchSettings):
         text = READOUT_SCHEDULE if self.readout_schedule is None else self.readout_schedule
         return schedules.pairs_in("readout_schedule", text, ":", "0:8,150000:16")
 
-    def readouts_after(self, samples: int, spec: GameSpec, depth: float = 1.0) -> int:
-        """`depth` is a factor on what the schedule gives."""
+    def readouts_after(self, samples: int, spec: GameSpec, factor: float = 1.0) -> int:
+        """`factor` multiplies what the schedule gives."""
         age = samples if self.readout_schedule else samples * GO_GAME_LENGTH / spec.game_length
         scheduled = [count for start, count in self._schedule if age >= start][-1]
-        return self.readouts or round(depth * scheduled)
+        return self.readouts or round(factor * scheduled)
 
     @property
     def most_readouts(self) -> int:

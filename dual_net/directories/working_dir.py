@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from dual_net.directories import path_kinds
-from dual_net.rules import Rules, RuleSettings
+from dual_net.rules import Rules, rules_in
 from dual_net.settings import EstimatorSettings, NetworkSettings, TrainSettings, unused_by, used_by
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
@@ -70,7 +70,7 @@ class WorkingDir:
     @property
     def rules(self) -> Rules:
         """Those of its run, for its models."""
-        return RuleSettings.pick({**self.settings.derived, **self.settings.given}).by_name()
+        return rules_in(self.settings)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -79,10 +79,13 @@ class WorkingDir:
 
 
 def settings_of_run(
-    kind: type[stored.Kind], run: AnyPath, game_defaults: Mapping[str, Any] | None = None
+    kind: type[stored.Kind], run: AnyPath, format_1_defaults: Mapping[str, Any] | None = None
 ) -> stored.Kind:
     """In format 1, the working directory had a copy, which tells whether the network was edited."""
-    copy, usual = run / path_kinds.WORK_DIR / path_kinds.WORK_SETTINGS, dict(game_defaults or {})
+    copy, usual = (
+        run / path_kinds.WORK_DIR / path_kinds.WORK_SETTINGS,
+        dict(format_1_defaults or {}),
+    )
     with contextlib.suppress(UserError):
         usual |= stored.read(EstimatorSettings, copy, way_out="").network.as_dict()
     return stored.read(kind, run / path_kinds.RUN_SETTINGS, RUN_WAY_OUT, usual)

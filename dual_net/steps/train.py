@@ -80,7 +80,7 @@ def train(
         stream, backlog = None, Backlog(work, first.step, first.samples)
         if _names_files(tf_records):
             by_recipe = last_step == math.inf
-            paths, untrained = backlog.take_up_files(
+            paths, untrained = backlog.choose_files(
                 record_files.find(tf_records), windowed=by_recipe
             )
             if by_recipe:
@@ -91,7 +91,7 @@ def train(
         else:
             stream = ExampleStream(tf_records, spec, batch_size)
             batches = stream.dataset
-            backlog.take_up_examples()
+            backlog.start_examples()
         if writes:
             backlog.store()
         with interrupts.deferred() as interrupted:

@@ -4,6 +4,9 @@ A position is untrained when it is first seen, and counts as trained on once `re
 been drawn for it. The stored count need not keep up with training. It notes the checkpoint's
 samples, the reuse, and the files that are being drawn from, and whoever opens it next books what
 has been trained since. So it is right however a command ended.
+
+Say that it was stored at 1,000 samples with 300 untrained positions and a reuse of 4. If the newest
+checkpoint has 1,800 samples, then 200 of those positions have been trained on, and 100 are left.
 """
 
 import json
@@ -35,24 +38,26 @@ class Backlog:
     def __init__(self, work: WorkingDir, step: int, samples: int) -> None:
         """Opens the account of a directory whose newest checkpoint has these counts."""
         self._work, self._samples = work, samples
-        self._samples_since, self._positions_since = 0, 0.0  # What the loop has trained on since.
         self._positions: dict[str, int] = {}  # Of every file seen, the oldest first.
-        self._untrained: dict[
-            str, float
-        ] = {}  # By file: the positions that training has yet to use.
-        self._drawn_from: list[str] = []  # The files that training draws from.
+        self._untrained: dict[str, float] = {}  # Those of a file that training has yet to use.
+        self._drawn_from: list[str] = []  # The files that training draws from,
+        self._loop_is_training = False  # to which the loop adds all of its run's own.
+        # The loop's progress since the count was opened, and the positions it had trained on then.
+        self._samples_since, self._positions_since, self._trained_before = 0, 0.0, 0.0
         run = path_kinds.run_around(work.path)
         trained = self._read(step, in_run=run is not None)
         # The loop writes its games without a word here, and trains on them as they come.
         played = path_kinds.played_files(run / path_kinds.SELFPLAY_DIR) if run else []
         self._own = [self._add(file.path, file.rows) for file in played]
-        self._book(trained, [*self._drawn_from, *self._own] if self._is_loops else self._drawn_from)
+        self._book(
+            trained, [*self._drawn_from, *self._own] if self._loop_is_training else self._drawn_from
+        )
         most = MOST_STEPS_BEHIND * work.training.batch_size / work.training.reuse
         self._book(self._total_untrained(self._own) - most, self._own)
 
-    def take_up_run(self, played: int) -> None:
+    def start_loop(self, played: int) -> None:
         """Notes that the loop trains from now on, on a run that has played so many positions."""
-        self._drawn_from, self._is_loops = [], True
+        self._drawn_from, self._loop_is_training = [], True
         self._trained_before = played - self._total_untrained(self._own)
 
     def note_training(self, samples: int, reuse: float) -> None:
@@ -64,13 +69,11 @@ class Backlog:
         """How many of the positions that the loop has played are still to be trained on."""
         return played - self._trained_before - self._positions_since
 
-    def take_up_examples(self) -> None:
+    def start_examples(self) -> None:
         """Notes that training is on examples from no file, which leave the backlog as it is."""
-        self._drawn_from, self._is_loops = [], False
+        self._drawn_from, self._loop_is_training = [], False
 
-    def take_up_files(
-        self, paths: Sequence[AnyPath], windowed: bool
-    ) -> tuple[list[AnyPath], float]:
+    def choose_files(self, paths: Sequence[AnyPath], windowed: bool) -> tuple[list[AnyPath], float]:
         """Chooses the files to train on, and returns them with their untrained positions.
 
         They are all the usable ones or, if `windowed`, those with untrained positions and as
@@ -99,17 +102,20 @@ class Backlog:
                 "There is nothing to train on: every file is holdout or damaged. "
                 "Give the records that selfplay wrote to its OUTPUT_DIR."
             )
-        self._drawn_from, self._is_loops = [key for key in self._untrained if key in taken], False
+        self._drawn_from, self._loop_is_training = (
+            [key for key in self._untrained if key in taken],
+            False,
+        )
         return list(chosen), self._total_untrained(self._drawn_from)
 
     def store(self) -> None:
-        # Spare play changes the reuse as it goes, so the mean is what books its samples rightly.
+        """Writes the count as it was opened. Only the reuse is new: its mean since then."""
         mean_reuse = self._samples_since and self._samples_since / self._positions_since
         contents = {
             "format_version": FORMAT_VERSION,
             "samples": self._samples,
             "reuse": mean_reuse or self._work.training.reuse,
-            "loop": self._is_loops,
+            "loop": self._loop_is_training,
             "paying": self._drawn_from,
             "owed": self._untrained,
             "examples": self._positions,
@@ -154,7 +160,7 @@ class Backlog:
     def _read(self, step: int, in_run: bool) -> float:
         """Returns the positions that have been trained on since the account was written."""
         path, training = self._work.path / NAME, self._work.training
-        self._is_loops, trained_in_all = in_run, self._samples / training.reuse
+        self._loop_is_training, trained_in_all = in_run, self._samples / training.reuse
         way_out = "It is made anew, and the records that are no games of a run count as new."
         if not file_system.exists(path):
             if step and not in_run:
@@ -170,7 +176,12 @@ class Backlog:
                 return self._take(stored)
         except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError):
             log.warning("%s is damaged. %s", path, way_out)
-            self._positions, self._untrained, self._drawn_from, self._is_loops = {}, {}, [], in_run
+            self._positions, self._untrained, self._drawn_from, self._loop_is_training = (
+                {},
+                {},
+                [],
+                in_run,
+            )
             return trained_in_all
         checks.check_version(version, FORMAT_VERSION, path)
         return 0.0
@@ -178,7 +189,10 @@ class Backlog:
     def _take(self, stored: Mapping[str, Any]) -> float:
         self._positions = {key: int(count) for key, count in stored["examples"].items()}
         self._untrained = {key: float(count) for key, count in stored["owed"].items()}
-        self._drawn_from, self._is_loops = list(map(str, stored["paying"])), bool(stored["loop"])
+        self._drawn_from, self._loop_is_training = (
+            list(map(str, stored["paying"])),
+            bool(stored["loop"]),
+        )
         return (self._samples - int(stored["samples"])) / float(stored["reuse"])
 
     def _take_format_1(self, stored: Mapping[str, Any], step: int) -> None:

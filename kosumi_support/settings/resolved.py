@@ -2,9 +2,13 @@
 
 1. `given`: what the user set. That is a flag, or else a key of the `--settings` file, or else what
    the user set in an earlier call and the directory has stored.
-2. `derived`: what Kosumi chose for a new network, from its game, its board, any warm start and the
-   memory. A directory stores these too, so they are derived only once.
+2. `derived`: what Kosumi chose as the network was created. The strongest source is the memory, for
+   the window's limit. Then come the game's `DEFAULTS`, a warm start, and the size of the board.
 3. The default of the setting's field.
+
+A directory stores every value, and those of the third kind count as derived from then on. So
+nothing is worked out again on resuming. Who set a value matters too: Kosumi may adjust a derived
+one while it runs, and never a given one.
 """
 
 import dataclasses

@@ -1,8 +1,14 @@
 """The file in which a directory keeps its settings, and remembers who set them.
 
-It has a line for each setting, and a user may edit it. Before those lines, `derived` records each
-value that Kosumi chose or that is fixed. So a line that differs from the record, or is not in it,
-is the user's. And a file that lacks a recorded setting has been cut short.
+    derived = {board_size=5, min_window=1852, reuse=4.0}
+    board_size = 5
+    min_window = 3000
+    reuse = 4.0
+    seed = 1
+
+Each setting has a line, which a user may edit. Before those, `derived` has the original of each
+value that Kosumi chose, or that can never change. So here the user has edited `min_window`, and has
+given `seed`. A file that lacks the line for one of the originals has been cut short.
 """
 
 import contextlib
@@ -24,7 +30,7 @@ LAST_IN_FORMAT_1 = "precision"
 LAYOUT = """\
 format_version = {version}
 # Leave this line as it is. Kosumi tells by it which of the values below you have edited.
-derived = {{{record}}}
+derived = {{{originals}}}
 
 # You set these.
 {given}
@@ -37,64 +43,70 @@ class DamagedSettings(UserError):
 
 
 def read(
-    kind: type[Kind], path: AnyPath, way_out: str, usual: Mapping[str, Any] | None = None
+    kind: type[Kind],
+    path: AnyPath,
+    way_out: str,
+    format_1_defaults: Mapping[str, Any] | None = None,
 ) -> Kind:
-    """`way_out` ends the message if the file is damaged.
-
-    Format 1 has no record. Its values count as derived where they are the defaults, or the
-    `usual` ones that stood in for those.
-    """
-    table, record = _table_and_record(path, way_out)
+    """`way_out` ends the message if the file is damaged. Other settings are carried along."""
+    lines, originals = _lines_and_originals(path, way_out)
     with user_files.mistakes_in(path):
-        own = kind.as_values({name: table[name] for name in kind.names() if name in table})
-        as_it_stands = kind.of(table | own)
-    if record is None:
-        fixed = {name: own[name] for name in kind.names(only_fixed=True) if name in own}
-        defaults = kind.of({}).as_dict() | fixed | dict(usual or {})
-        record = {name: defaults[name] for name in table if name in defaults}
-    edited = {
-        name: value for name, value in as_it_stands.given.items() if value != record.get(name)
-    }
-    others = {name: value for name, value in edited.items() if name not in own}
-    return kind.of(others, record).with_given(edited, path)
+        lines |= kind.as_values({name: lines[name] for name in kind.names() if name in lines})
+        kind.of(lines)  # This checks the values.
+    if originals is None:
+        originals = _originals_in_format_1(kind, lines, format_1_defaults or {})
+    given = {name: value for name, value in lines.items() if value != originals.get(name)}
+    kind.of({}, originals).with_given(given, path)  # This refuses an edit of a fixed setting.
+    return kind.of(given, originals)
 
 
-def _table_and_record(path: AnyPath, way_out: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def _originals_in_format_1(
+    kind: type[Resolved], lines: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """It kept none. A value counted as the user's if it differed from its default."""
+    fixed = {name: lines[name] for name in kind.names(only_fixed=True) if name in lines}
+    every = {**kind.of({}).as_dict(), **fixed, **defaults}
+    return {name: every[name] for name in lines if name in every}
+
+
+def _lines_and_originals(
+    path: AnyPath, way_out: str
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
     if not file_system.exists(path):
         raise DamagedSettings(f"{path} is missing. {way_out}")
     try:
-        table = user_files.read_table(path)
+        lines = user_files.read_table(path)
     except user_files.NotToml as error:
         raise DamagedSettings(f"{error} Mend that line if you edited it. {way_out}") from None
-    record = table.pop(DERIVED, None)
-    if not isinstance(record, dict | None):
+    originals = lines.pop(DERIVED, None)
+    if not isinstance(originals, dict | None):
         raise DamagedSettings(f"{path} is damaged: its line `{DERIVED}` is no table. {way_out}")
-    for name in [LAST_IN_FORMAT_1] if record is None else record:
-        if name not in table:
+    for name in [LAST_IN_FORMAT_1] if originals is None else originals:
+        if name not in lines:
             raise DamagedSettings(f"{path} is damaged: it lacks its setting {name}. {way_out}")
-    return table, record
+    return lines, originals
 
 
 def write(settings: Resolved, path: AnyPath, unused: Collection[str]) -> bool:
     """Returns False for a file that would change in nothing, and so keeps the user's comments."""
-    record, values = _contents(settings, unused)
+    originals, values = _contents(settings, unused)
     with contextlib.suppress(UserError):
-        if _contents(read(type(settings), path, way_out=""), unused) == (record, values):
+        if _contents(read(type(settings), path, way_out=""), unused) == (originals, values):
             return False
     given = {name: value for name, value in values.items() if name in settings.given}
-    entries = (tomli_w.dumps({n: v}).strip().replace(" = ", "=", 1) for n, v in record.items())
+    entries = (tomli_w.dumps({n: v}).strip().replace(" = ", "=", 1) for n, v in originals.items())
     text = LAYOUT.format(
         version=user_files.FORMAT_VERSION,
-        record=", ".join(entries),
+        originals=", ".join(entries),
         given=tomli_w.dumps(given),
-        derived=tomli_w.dumps({name: values[name] for name in record if name not in given}),
+        derived=tomli_w.dumps({name: values[name] for name in originals if name not in given}),
     )
     files.write(path, text.encode())
     return True
 
 
 def _contents(settings: Resolved, unused: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The record and the values."""
+    """The originals and the values."""
     own = settings.as_dict()
     every = own | {n: v for n, v in {**settings.derived, **settings.given}.items() if n not in own}
     values = {n: v for n, v in every.items() if v is not None and n not in unused}

@@ -1,4 +1,4 @@
-"""The learner's side of its actors: games come in, and models and leave to play go out."""
+"""The learner's side of its actors: it collects their games, and sends them models and pauses."""
 
 import math
 import sys
@@ -18,7 +18,7 @@ class Actors:
             settings.play,
             settings.loop.holdout_pct,
             state.call_seed,
-            state.spare.most_depth,
+            state.spare.max_readout_factor,
         )
         games = limit - state.store.games if limit else sys.maxsize
         self._workers = start_workers(assignment, range(games))
@@ -27,44 +27,44 @@ class Actors:
         # There is an actor for every core, so some have to make way while the learner trains. A low
         # priority would do that too, but would also make way for anyone else's job.
         actors = max(settings.process.core_count(), settings.workers.workers or 0)
-        learners = towers.count_for(state.learner_threads, settings.training.batch_size)
-        self._beside_training = messages.Playing(
-            actors - learners if state.call.plays_here else math.inf
+        learner_cores = towers.count_for(state.learner_threads, settings.training.batch_size)
+        self._beside_training = messages.ActiveActors(
+            actors - learner_cores if state.call.plays_here else math.inf
         )
 
     @property
     def have_games_left(self) -> bool:
         return bool(self._workers)
 
-    def send_news(self) -> None:
-        """Tells the actors which model plays, and how deeply it is to search."""
+    def broadcast_model(self) -> None:
+        """Tells the actors which model plays, and with how many readouts."""
         playing = self._state.publisher.playing
         if playing is None:
             return
         if playing is not self._model:
             self._model = playing
             self._workers.broadcast(playing)
-        self._workers.broadcast(messages.Depth(self._state.spare.depth))
+        self._workers.broadcast(messages.ReadoutFactor(self._state.spare.readout_factor))
 
     def collect_games(self, timeout: float) -> None:
         """Puts the games that have ended into the replay buffer, waiting so long for the first."""
         state = self._state
-        with state.watch.timing("wait" if timeout else "records"):
+        with state.stopwatch.timing("wait" if timeout else "records"):
             for message in self._workers.receive(timeout):
                 if isinstance(message, messages.FinishedGame):
                     state.store.add(message)
                 else:
                     state.usage += message
         state.actors_are_starting = self.have_games_left and not state.usage.evaluations
-        with state.watch.timing("records"):
+        with state.stopwatch.timing("records"):
             state.store.writer.flush_if_due()
 
     def flush_games(self) -> None:
-        with self._state.watch.timing("records"):
+        with self._state.stopwatch.timing("records"):
             self._state.store.writer.flush()
 
     def let_play(self, may_play: bool, learner_is_busy: bool) -> None:
-        self._state.watch.note_actors(are_paused=not may_play)
+        self._state.stopwatch.note_actors(are_paused=not may_play)
         playing = self._beside_training if learner_is_busy else messages.RESUME
         playing = playing if may_play else messages.PAUSE
         if playing != self._playing:

@@ -1,6 +1,6 @@
 """The learner: one long training, between whose steps games arrive and models leave.
 
-Begin with `Learner._phases`, which is the whole loop.
+Begin with `Learner._loop`, which is the whole loop.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ class Learner:
         self._previous: Generation | None = None  # The last one that this call has made.
 
     def run(self, on_gpu: bool) -> None:
-        """Has the Estimator restore the newest checkpoint, and train as `_phases` says."""
+        """Has the Estimator restore the newest checkpoint, and train as `_loop` says."""
         state = self._state
         spec, batch_size = state.game.spec, state.settings.training.batch_size
 
@@ -50,22 +50,27 @@ class Learner:
             run_training(
                 state.work,
                 lambda: input_fn.batches_of(batches, spec, batch_size),
-                self._phases,
+                self._loop,
                 seed=state.call_seed,
                 threads=state.learner_threads,
                 on_gpu=on_gpu,
             )
 
-    def _phases(self, training: TrainingHook) -> Iterator[None]:
+    def _loop(self, training: TrainingHook) -> Iterator[None]:
+        """This is a generator, so that the Estimator can take its steps in between."""
         self._start(training)
-        while self._before_step():
-            yield  # The Estimator takes one training step.
-            if self._generation_is_over():
-                self._end_generation()
+        try:
+            while self._before_step():
+                yield  # The Estimator takes a training step, or else makes the network grow.
+                if self._generation_is_over():
+                    self._end_generation()
+        except RunError:  # The actors may be lost, but the training so far is sound.
+            training.save()
+            raise
         self._finish()
 
     def _start(self, training: TrainingHook) -> None:
-        """The checkpoint has been restored, so now it is known where training stands."""
+        """The checkpoint has been restored, at first or after TensorFlow lost its session."""
         state = self._state
         state.training = training
         self._pace = Pace(state)
@@ -79,12 +84,10 @@ class Learner:
     def _before_step(self) -> bool:
         """Takes games in until there are enough for a step. Returns False if the run is to end."""
         timeout = 0.0
-        while not (self._must_stop() or self._has_spent_its_budget()):
-            try:
-                self._actors.collect_games(timeout)
-            except RunError:  # The workers are lost, but the training so far is sound.
-                self._state.training.save()
-                raise
+        while not self._must_stop():
+            if self._limits_reached() and not self._lacks_final_validation():
+                break
+            self._actors.collect_games(timeout)
             for listener in self._listeners:
                 listener.on_tick()
             may_train = self._pace.may_train()
@@ -129,7 +132,7 @@ class Learner:
             played = generation.positions - previous.positions
             state.spare.adjust(played, generation.samples - previous.samples, seconds)
         self._previous = generation
-        self._actors.send_news()
+        self._actors.broadcast_model()
 
     def _finish(self) -> None:
         state = self._state
@@ -156,14 +159,12 @@ class Learner:
         return self._state.training.step >= end
 
     def _limits_reached(self) -> list[str]:
-        """Their names. --games counts as reached only once all the games are trained on."""
+        """Their names. --games counts as reached only once no step is due for those games."""
         reached = self._state.call.budget.reached(self._state.spent())
-        is_behind = self._pace.may_train()
-        return [name for name in reached if not (name == "games" and is_behind)]
+        return [name for name in reached if not (name == "games" and self._pace.may_train())]
 
-    def _has_spent_its_budget(self) -> bool:
-        """The last model has to be validated. If it was not, one more step makes another."""
-        is_last_model = self._state.training.step == self._published_step
+    def _lacks_final_validation(self) -> bool:
+        """A run should end with a validated model. One more step makes another, which will be."""
+        has_just_published = self._state.training.step == self._published_step
         was_validated = self._previous is None or self._previous.is_validated
-        needs_another = is_last_model and not was_validated and self._actors.have_games_left
-        return bool(self._limits_reached()) and not needs_another
+        return has_just_published and not was_validated and self._actors.have_games_left

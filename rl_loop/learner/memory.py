@@ -42,8 +42,11 @@ class RunMemory:
             memory.for_batch(network, settings.training, on_gpu),
         ]
         if call.plays_here:
-            readouts, depth = settings.play.most_readouts, SparePlay.of(settings, call).most_depth
-            needs.append(machine_share.memory_for(*players, readouts, depth=depth))
+            readouts, factor = (
+                settings.play.most_readouts,
+                SparePlay.of(settings, call).max_readout_factor,
+            )
+            needs.append(machine_share.memory_for(*players, readouts, factor=factor))
         if settings.loop.gate:  # Its matches have workers of their own, beside the actors.
             needs.append(machine_share.memory_for(*players, gate_readouts, gate_readouts))
         return cls(network, needs)

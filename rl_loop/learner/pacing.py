@@ -17,14 +17,14 @@ class Pace:
     def __init__(self, state: LoopState) -> None:
         self._state = state
         self._backlog = Backlog(state.work, state.training.step, state.training.samples)
-        self._backlog.take_up_run(state.store.positions)
+        self._backlog.start_loop(state.store.positions)
         self._backlog.store()
 
     def may_train(self) -> bool:
         return self._has_first_positions() and self._steps_due() >= 1
 
     def may_play(self) -> bool:
-        share = RESUMING_SHARE if self._state.watch.actors_are_paused else 1
+        share = RESUMING_SHARE if self._state.stopwatch.actors_are_paused else 1
         return not self._has_first_positions() or self._steps_due() < share * MOST_STEPS_BEHIND
 
     def store(self) -> None:

@@ -23,7 +23,7 @@ from rl_loop.learner.gate import Gate
 from rl_loop.run import thinning
 from rl_loop.run.directory import RunDir
 from rl_loop.run.timing import Stopwatch
-from rl_loop.settings import RunSettings
+from rl_loop.settings import LoopSettings
 
 log = logging.getLogger("kosumi")
 
@@ -41,10 +41,9 @@ class Candidate(NamedTuple):
 
 class Publisher:
     def __init__(
-        self, run: RunDir, settings: RunSettings, gate: Gate | None, watch: Stopwatch
+        self, run: RunDir, work: WorkingDir, loop: LoopSettings, gate: Gate | None, watch: Stopwatch
     ) -> None:
-        self._run, self._gate, self._thins_models = run, gate, settings.loop.thin_models
-        self._work = WorkingDir(run.work, settings, run.settings_file)
+        self._run, self._work, self._gate, self._thins_models = run, work, gate, loop.thin_models
         self._exporter = Exporter()
         self._validator_of = functools.lru_cache(maxsize=1)(Validator)
         self._warm_validator: Validator | None = None

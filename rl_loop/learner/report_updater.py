@@ -55,7 +55,7 @@ class ReportUpdater(Listener):
         assert self._pool is not None
         try:
             for seconds in self._pool.receive(timeout):
-                self._state.watch.totals["report"] += seconds
+                self._state.stopwatch.totals["report"] += seconds
                 self._due = time.monotonic() + seconds / SHARE
         except (RunError, UserError) as error:  # A report is not worth ending the run for.
             log.warning("The report was not updated. %s", error)

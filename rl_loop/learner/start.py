@@ -16,7 +16,7 @@ from rl_loop.learner.memory import RunMemory
 from rl_loop.learner.metrics_log import MetricsLog
 from rl_loop.learner.report_updater import ReportUpdater
 from rl_loop.learner.state import LoopState
-from rl_loop.run import creation, metrics, resuming
+from rl_loop.run import creation, generation_log, metrics, resuming
 from rl_loop.run.directory import RunDir
 from rl_loop.run.timing import Clock
 from rl_loop.settings import RunSettings
@@ -55,13 +55,14 @@ def run_loop(
         if warm_start_from is not None:
             log.info("%s has begun already, so it resumes and takes no warm start.", run.path)
 
-    # Whatever could refuse the command comes before anything is written.
+    # Whatever could refuse the command comes before the run is created or changed.
     process, size = call.process_settings(settings), settings.network.board_size
     on_gpu, seed = gpus.for_training(process.device), process.draw_seed()
     memory = RunMemory.of(settings, call, on_gpu)
     if new:
         settings = memory.with_window_that_fits(settings, game)
-    memory.require(settings.training, metrics.last(run.metrics).get("positions", 0), asked)
+    last_line = metrics.last(run.metrics)
+    memory.require(settings.training, last_line.get("positions", 0), asked)
     check_plugins(settings.network, settings.training)
 
     with (
@@ -74,7 +75,9 @@ def run_loop(
         if new:
             creation.create(run, new._replace(settings=settings), seeds.derive(seed, 0))
         with files.sole_writer(run.work):
-            state = LoopState(run, game, settings, call, clock, seed)
+            run.clear_leftovers(game)  # An earlier call may have been killed.
+            last_line = generation_log.repair(run, last_line) or last_line
+            state = LoopState(run, game, settings, call, clock, seed, last_line)
             _run_learner(state, start, memory, on_gpu)
     assert state.publisher.playing
     return LoopResult(
@@ -98,7 +101,7 @@ def _run_learner(
             return interrupted() or len(state.store.window) > room
 
         actors = to_close.enter_context(contextlib.closing(Actors(state, start_workers)))
-        actors.send_news()  # They can play while the learner builds its graph.
+        actors.broadcast_model()  # They can play while the learner builds its graph.
         listeners = [MetricsLog(state), Display(state)]
         if state.settings.loop.report:
             listeners.append(ReportUpdater(state, must_stop))

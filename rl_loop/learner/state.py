@@ -1,12 +1,15 @@
 """The parts of a running loop, and what it has spent. The learner changes them; listeners read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.training.training_hook import TrainingHook
 from rl_loop.learner.call import Call, Spent
 from rl_loop.learner.gate import Gate
 from rl_loop.learner.publishing import Publisher
 from rl_loop.learner.spare_play import SparePlay
-from rl_loop.run import metrics, timing
+from rl_loop.run import timing
 from rl_loop.run.directory import RunDir
 from rl_loop.run.game_store import GameStore
 from rl_loop.settings import RunSettings
@@ -16,7 +19,7 @@ from selfplay.game.interface import Game
 
 
 class LoopState:
-    training: TrainingHook  # From the learner's start on.
+    training: TrainingHook  # Its step, samples and network. The learner sets it at its start.
 
     def __init__(
         self,
@@ -26,23 +29,22 @@ class LoopState:
         call: Call,
         clock: timing.Clock,
         seed: int,
+        last_line: Mapping[str, Any],
     ) -> None:
-        """Takes up what the run has stored: its games, its newest model and its spare play."""
+        """Loads the run's games, its newest model, and what its last line of metrics says."""
         self.run, self.game, self.settings, self.call = run, game, settings, call
-        self.clock, self.watch, self.seed = clock, timing.Stopwatch(), seed
+        self.clock, self.stopwatch, self.seed = clock, timing.Stopwatch(), seed
         self.usage = Usage()  # Of all actors, in this call.
-        self.actors_are_starting = True
+        self.actors_are_starting, self._evaluations_at_lap = True, 0
         self.work = WorkingDir(run.work, settings, run.settings_file)
-        run.clear_leftovers(game)
-        last_line = metrics.last(run.metrics)
         self.store = GameStore(run, game, settings.training, last_line)
         # A resumed run has stored more games than before, and so draws new ones from the same seed.
         self.call_seed = seeds.derive(seed, self.store.games)
         self._gate = Gate(game, settings, call, self.call_seed) if settings.loop.gate else None
-        self.publisher = Publisher(run, settings, self._gate, self.watch)
+        self.publisher = Publisher(run, self.work, settings.loop, self._gate, self.stopwatch)
         self._first_generation = max(self.publisher.generation, 0)
         self.spare = SparePlay.of(settings, call)
-        if settings.as_dict() == run.settings().as_dict():  # Other settings have other costs.
+        if settings.as_dict() == run.settings().as_dict():  # After a change, it is measured anew.
             self.spare.resume(last_line)
         # Threads and workers split sums and batches, which changes their last bits.
         self.learner_threads = (
@@ -66,17 +68,16 @@ class LoopState:
     def readouts(self) -> int:
         """Those with which a model of the current weights would play."""
         samples = self.settings.training.inherited_samples + self.training.samples
-        return self.settings.play.readouts_after(samples, self.game.spec, self.spare.depth)
+        return self.settings.play.readouts_after(samples, self.game.spec, self.spare.readout_factor)
 
     def lap(self) -> tuple[dict[str, float], int]:
         """The seconds by phase, and the evaluations, since the last lap."""
-        seconds = self.watch.lap(
+        seconds = self.stopwatch.lap(
             total=self.clock.seconds(),
             train=self.training.step_seconds,
             checkpoint=self.training.checkpoint_seconds,
             selfplay=self.usage.seconds,
             selfplay_network=self.usage.network_seconds,
-            evaluations=self.usage.evaluations,
         )
-        evaluations = round(seconds.pop("evaluations"))
-        return seconds, evaluations
+        before, self._evaluations_at_lap = self._evaluations_at_lap, self.usage.evaluations
+        return seconds, self.usage.evaluations - before

@@ -9,7 +9,7 @@ from dual_net.directories import path_kinds
 from dual_net.directories.path_kinds import Kind
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
-from dual_net.rules import Rules
+from dual_net.rules import Rules, rules_in
 from kosumi_support import files, plugins
 from kosumi_support.errors import UserError
 from rl_loop.run import generation_log, rating_games
@@ -48,7 +48,7 @@ def series_in(directory: files.PathLike, count: int, readouts: int) -> Series:
             log.warning("%s Skipped.", damage := error)
     if damage and not models:
         raise damage
-    of_run = path_kinds.kind_of(path) is Kind.RUN and RunDir(path).settings().rules.by_name()
+    of_run = path_kinds.kind_of(path) is Kind.RUN and rules_in(RunDir(path).settings())
     halfway_model = next((model for model in models[:-1] if model.name == halfway), None)
     return Series(path, models, of_run or models[-1].rules, halfway_model)
 

@@ -12,6 +12,7 @@ import numpy as np
 from dual_net.directories import path_kinds
 from dual_net.inference import model
 from dual_net.inference.evaluator import Evaluator
+from dual_net.rules import rules_in
 from kosumi_support import files
 from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
@@ -51,7 +52,7 @@ class RunHistory:
                     damage.append(f"{error} The report leaves it out.")
         if not isinstance(game, Game):
             game = choice.game_of(settings.network, game)
-        game = choice.with_rules(game, settings.rules.by_name(), {})
+        game = choice.with_rules(game, rules_in(settings), {})
         return cls(run, game, settings, lines, models, damage)
 
     @property

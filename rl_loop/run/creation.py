@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from dual_net.directories import named_code
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.rules import as_settings
 from dual_net.steps import bootstrap, new_network
 from dual_net.steps.stored_weights import StoredWeights
 from kosumi_support import file_system, files
@@ -30,19 +29,15 @@ class NewRun(NamedTuple):
 def plan(asked: RunSettings, warm_start_from: files.PathLike | None) -> NewRun:
     """Derives the settings that the user left open. They are the same on every machine."""
     game, settings, source = game_settings.for_new_network(asked, warm_start_from)
-    game = choice.with_rules(game, settings.rules.by_name(), asked.rules.by_name())
+    game, settings = game_settings.settle_rules(game, settings, asked)
     settings = new_network.derive_settings(settings, source, continues_schedules=True)
-    rules = as_settings(game.rules)
-    given = {**settings.given, **rules} if asked.rules.by_name() else settings.given
-    return NewRun(
-        game, RunSettings.of(given, {**settings.derived, **rules}), source, warm_start_from
-    )
+    return NewRun(game, settings, source, warm_start_from)
 
 
 def plan_in(run: RunDir, asked: RunSettings, warm_start_from: files.PathLike | None) -> NewRun:
     """Like `plan`, for a directory in which the user may have put a settings.toml."""
-    run.refuse_remains()
-    waiting = RunSettings.from_user(run.settings_file if run.exists() else None, {})
+    run.require_unused()
+    waiting = RunSettings.from_user(run.settings_file if run.has_settings_file() else None, {})
     # The directory may have come with a download, so its file cannot name any code.
     named_code.require(run.path, {**waiting.given, **asked.given}, asked.given)
     if "game" not in asked.given and (game := waiting.network.game) not in BUILT_IN:
@@ -56,7 +51,7 @@ def plan_in(run: RunDir, asked: RunSettings, warm_start_from: files.PathLike | N
 
 def create(run: RunDir, new: NewRun, seed: int) -> None:
     """Bootstraps in a scratch directory, which one rename makes the run's working directory."""
-    run.refuse_remains()  # Another process may have been here since the plan was made.
+    run.require_unused()  # Another process may have been here since the plan was made.
     named_code.remember(run.path, new.settings.as_dict())
     with files.scratch_dir(run.path) as scratch:
         work = WorkingDir(scratch, new.settings, scratch / run.settings_file.name)

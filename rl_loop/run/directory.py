@@ -27,35 +27,39 @@ class RunDir:
     @classmethod
     def open(cls, run_dir: files.PathLike) -> Self:
         run = cls(files.local_run_dir(run_dir))
-        if not (run.exists() and (run.work.exists() or run.models.exists())):
+        if not (run.has_settings_file() and (run.work.exists() or run.models.exists())):
             if around := path_kinds.run_around(run.path):
                 raise UserError(f"{run.path} is only a part of a run. Give the run: {around}")
-            run.refuse_remains()
+            run.require_unused()
             raise UserError(f"{run.path} is not a run directory. `loop {run.path}` makes one.")
         return run
 
-    def exists(self) -> bool:
+    def has_settings_file(self) -> bool:
         return path_kinds.is_run(self.path)
 
     def has_begun(self) -> bool:
         """Until then, its settings.toml is at most a user's own, with a few lines."""
-        return self.exists() and self.work.exists()
+        return self.has_settings_file() and self.work.exists()
 
     def finish_creation(self) -> None:
-        """A run is created with these files in its working directory, and may be killed there."""
-        for path in (self.warm_start, self.settings_file):
-            if (self.work / self.settings_file.name).exists():
+        """Moves two files out of the working directory, in which a new run is created with them.
+
+        The settings go last, so a run that is killed in between is finished by the next call.
+        """
+        if (self.work / self.settings_file.name).exists():
+            for path in (self.warm_start, self.settings_file):
                 with contextlib.suppress(FileNotFoundError):
                     files.publish({self.work / path.name: path})
 
-    def refuse_remains(self) -> None:
-        """For a run that has not begun: what is there may be another program's, or a run's."""
+    def require_unused(self) -> None:
+        """Refuses to start a run beside files that may be another program's, or a damaged run's."""
         ours = self.work, self.models, self.metrics, self.path / path_kinds.SELFPLAY_DIR
         for path in (*ours, self.path / path_kinds.WORK_SETTINGS):
             if not path.exists():
                 continue
-            if self.exists():
-                raise UserError(f"{self.work} has no checkpoint. {self.way_out_without_weights()}")
+            if self.has_settings_file():
+                self.require_checkpoint()
+                raise UserError(f"Another process has just made {self.path}. Try again.")
             was_a_run = self.metrics.exists() and path_kinds.is_working_dir(self.work)
             way_out = working_dir.RUN_WAY_OUT if was_a_run else NEW_DIRECTORY
             raise UserError(
@@ -63,9 +67,11 @@ class RunDir:
                 f"to resume. {way_out}"
             )
 
-    def way_out_without_weights(self) -> str:
-        warm_start = f"Go on in a new directory, with --warm_start_from {self.path}."
-        return warm_start if self.generations() else NEW_DIRECTORY
+    def require_checkpoint(self) -> None:
+        if not path_kinds.checkpoints_in(self.work):
+            warm_start = f"Go on in a new directory, with --warm_start_from {self.path}."
+            way_out = warm_start if self.generations() else NEW_DIRECTORY
+            raise UserError(f"{self.work} has no checkpoint. {way_out}")
 
     @property
     def settings_file(self) -> Path:
@@ -99,8 +105,8 @@ class RunDir:
         played, held_out = self.path / path_kinds.SELFPLAY_DIR, self.path / path_kinds.HOLDOUT_DIR
         return game_writer.Destination(played, held_out, self.transcripts(game), by_model=True)
 
-    def settings(self, game_defaults: Mapping[str, Any] | None = None) -> RunSettings:
-        stored = working_dir.settings_of_run(RunSettings, self.path, game_defaults)
+    def settings(self, format_1_defaults: Mapping[str, Any] | None = None) -> RunSettings:
+        stored = working_dir.settings_of_run(RunSettings, self.path, format_1_defaults)
         refuse_unknown(stored.given, RunSettings.names(), f" in {self.settings_file}")
         return stored.of(stored.given, {**SETTINGS_OF_OLDER_RUNS, **stored.derived})
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from dual_net.rules import RuleSettings, as_settings, rules_in
 from dual_net.settings import EstimatorSettings, StepSettings, asks_for_one_size
 from kosumi_support import files
 from kosumi_support.settings.groups import refuse_unknown
@@ -32,6 +33,21 @@ def for_new_network(
     # The game's name takes the place of its file, which is never stored.
     given = {name: of_game.get(name, value) for name, value in asked.given.items()}
     return game, asked.of(given, defaults | of_game), source
+
+
+def settle_rules(game: Game, settings: RunSettings, asked: RunSettings) -> tuple[Game, RunSettings]:
+    """The game by the run's rules, and `settings` with each of those spelled out.
+
+    A rule takes its value from `asked`, or else from `settings`, or else from the game's file.
+    """
+    named = {n: value for n, value in asked.given.items() if n in RuleSettings.names()}
+    cleared = {name: value for name, value in named.items() if value is None}
+    earlier = rules_in(settings.of({**settings.given, **cleared}, settings.derived))
+    game = choice.with_rules(game, earlier, asked.rules.by_name())
+    rules = as_settings(game.rules)
+    if named or settings.given.keys() & rules.keys():
+        return game, settings.of({**settings.given, **rules}, settings.derived)
+    return game, settings.with_derived(rules)
 
 
 def with_games_name(

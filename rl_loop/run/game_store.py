@@ -11,7 +11,7 @@ from dual_net.data.replay_buffer import ReplayBuffer, window_size
 from dual_net.data.schema import Rows
 from dual_net.directories.path_kinds import PlayedFile
 from dual_net.settings import TrainSettings
-from rl_loop.run import generation_log, metrics
+from rl_loop.run import metrics
 from rl_loop.run.directory import RunDir
 from rl_loop.run.holdout_sample import HoldoutSample
 from selfplay.actors.game_writer import GameWriter
@@ -47,8 +47,7 @@ class GameStore:
     def __init__(
         self, run: RunDir, game: Game, training: TrainSettings, recorded: Mapping[str, Any]
     ) -> None:
-        """Takes up the run's records. `recorded` is its last line of metrics."""
-        recorded = generation_log.repair(run, recorded) or recorded
+        """Loads the run's newest records. `recorded` is its last line of metrics."""
         self._spec, self._training = game.spec, training
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
@@ -70,7 +69,7 @@ class GameStore:
         for rows in self._newest_rows(played, size):
             self.window.add(rows, size)
         self._holdout = HoldoutSample(game.spec)
-        self._take_up_holdout(held_out, _held_out_beside(len(self.window), played, held_out))
+        self._load_holdout(held_out, _held_out_beside(len(self.window), played, held_out))
         self._recent: deque[tuple[float, int]] = deque(maxlen=RECENT_GAMES)
 
     @property
@@ -88,7 +87,7 @@ class GameStore:
             yield rows[max(excess, 0) :]
             excess -= len(rows)
 
-    def _take_up_holdout(self, held_out: Sequence[PlayedFile], count: int) -> None:
+    def _load_holdout(self, held_out: Sequence[PlayedFile], count: int) -> None:
         """The files do not say when each game ended, so the rows are spread over the window."""
         places = np.linspace(self._window_start, self.positions, count)
         for rows in self._newest_rows(held_out, count):

@@ -1,8 +1,8 @@
 """Opens a run that has begun: its game, and its stored settings under those that are given now."""
 
-from dual_net.directories import named_code, path_kinds
-from dual_net.rules import as_settings
-from kosumi_support.errors import UserError
+from dual_net.directories import named_code
+from dual_net.rules import RuleSettings
+from rl_loop.run import game_settings
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import RunSettings
 from selfplay.game import choice
@@ -10,18 +10,15 @@ from selfplay.game.interface import Game
 
 
 def game_and_settings(run: RunDir, asked: RunSettings) -> tuple[Game, RunSettings]:
-    """Nothing is written here. A changed setting is stored once a step has worked with it."""
-    stored = run.settings()
-    if not path_kinds.checkpoints_in(run.work):
-        raise UserError(f"{run.work} has no checkpoint. {run.way_out_without_weights()}")
-    game = choice.game_of(stored.network, asked.given.get("game"))
+    """A changed setting is not stored here, but once a training step has worked with it."""
+    game = choice.game_of(run.settings().network, asked.given.get("game"))
+    run.require_checkpoint()
     choice.refuse_unused(game, asked.given)
-    game = choice.with_rules(game, stored.rules.by_name(), asked.rules.by_name())
+    stored = run.settings(format_1_defaults=game.default_settings)
 
-    given = {**asked.given, "game": game.name}  # The user may have named the game's file.
-    if asked.rules.by_name():  # The rules that were not named now stay as they were.
-        given |= as_settings(game.rules)
-    settings = run.settings(game.default_settings).with_given(given, run.path)
+    given = {name: value for name, value in asked.given.items() if name not in RuleSettings.names()}
+    given["game"] = game.name  # The user may have named its file.
+    game, settings = game_settings.settle_rules(game, stored.with_given(given, run.path), asked)
     named_code.require(run.path, settings.as_dict(), asked.given)
     settings.log_changes_since(stored)
     return game, settings

@@ -40,9 +40,9 @@ class Actor:
         for batch in self._batches:
             batch.use(evaluator)
 
-    def deepen(self, depth: float) -> None:
+    def scale_readouts(self, factor: float) -> None:
         for batch in self._batches:
-            batch.deepen(depth)
+            batch.scale_readouts(factor)
 
     def play(self, seconds: float) -> Iterator[FinishedGame]:
         """The games that end within about this time."""

@@ -1,7 +1,7 @@
 """Self-play's workers as the driver sees them, on this machine or through Ray.
 
-The driver sends a `Model` to play with, and after that any `Depth` and `Playing`. It gets
-each `FinishedGame` as it ends, and the workers' `Usage`.
+The driver sends a `Model` to play with, and after that any `ReadoutFactor` and `ActiveActors`.
+It gets each `FinishedGame` as it ends, and the workers' `Usage`.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from dual_net.settings import ProcessSettings
 from selfplay.actors import machine_share
 from selfplay.actors.lockstep import LockstepWorkers
 from selfplay.actors.machine_share import MachineShare
-from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
+from selfplay.actors.messages import Assignment, FinishedGame, Instruction, ReadoutFactor, Usage
 from selfplay.actors.pool import Pool
 from selfplay.actors.through_ray import ray_cluster
 from selfplay.actors.through_ray.ray_relay import Relay
@@ -93,8 +93,8 @@ def _play(
         else:
             if isinstance(message, Model):
                 actor.use(message)
-            elif isinstance(message, Depth):
-                actor.deepen(message.factor)
+            elif isinstance(message, ReadoutFactor):
+                actor.scale_readouts(message.factor)
             else:
                 paused = rank >= message.actors
         if time.monotonic() - reported_at > REPORT_SECONDS or actor.is_idle:

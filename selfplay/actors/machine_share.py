@@ -58,12 +58,12 @@ def memory_for(
     process: ProcessSettings,
     network: NetworkSettings,
     *readouts: int,
-    depth: float = 1.0,
+    factor: float = 1.0,
 ) -> memory.Need:
     """For the workers on this machine, the games that they play at once, and their trees.
 
     `readouts` has a number for each player with trees of its own: one in self-play, and two in a
-    match. `depth` is the most by which a search may be deepened.
+    match. `factor` is the most by which spare play may multiply the readouts.
     """
     height, width, planes = network.spec.input_shape
     points, moves = height * width, network.spec.moves
@@ -72,7 +72,7 @@ def memory_for(
     workers, (games, _, threads) = len(shares), shares[0]
     policy_targets = 4 * moves * 2 * points  # One policy for each move of a long game.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
-    trees = sum(_tree_bytes(games, count, moves, depth) for count in readouts)
+    trees = sum(_tree_bytes(games, count, moves, factor) for count in readouts)
     bytes_by_flag = {
         "--workers": WORKER_BYTES,
         "--parallel_games": threads * games * (policy_targets + activations),
@@ -84,9 +84,9 @@ def memory_for(
     return memory.Need(workers * sum(bytes_by_flag.values()), what, flag)
 
 
-def _tree_bytes(games: int, readouts: int, moves: int, depth: float) -> int:
-    deepest = math.ceil(depth * readouts)
-    slots = tree_size.slots_for(games, deepest, moves, math.ceil(depth * tree_size.TREE_BYTES))
+def _tree_bytes(games: int, readouts: int, moves: int, factor: float) -> int:
+    deepest = math.ceil(factor * readouts)
+    slots = tree_size.slots_for(games, deepest, moves, math.ceil(factor * tree_size.TREE_BYTES))
     return tree_size.bytes_for(slots, deepest, moves)
 
 

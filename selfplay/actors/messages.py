@@ -12,33 +12,33 @@ from selfplay.seeds import derive
 from selfplay.settings import PlaySettings
 
 
-class Playing(NamedTuple):
+class ActiveActors(NamedTuple):
     """Lets only so many of the actors play. The others keep their games, and wait."""
 
     actors: float
 
 
-PAUSE, RESUME = Playing(0), Playing(math.inf)
+PAUSE, RESUME = ActiveActors(0), ActiveActors(math.inf)
 
 
-class Depth(NamedTuple):
+class ReadoutFactor(NamedTuple):
     """Asks for this many times the readouts that the settings give."""
 
     factor: float
 
 
-Instruction: TypeAlias = Model | Depth | Playing
+Instruction: TypeAlias = Model | ReadoutFactor | ActiveActors
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """How games are played. Each depends only on this, its number, the model and the depth."""
+    """How games are played. Each depends only on this, its number, the model and the readouts."""
 
     game: Game
     settings: PlaySettings
     holdout_pct: float
     seed: int
-    most_depth: float = 1.0  # The largest `Depth` that may be asked for.
+    max_factor: float = 1.0  # The largest `ReadoutFactor` that may be asked for.
 
     def game_id(self, number: int) -> int:
         return derive(self.seed, number)

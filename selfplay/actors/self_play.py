@@ -57,12 +57,12 @@ class SelfPlay:
         next_number: Callable[[], int | None],
     ) -> None:
         self._assignment, self._game, self._next_number = assignment, assignment.game, next_number
-        self._depth = 1.0
+        self._readout_factor = 1.0
         self.use(evaluator)
         settings = assignment.settings.suited_to(evaluator.model.network)
-        most_readouts = math.ceil(assignment.most_depth * settings.most_readouts)
+        most_readouts = math.ceil(assignment.max_factor * settings.most_readouts)
         # Room for a deeper search must not cost games. It takes no memory until it is used.
-        tree_bytes = math.ceil(assignment.most_depth * TREE_BYTES)
+        tree_bytes = math.ceil(assignment.max_factor * TREE_BYTES)
         self.searches = SearchBatch(self._game, slots, most_readouts, settings, tree_bytes)
         slots = self.searches.slots
         self._slots, self._notes = (
@@ -78,7 +78,9 @@ class SelfPlay:
 
     def use(self, evaluator: Evaluator) -> None:
         self._evaluator, settings, model = evaluator, self._assignment.settings, evaluator.model
-        readouts = settings.readouts_after(model.all_samples, model.network.spec, self._depth)
+        readouts = settings.readouts_after(
+            model.all_samples, model.network.spec, self._readout_factor
+        )
         self._plan = Plan(
             readouts,
             settings.candidates if settings.search == "gumbel" else 0,
@@ -87,9 +89,9 @@ class SelfPlay:
             settings.decided_share,
         )
 
-    def deepen(self, depth: float) -> None:
+    def scale_readouts(self, factor: float) -> None:
         """Searches that begin from now on get this many times the scheduled readouts."""
-        self._depth = min(depth, self._assignment.most_depth)
+        self._readout_factor = min(factor, self._assignment.max_factor)
         self.use(self._evaluator)
 
     def fill(self) -> None:

@@ -28,6 +28,8 @@ def test_the_schedules_follow_their_settings():
     assert [(size.blocks, size.channels) for size in sizes] == [(1, 8), (2, 32), (4, 32)]
     assert window_size(10**6, TrainSettings(window_slope=0)) == 6000
     assert window_size(10_000, TrainSettings(window_slope=0.5, window_power=1)) == 8000
+    for steep in TrainSettings(window_slope=1), TrainSettings(window_power=0.01):
+        assert [window_size(n, steep) for n in (1, 80, 6000)] == [1, 80, 6000]
     falling = TrainSettings(learning_rate=1, warm_up_steps=4, decay_samples=10, decay_power=1)
     assert float(optimizer.learning_rate(1, 50, falling)) == pytest.approx(0.1)
 

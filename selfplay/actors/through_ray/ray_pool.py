@@ -21,7 +21,7 @@ from dual_net import VERSION, gpus
 from dual_net.inference.model import Model
 from kosumi_support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
-from selfplay.actors.messages import Assignment, Depth, FinishedGame, Instruction, Usage
+from selfplay.actors.messages import Assignment, FinishedGame, Instruction, ReadoutFactor, Usage
 from selfplay.actors.pool import SILENCE_SECONDS, Ticker
 from selfplay.actors.through_ray.ray_placement import Placement
 
@@ -58,7 +58,7 @@ class RayActor:
         return GpuProblem(ray.get_runtime_context().get_node_id(), reason) if reason else None
 
     def play(
-        self, model: Model | None, depth: float, numbers: list[int]
+        self, model: Model | None, factor: float, numbers: list[int]
     ) -> list[FinishedGame | Usage]:
         from selfplay.actors.actor import Actor
 
@@ -66,7 +66,7 @@ class RayActor:
             self._actor.use(model)
         elif model:
             self._actor = Actor(self._assignment, self._share, model, ())
-        self._actor.deepen(depth)
+        self._actor.scale_readouts(factor)
         self._actor.add(numbers)
         return [*self._actor.play(TURN_SECONDS), self._actor.take_usage()]
 
@@ -94,7 +94,7 @@ class RayPool:
         self._returned: deque[int] = deque()
         self._actors: list[_Actor] = []
         self._model: Any = None
-        self._most_playing, self._depth = math.inf, 1.0
+        self._most_playing, self._readout_factor = math.inf, 1.0
         self._lost_in_a_row, self._staff = 0, (-1, 0)
         self._seconds_without_workers = 0.0
         self._ticker, self._surveyed_at = Ticker(), -math.inf
@@ -106,8 +106,8 @@ class RayPool:
     def broadcast(self, message: Instruction) -> None:
         if isinstance(message, Model):
             self._model = ray.put(message)
-        elif isinstance(message, Depth):
-            self._depth = message.factor
+        elif isinstance(message, ReadoutFactor):
+            self._readout_factor = message.factor
         else:
             self._most_playing = message.actors
 
@@ -169,7 +169,7 @@ class RayPool:
             if not actor.lent:
                 return
             news = None if actor.model is self._model else self._model
-            actor.calls.append(actor.handle.play.remote(news, self._depth, numbers))
+            actor.calls.append(actor.handle.play.remote(news, self._readout_factor, numbers))
             actor.model = self._model
 
     def _lend(self, actor: _Actor) -> list[int]:

@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-from dataclasses import replace
 
 import pytest
 
@@ -22,7 +21,7 @@ def train(agz, tmp_path):
 
     def train(paths, samples, **settings):
         backlog = Backlog(WorkingDir.open(work, settings), samples // 32, samples)
-        chosen, owed = backlog.take_up_files(paths, windowed=True)
+        chosen, owed = backlog.choose_files(paths, windowed=True)
         backlog.store()
         return sorted(path.stem for path in chosen), owed
 
@@ -88,13 +87,13 @@ def test_train_and_the_loop_share_a_runs_account_and_settings(learned, tmp_path)
     last, work = metrics_of(run)[-1], WorkingDir.open(run)
     positions = sum(file.rows for file in path_kinds.played_files(run / "data/selfplay"))
     owed = min(math.ceil((4 * positions - last["samples"]) / 64), MOST_STEPS_BEHIND)
-    small = replace(work, training=replace(work.training, max_window=100))
+    small = WorkingDir.open(run, {"max_window": 100})
     played = sorted(run.glob("data/selfplay/*/*.zz"))
-    assert len(Backlog(small, 600, last["samples"]).take_up_files(played, True)[0]) < len(played)
+    assert len(Backlog(small, 600, last["samples"]).choose_files(played, True)[0]) < len(played)
 
     trained = main.train(run, run / "data/selfplay", weight_decay=0.5, cores=1)
     assert trained.steps == owed
-    assert Backlog(work, trained.step, 64 * trained.step).take_up_run() == 0
+    assert Backlog(work, trained.step, 64 * trained.step).start_loop() == 0
     main.loop(run, generations=1, generation_steps=owed + 1, generation_growth=0, readouts="none")
     assert WorkingDir.open(run).training.weight_decay == 0.5
     assert main.inspect(run)["settings"]["weight_decay"] == 0.5

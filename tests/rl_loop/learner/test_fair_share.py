@@ -8,7 +8,7 @@ import main
 from dual_net.loading.load import load_model
 from selfplay.actors import launch, pool
 from selfplay.actors.machine_share import MachineShare
-from selfplay.actors.messages import RESUME, Assignment, FinishedGame, Playing
+from selfplay.actors.messages import RESUME, ActiveActors, Assignment, FinishedGame
 from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings
 from tests.helpers import QUICK_LOOP
@@ -25,7 +25,7 @@ def test_actors_keep_their_priority_and_one_rests_while_the_learner_trains(tmp_p
     monkeypatch.setattr(pool.Pool, "broadcast", watched)
     main.loop(tmp_path, steps=20, **QUICK_LOOP | {"workers": 2, "cores": 2})
     assert priorities == {os.nice(0)}
-    assert Playing(1) in sent
+    assert ActiveActors(1) in sent
 
 
 def test_a_resting_actor_plays_its_games_once_it_may(tiny):
@@ -40,7 +40,7 @@ def test_a_resting_actor_plays_its_games_once_it_may(tiny):
 
     with launch.start_local([MachineShare(2)] * 2, assignment, range(16)) as workers:
         workers.broadcast(model)
-        workers.broadcast(Playing(1))
+        workers.broadcast(ActiveActors(1))
         assert until(8) == set(map(assignment.game_id, range(0, 16, 2)))
         workers.broadcast(RESUME)
         assert until(8) == set(map(assignment.game_id, range(1, 16, 2)))

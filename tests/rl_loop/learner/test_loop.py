@@ -158,7 +158,7 @@ def state(tmp_path):
         training=SimpleNamespace(step=0, samples=0),
         store=SimpleNamespace(positions=0, window=range(0)),
         spare=SimpleNamespace(reuse=2),
-        watch=timing.Stopwatch(),
+        stopwatch=timing.Stopwatch(),
     )
 
 
@@ -174,7 +174,7 @@ def test_the_pace_holds_back_whichever_side_is_ahead(state):
     assert allowed(1000, 1900) == (True, True)
     assert allowed(1000, 1901) == (False, True)
     assert allowed(9000, 2000) == (True, False)
-    state.watch.note_actors(are_paused=True)
+    state.stopwatch.note_actors(are_paused=True)
     assert allowed(9000, 4000) == (True, False)
     assert allowed(9000, 7000) == (True, True)
 
@@ -186,7 +186,7 @@ def test_the_stored_backlog_is_the_loops_own_whatever_reuse_spare_play_chose(lea
 
     def opened(samples):
         backlog = Backlog(work, step, samples)
-        backlog.take_up_run(played)
+        backlog.start_loop(played)
         return backlog
 
     (work.path / "trained_on.json").unlink()

@@ -23,16 +23,16 @@ def settled(spent_on, capacity):
     spare = SparePlay.of(RunSettings.of({"spare_play": spent_on}), Call(Budget()))
     for _ in range(60):
         positions = 1000 / spare.reuse
-        playing = positions * spare.depth / (250 * capacity)
+        playing = positions * spare.readout_factor / (250 * capacity)
         total = max(playing, 1)
         spare.adjust(
             positions, 1000, {"total": total, "wait": total - 1, "paused": total - playing}
         )
-    return spare.reuse, spare.depth
+    return spare.reuse, spare.readout_factor
 
 
 @pytest.mark.parametrize(
-    ("spent_on", "capacity", "reuse", "depth"),
+    ("spent_on", "capacity", "reuse", "factor"),
     [
         ("both", 0.5, 4, 1),
         ("both", 4, 2, 2),
@@ -43,8 +43,8 @@ def settled(spent_on, capacity):
         ("none", 7, 4, 1),
     ],
 )
-def test_it_spends_what_the_actors_have_to_spare(spent_on, capacity, reuse, depth):
-    assert settled(spent_on, capacity) == pytest.approx((reuse, depth), rel=0.01)
+def test_it_spends_what_the_actors_have_to_spare(spent_on, capacity, reuse, factor):
+    assert settled(spent_on, capacity) == pytest.approx((reuse, factor), rel=0.01)
 
 
 def test_a_generation_that_the_actors_sat_out_changes_nothing():
@@ -55,7 +55,7 @@ def test_a_generation_that_the_actors_sat_out_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    ("given", "games_own", "reuse", "depth"),
+    ("given", "games_own", "reuse", "factor"),
     [
         ({"seed": 1}, {}, 2, 2),
         ({"reuse": 4}, {}, 4, 4),
@@ -67,10 +67,10 @@ def test_a_generation_that_the_actors_sat_out_changes_nothing():
         ({}, {"readouts": 8}, 1, 1),
     ],
 )
-def test_what_the_user_has_set_is_left_alone(given, games_own, reuse, depth):
+def test_what_the_user_has_set_is_left_alone(given, games_own, reuse, factor):
     spare = SparePlay.of(RunSettings.of(given, games_own), Call(Budget()))
     spare.surplus = 4
-    assert (spare.reuse, spare.depth) == (reuse, depth)
+    assert (spare.reuse, spare.readout_factor) == (reuse, factor)
 
 
 @pytest.mark.parametrize(
@@ -115,8 +115,8 @@ def test_room_for_a_deeper_search_costs_no_parallel_games(tiny):
     model = load_model(tiny.first)
     game, settings = Game(model.network.spec), PlaySettings(readout_schedule="0:2000")
 
-    def slots(most_depth):
-        assignment = Assignment(game, settings, 0, 1, most_depth)
+    def slots(max_factor):
+        assignment = Assignment(game, settings, 0, 1, max_factor)
         return SelfPlay(assignment, Evaluator(model), 100, lambda: None).searches.slots
 
     assert slots(8) == slots(1) == 100

@@ -25,7 +25,7 @@ def spends_on(settings):
     """Whether spare play lowers the reuse, and whether it deepens the search."""
     spare = SparePlay.of(settings, Call(Budget()))
     spare.surplus = 4
-    return spare.reuse < settings.training.reuse, spare.depth > 1
+    return spare.reuse < settings.training.reuse, spare.readout_factor > 1
 
 
 @pytest.mark.parametrize("is_warm", [True, False])
@@ -85,3 +85,21 @@ def test_a_resumed_run_keeps_what_is_not_given_again(learned):
     assert (settings.loop.spare_play, spends_on(settings)) == ("both", (False, False))
     with pytest.raises(UserError, match="has blocks 2, which cannot change to 3"):
         resuming.game_and_settings(RunDir(learned), asked(blocks=3))
+
+
+@pytest.mark.parametrize(
+    ("line", "flags", "komi"),
+    [
+        ("komi = 6.5", {}, 6.5),
+        ("komi = 6.5", {"komi": "none"}, 7.5),
+        ("komi = 6.5", {"rules": "komi=2"}, 2),
+        ('komi = 7.5\nrules = "komi=3"', {}, 3),
+        ('komi = 7.5\nrules = "komi=3"', {"komi": 1}, 1),
+        ('komi = 7.5\nrules = "komi=3"', {"rules": "none"}, 7.5),
+    ],
+)
+def test_a_run_plays_by_the_komi_that_it_stores(learned, tmp_path, line, flags, komi):
+    run = RunDir(shutil.copytree(learned, tmp_path / "run", ignore=shutil.ignore_patterns("sgf")))
+    run.settings_file.write_text(run.settings_file.read_text().replace("komi = 7.5", line))
+    game, settings = resuming.game_and_settings(run, asked(**flags))
+    assert game.rules == settings.rules.by_name() == {"komi": komi}

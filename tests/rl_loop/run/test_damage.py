@@ -50,7 +50,7 @@ def restored_step(root):
 
 def untrained(root):
     backlog = Backlog(WorkingDir.open(root / "work"), step=17, samples=17 * 32)
-    return backlog.take_up_files(list((root / "games").iterdir()), windowed=True)[1]
+    return backlog.choose_files(list((root / "games").iterdir()), windowed=True)[1]
 
 
 def window(root):

@@ -216,13 +216,13 @@ def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
 
 def test_an_actor_searches_as_deeply_as_it_is_told(tiny):
     model = load_model(tiny.first)
-    assignment = messages.Assignment(Game(model.network.spec), PlaySettings(), 0, 1, most_depth=4)
+    assignment = messages.Assignment(Game(model.network.spec), PlaySettings(), 0, 1, max_factor=4)
 
-    def evaluations_for_each_move(depth):
+    def evaluations_for_each_move(factor):
         actor = RayActor(assignment, MachineShare(parallel_games=4))
-        *games, usage = actor.play(model, depth, [0, 1, 2, 3])
+        *games, usage = actor.play(model, factor, [0, 1, 2, 3])
         while len(games) < 4:
-            *more_games, more_usage = actor.play(None, depth, [])
+            *more_games, more_usage = actor.play(None, factor, [])
             games, usage = games + more_games, usage + more_usage
         return usage.evaluations / sum(game.moves for game in games)
 
