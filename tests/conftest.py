@@ -1,7 +1,6 @@
 """Small networks and runs, built once and shared by the test processes. Tests only read them."""
 
 import fcntl
-import importlib
 import logging
 import os
 import shutil
@@ -17,7 +16,6 @@ from rl_loop import cli
 from tests.helpers import TINY
 
 machine.collect_garbage_seldom()  # As the command line does. Graphs are built a third sooner.
-importlib.import_module("kosumi_support.tf")  # It has to come before any test's own import.
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

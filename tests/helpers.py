@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from rl_loop.cli import flags_from_signatures, parser
+from rl_loop.run import creation
+from rl_loop.settings import RunSettings
 from selfplay.games.go import rules
 
 ROOT = Path(__file__).parent.parent
@@ -45,6 +47,11 @@ def flags(settings):
 def parsed(words):
     """The arguments and the flags of a command line."""
     return parser.parse(flags_from_signatures.find(words[0]), words[1:], "kosumi")
+
+
+def planned(source=None, **flags):
+    """The settings that a new run would have. This builds no training graph."""
+    return creation.plan(RunSettings.from_user(None, flags), source).settings
 
 
 def commands_in(page):

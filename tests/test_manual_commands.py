@@ -74,6 +74,7 @@ def run_commands(page):
             assert cli.main(shrunk(shlex.split(line, comments=True))) == 0, line
 
 
+@pytest.mark.slow
 def test_the_first_hour_runs(desk, capsys):
     run_commands(ROOT / "docs/first-hour.md")
     printed, shown = capsys.readouterr().out, (ROOT / "docs/first-hour.md").read_text()

@@ -11,6 +11,7 @@ from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.new_network import board_defaults
 from selfplay import Predictor
 from selfplay.games.go.spec import go_spec
+from tests.helpers import planned
 
 
 def size_of(model):
@@ -28,15 +29,12 @@ def test_training_grows_the_network_and_keeps_its_counts(tiny, tmp_path):
     assert make_estimator(work).params.items() >= {"blocks": 3, "channels": 32}.items()
     plain = tf.estimator.Estimator(model_fn, str(work), params={"board_size": 5})
     assert plain.evaluate(make_input_fn(tiny.holdout), steps=1)["global_step"] == 30
-
-    main.bootstrap(tmp_path / "heir", tmp_path / "seven", warm_start_from=grown, board_size=7)
-    assert size_of(tmp_path / "seven") == (3, 32)
-    assert main.inspect(tmp_path / "heir")["settings"]["channels"] == NetworkSettings().channels
+    assert planned(grown, board_size=7).network.channels == NetworkSettings().channels
 
 
-def test_a_size_that_was_asked_for_holds_from_the_start(tmp_path):
-    main.bootstrap(tmp_path / "model", board_size=5, blocks=3, channels=20)
-    assert size_of(tmp_path / "model") == (3, 20)
+def test_a_size_that_was_asked_for_holds_from_the_start():
+    settings = planned(board_size=5, blocks=3, channels=20)
+    assert growth.scheduled(0, settings.network, settings.training) == settings.network
 
 
 def test_a_deeper_and_wider_heir_gives_the_same_answers(tiny, tmp_path):

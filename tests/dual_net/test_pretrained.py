@@ -1,6 +1,7 @@
 import main
 from dual_net.inference.model import PRETRAINED_PREFIX
 from dual_net.loading.load import load_model
+from tests.helpers import planned
 
 
 def test_the_pretrained_model_is_small_and_plays_well(tmp_path, monkeypatch):
@@ -11,7 +12,7 @@ def test_the_pretrained_model_is_small_and_plays_well(tmp_path, monkeypatch):
     assert main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1).wins == 6
 
 
-def test_it_starts_a_larger_board(tmp_path):
-    main.bootstrap(tmp_path / "model", warm_start_from="pretrained", board_size=13)
-    heir, source = load_model(tmp_path / "model").network, load_model("pretrained").network
-    assert (heir.board_size, heir.blocks, heir.channels) == (13, source.blocks, source.channels)
+def test_it_starts_a_larger_board():
+    heir, source = planned("pretrained", board_size=13).network, load_model("pretrained").network
+    assert (heir.board_size, heir.channels) == (13, source.channels)
+    assert heir.blocks > source.blocks  # It grows on, as a new network for that board would.

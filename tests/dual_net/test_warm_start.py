@@ -14,14 +14,13 @@ from dual_net.directories.working_dir import WorkingDir
 from dual_net.loading.load import load_model
 from dual_net.settings import TrainSettings
 from kosumi_support.tf import tf
-from rl_loop.run import creation
-from rl_loop.settings import RunSettings
 from selfplay import Predictor
 from selfplay.game import choice
+from tests.helpers import planned
 
 
 def training_of(source, **flags):
-    return creation.plan(RunSettings.of(flags), source).settings.training
+    return planned(source, **flags).training
 
 
 @pytest.mark.parametrize("size", [7, 9, 19])
@@ -109,14 +108,12 @@ def test_its_first_model_judges_as_the_resized_source_and_later_ones_by_their_ow
     np.testing.assert_allclose([found.value, found.score], [wanted.value, wanted.score], atol=1e-4)
 
 
-def test_a_checkpoint_counts_as_its_working_directory_says_even_when_cached(tiny, tmp_path):
-    for name, samples in (("early", 1000), ("late", 0)):
-        main.bootstrap(
-            tmp_path / name,
-            tmp_path / f"{name}-model",
-            warm_start_from=tiny.second,
-            area_count_samples=samples,
-            seed=1,
+def test_a_checkpoint_counts_as_its_working_directory_says_even_when_cached(work):
+    settings, counts = work / "estimator.toml", []
+    stored = settings.read_text()
+    for samples in (10**6, 0, 10**6):
+        settings.write_text(
+            stored.replace("area_count_samples = 0", f"area_count_samples = {samples}")
         )
-    counts = [load_model(tmp_path / name).counts_area for name in ("early", "late", "early")]
+        counts.append(load_model(work).counts_area)
     assert counts == [True, False, True]

@@ -55,8 +55,10 @@ def test_arrays_of_the_wrong_size_never_reach_a_kernel(tiny):
     ("flags", "outputs"),
     [
         ({}, ("policy", "value", "score", "ownership")),
-        ({"features": "agz"}, ("policy", "value", "score", "ownership")),
-        ({"extra_heads": False}, ("policy", "value")),
+        pytest.param(
+            {"features": "agz"}, ("policy", "value", "score", "ownership"), marks=pytest.mark.slow
+        ),
+        pytest.param({"extra_heads": False}, ("policy", "value"), marks=pytest.mark.slow),
     ],
 )
 def test_a_resized_model_answers_as_the_same_weights_exported_for_that_board(

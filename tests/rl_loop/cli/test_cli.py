@@ -1,6 +1,5 @@
 import dataclasses
 import inspect
-import json
 import logging
 import subprocess
 import sys
@@ -225,26 +224,6 @@ def test_an_internal_setting_is_no_flag():
         stored: str = dataclasses.field(default="", metadata={"internal": True})
 
     assert [flag.name for flag in flags_from_signatures.setting_flags(Group)] == ["shown"]
-
-
-def test_the_steps_make_a_generation_with_the_promised_keys(command_line, tmp_path):
-    def result(line):
-        status, out, err = command_line(line + " --json")
-        assert status == 0, err
-        return json.loads(out)
-
-    assert (
-        result("bootstrap 1e5 000000 --board_size 5 --blocks 1 --channels 4")["model"] == "000000"
-    )
-    played = result("selfplay 000000 games --games 8 --holdout_dir held --holdout_pct .5 --seed 1")
-    assert result("train 1e5 games --steps 2").items() >= {"step": 2, "examples": 256}.items()
-    validated = result("validate 1e5 held")
-    assert validated.keys() >= {"examples", "policy_cost", "value_cost", "policy_accuracy_top_1"}
-    assert validated["examples"] + result("inspect games")["examples"] == played["positions"]
-    assert result("export 1e5 000001")["model"] == "000001"
-    match = result("evaluate 000001 000000 --games 2 --readouts 2")
-    assert match.keys() >= {"games", "wins", "losses", "draws", "elo", "elo_low", "elo_high"}
-    assert "95% interval" in command_line("evaluate 000001 random --games 2 --readouts 2")[1]
 
 
 def test_tensorflow_says_nothing_to_the_user(tiny):

@@ -8,7 +8,8 @@ import pytest
 
 import main
 from dual_net import UserError
-from dual_net.steps import bootstrap
+from dual_net.steps import bootstrap, stored_weights
+from rl_loop.learner import start
 from rl_loop.learner.call import Budget, Call
 from rl_loop.learner.spare_play import SparePlay
 from rl_loop.run import creation, resuming
@@ -46,7 +47,13 @@ def test_a_start_that_is_killed_after_its_rename_is_resumed_as_it_was_made(tiny,
     new = creation.plan_in(run, asked(**settings), tiny.second)
     with patch.object(RunDir, "finish_creation"):
         creation.create(run, new, seed=1)
-    assert main.loop(tmp_path, generations=1).step == 5
+    with (
+        patch.object(start, "_run_learner", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        main.loop(tmp_path)
+    inherited, source = (stored_weights.read(path).snapshot for path in (run.work, tiny.second))
+    assert (inherited.weights["stem/kernel"] == source.weights["stem/kernel"]).all()
     assert run.settings().as_dict() == new.settings.as_dict()
     assert (new.settings.training.momentum, new.settings.training.inherited_samples) == (0.8, 1920)
     assert run.warm_start.read_text() == f"{tiny.second}\n"

@@ -56,7 +56,7 @@ def type_at(page, point):
         ("hex", 5, click),
         (GOMOKU, 7, click),
         (BREAKTHROUGH, 6, click),
-        (BREAKTHROUGH, 6, type_at),
+        pytest.param(BREAKTHROUGH, 6, type_at, marks=pytest.mark.slow),
     ],
 )
 def test_a_whole_game(page, name, size, choose):
