@@ -75,7 +75,7 @@ class _CommandLine:
             close = difflib.get_close_matches(error.flagname.replace("-", "_"), self._flags, n=1)
             way_out = f"Did you mean --{close[0]}?" if close else self._see_help
             raise UserError(f"Unknown flag --{error.flagname}. {way_out}") from None
-        except absl_flags.Error as error:
+        except (absl_flags.Error, ValueError) as error:
             # absl wraps an error of `_take`, whose message says it all.
             is_ours = isinstance(error.__context__, UserError)
             raise UserError(str(error.__context__) if is_ours else f"{error}.") from None

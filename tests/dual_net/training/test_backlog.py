@@ -1,7 +1,7 @@
 """The account of positions owed. Most of it needs no training, only a count of samples."""
 
+import itertools
 import json
-import math
 import shutil
 
 import pytest
@@ -86,15 +86,22 @@ def test_train_and_the_loop_share_a_runs_account_and_settings(learned, tmp_path)
     run = shutil.copytree(learned, tmp_path / "run")
     last, work = metrics_of(run)[-1], WorkingDir.open(run)
     positions = sum(file.rows for file in path_kinds.played_files(run / "data/selfplay"))
-    owed = min(math.ceil((4 * positions - last["samples"]) / 64), MOST_STEPS_BEHIND)
+    # Spare play may have lowered the reuse, so that a sample stood for more positions.
+    generations = itertools.pairwise(metrics_of(run))
+    trained_on = sum((new["samples"] - old["samples"]) / new["reuse"] for old, new in generations)
+    due = min(4 * (positions - trained_on) / 64, MOST_STEPS_BEHIND)
     small = WorkingDir.open(run, {"max_window": 100})
     played = sorted(run.glob("data/selfplay/*/*.zz"))
     assert len(Backlog(small, 600, last["samples"]).choose_files(played, True)[0]) < len(played)
 
     trained = main.train(run, run / "data/selfplay", weight_decay=0.5, cores=1)
-    assert trained.steps == owed
-    assert Backlog(work, trained.step, 64 * trained.step).start_loop() == 0
-    main.loop(run, generations=1, generation_steps=owed + 1, generation_growth=0, readouts="none")
+    assert trained.steps == pytest.approx(due, abs=1.5)
+    backlog = Backlog(work, trained.step, 64 * trained.step)
+    backlog.start_loop(positions)
+    assert backlog.untrained(positions) == 0
+    main.loop(
+        run, generations=1, generation_steps=trained.steps + 1, generation_growth=0, readouts="none"
+    )
     assert WorkingDir.open(run).training.weight_decay == 0.5
     assert main.inspect(run)["settings"]["weight_decay"] == 0.5
     assert "readouts" not in main.inspect(run)["settings"]

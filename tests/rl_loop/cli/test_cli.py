@@ -49,6 +49,7 @@ COMMANDS = flags_from_signatures.all_commands()
         ("loop run --minutes nan", "minutes must be"),
         ("loop run --generations 1.5", "--generations"),
         ("loop run --board-size 4", "from 5 to 19"),
+        ("loop run --no-gate=true", "does not take an argument"),
         ("loop run --gate=maybe", "true or false"),
         ("loop run --holdout_pct 5", "holdout_pct must be"),
         ("loop run --settings none.toml", "Cannot read none.toml"),
