@@ -26,10 +26,8 @@ lint: .venv/.dev
 wheel: env
 	scripts/check_wheel.sh
 
-# onnxruntime and onnxruntime-gpu install to the same place, so only one may stay.
 gpu: env
-	$(BIN)/python -m pip uninstall -qy onnxruntime onnxruntime-gpu
-	$(BIN)/python -m pip install -q -r requirements-gpu.txt
+	scripts/install_gpu.sh
 
 # With OTHER=DIR, it compares with that checkout in place of the last release.
 bench: .venv/.dev
@@ -60,9 +58,10 @@ env: .venv/.runtime
 .venv/.runtime: requirements.txt
 	PYTHON="$(PYTHON)" sh scripts/make_venv.sh
 	$(BIN)/python -m pip install -q -r requirements.txt
+	if test -e .venv/.gpu; then scripts/install_gpu.sh; fi
 	touch $@
 
 # The pins are complete, but for what OpenSpiel needs beyond its rules: SciPy slows every start down.
 .venv/.dev: .venv/.runtime requirements-dev.txt
-	$(BIN)/python -m pip install -q --no-deps -r requirements.txt -r requirements-dev.txt
+	$(BIN)/python -m pip install -q --no-deps -r requirements-dev.txt
 	touch $@

@@ -82,7 +82,7 @@ def model_fn(
         return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
 
     _report(means | {"loss": loss})
-    train_op = _train_op(loss, weights, state_updates, x, settings)
+    train_op = _train_op(loss, weights, state_updates, x, settings, on_gpu)
     return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
@@ -175,6 +175,7 @@ def _train_op(
     state_updates: list[Any],
     planes: Tensor,
     settings: TrainSettings,
+    on_gpu: bool,
 ) -> Tensor:
     untrained = functools.partial(tf1.get_variable, trainable=False)
     averages = {
@@ -188,7 +189,7 @@ def _train_op(
 
     rate = optimizer.learning_rate(step, samples, settings)
     _report({"learning_rate": rate})
-    descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings)
+    descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings, on_gpu)
     with tf.control_dependencies([tf.group(descent, *state_updates)]):
         following = optimizer.follow(averages, weights, step, settings)
     with tf.control_dependencies([following]):

@@ -1,5 +1,6 @@
 """Finds the GPUs that can play or train. Where there is none, this imports nothing heavy."""
 
+import contextlib
 import ctypes
 import functools
 import logging
@@ -14,6 +15,7 @@ from kosumi_support.errors import UserError
 log = logging.getLogger("kosumi")
 
 INSTALL = "Install the gpu extra as docs/scaling.md shows (`make gpu`)"
+VISIBLE = "CUDA_VISIBLE_DEVICES"
 TRIAL_SECONDS = 300  # CUDA may have to compile its kernels for a GPU that is newer than it.
 TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -53,26 +55,44 @@ def for_training(device: str) -> bool:
     """Whether to train on a GPU."""
     if not present(device):
         return False
+    if not (reason := why_untrainable()):
+        return True
+    _fall_back_to_cpu(device, f"TensorFlow cannot train on the GPU ({reason})")
     from kosumi_support.tf import tf
 
-    if not tf.config.list_physical_devices("GPU"):
-        _fall_back_to_cpu(device, "TensorFlow cannot use the GPU")
-        return False
-    return True
+    # Reading records would otherwise start the GPU after all. The actors still see it.
+    with contextlib.suppress(RuntimeError):  # The caller's own program has started TensorFlow.
+        tf.config.set_visible_devices([], "GPU")
+    return False
+
+
+def visible() -> list[str]:
+    """The GPUs that this process may use, each as CUDA_VISIBLE_DEVICES would name it."""
+    count, listed = cuda_devices(), os.environ.get(VISIBLE)
+    return listed.split(",")[:count] if listed else list(map(str, range(count)))
 
 
 @functools.cache
 def why_unplayable(count: int) -> str | None:
-    """Why ONNX Runtime cannot run a network on each of the first `count` GPUs, or None if it can.
+    """Why ONNX Runtime cannot play on each of the first `count` GPUs, or None if it can."""
+    return _failure_of("dual_net.inference.gpu_trial", str(count))
 
-    Only a real session shows this. It gets a process of its own, because its CUDA libraries are
-    not the versions that TensorFlow loads, hold GPU memory for good, and may crash.
+
+@functools.cache
+def why_untrainable() -> str | None:
+    """Why TensorFlow cannot take a training step on the first GPU, or None if it can."""
+    return _failure_of("dual_net.training.gpu_trial")
+
+
+def _failure_of(*trial_program: str) -> str | None:
+    """Only real work shows whether a GPU works. It gets a process of its own, because it may crash
+    or hang, and because the two libraries load different versions of CUDA, which stay for good.
     """
     packages = str(Path(__file__).parents[1])
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), packages]))
     try:
         trial = subprocess.run(
-            [sys.executable, "-P", "-u", "-m", "dual_net.inference.gpu_trial", str(count)],
+            [sys.executable, "-P", "-u", "-m", *trial_program],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -8,7 +8,7 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -33,7 +33,11 @@ def learning_rate(step: Tensor, samples: Tensor, settings: TrainSettings) -> Ten
 
 
 def descend(
-    loss: Tensor, weights: Sequence[Tensor], rate: Tensor, settings: TrainSettings
+    loss: Tensor,
+    weights: Sequence[Tensor],
+    rate: Tensor,
+    settings: TrainSettings,
+    on_gpu: bool = False,
 ) -> Tensor:
     """One step down the gradient. Only the convolutions' kernels decay."""
     gradients = tf.gradients(loss, weights)
@@ -43,7 +47,10 @@ def descend(
         tf1.get_variable(OPTIMIZER_MARK + settings.optimizer, initializer=0, trainable=False)
     # No weight may change while a gradient still needs it.
     with tf.control_dependencies([tf.group([gradient for gradient, _ in pairs])]):
-        return (_muon_and_adam if uses_muon else _adam_or_sgd)(pairs, rate, settings)
+        if not uses_muon:
+            return _adam_or_sgd(pairs, rate, settings)
+        # A GPU multiplies float32 matrices in TF32, whose ten bits are too few for Muon.
+        return _muon_and_adam(pairs, rate, settings, tf.float64 if on_gpu else tf.float32)
 
 
 def _is_convolution(weight: Tensor) -> bool:
@@ -91,22 +98,22 @@ def _adam_or_sgd(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
         return tf.group(step, *(_subtract(kernel, decay, kernel.value()) for kernel in kernels))
 
 
-def _muon_and_adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
+def _muon_and_adam(pairs: Pairs, rate: Tensor, settings: TrainSettings, dtype: Any) -> Tensor:
     kernels_by_shape, others = defaultdict(list), []
     for gradient, weight in pairs:
         if _is_convolution(weight):
             kernels_by_shape[tuple(weight.shape)].append((gradient, weight))
         else:
             others.append((gradient, weight))
-    steps = [_muon(list(kernels_by_shape.values()), rate, settings)]
+    steps = [_muon(list(kernels_by_shape.values()), rate, settings, dtype)]
     if others:
         steps.append(_adam(others, rate, settings))
     return tf.group(steps)
 
 
-def _muon(groups: Sequence[Pairs], rate: Tensor, settings: TrainSettings) -> Tensor:
+def _muon(groups: Sequence[Pairs], rate: Tensor, settings: TrainSettings, dtype: Any) -> Tensor:
     """Steps each group of kernels, which have one shape, along their orthogonalised momentum."""
-    directions = [_nesterov_momentum(pairs, settings) for pairs in groups]
+    directions = [tf.cast(_nesterov_momentum(pairs, settings), dtype) for pairs in groups]
     kept = 1 - rate * settings.weight_decay
     steps = []
     for pairs, direction, factor in zip(
@@ -115,7 +122,8 @@ def _muon(groups: Sequence[Pairs], rate: Tensor, settings: TrainSettings) -> Ten
         kernels = [kernel for _, kernel in pairs]
         size = MUON_SIZE * math.sqrt(max(direction.shape[1:]))
         before = tf.stack(kernels)
-        change = tf.reshape(_matmul(direction, rate * size * factor), before.shape)
+        change = _matmul(direction, tf.cast(rate * size, dtype) * factor)
+        change = tf.reshape(tf.cast(change, tf.float32), before.shape)
         for kernel, after in zip(kernels, tf.unstack(kept * before - change), strict=True):
             steps.append(kernel.assign(after, read_value=False))
     return tf.group(steps)
@@ -151,7 +159,7 @@ def orthogonalizers(stacks: Sequence[Tensor]) -> list[Tensor]:
 def _newton_schulz(gram: Tensor) -> Tensor:
     """The product of the factors by which the iteration would multiply X, from its Gram matrix."""
     a, b, c = NEWTON_SCHULZ
-    identity = np.broadcast_to(np.eye(gram.shape[-1], dtype=np.float32), gram.shape)
+    identity = np.broadcast_to(np.eye(gram.shape[-1], dtype=gram.dtype.name), gram.shape)
     a_identity, b_identity = tf.constant(a * identity), tf.constant(b * identity)
     # X is first divided by its norm, whose square is the trace of the Gram matrix.
     scale = tf.math.rsqrt(tf.reduce_sum(gram * identity, [1, 2], keepdims=True) + 1e-14)

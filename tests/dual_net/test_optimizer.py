@@ -46,14 +46,14 @@ def by_the_book(name, weight, gradients):
     return weight
 
 
-def stepped(name, weights, gradients):
+def stepped(name, weights, gradients, on_gpu=False):
     """Every variable by its name, after a step along each of the gradients."""
     settings = TrainSettings(optimizer=name, momentum=MOMENTUM, weight_decay=DECAY)
     with tf.Graph().as_default() as graph:
         variables = {n: tf.Variable(w, name=n, dtype=tf.float32) for n, w in weights.items()}
         fed = {n: tf1.placeholder(tf.float32, w.shape) for n, w in weights.items()}
         loss = tf.add_n([tf.reduce_sum(variables[n] * fed[n]) for n in weights])
-        descent = optimizer.descend(loss, list(variables.values()), RATE, settings)
+        descent = optimizer.descend(loss, list(variables.values()), RATE, settings, on_gpu)
         with new_session(graph) as session:
             session.run(tf1.global_variables_initializer())
             for step in range(STEPS):
@@ -74,6 +74,28 @@ def test_an_optimiser_steps_as_its_formulas_say(name, names):
     found = stepped(name, weights, gradients)
     for n, weight in weights.items():
         np.testing.assert_allclose(found[n], by_the_book(name, weight, gradients[n]), atol=1e-4)
+
+
+def test_on_a_gpu_muon_is_not_misled_by_tf32(monkeypatch):
+    """Real gradients have a few large singular values, and the iteration magnifies the rest."""
+    matmul = optimizer._matmul
+
+    def in_tf32(x):
+        if x.dtype != tf.float32:
+            return x
+        return tf.bitcast(
+            tf.bitwise.bitwise_and(tf.bitcast(x, tf.int32) + 2**12, -(2**13)), x.dtype
+        )
+
+    monkeypatch.setattr(
+        optimizer, "_matmul", lambda a, b, **how: matmul(in_tf32(a), in_tf32(b), **how)
+    )
+    weights, gradients = drawn({"a": (3, 3, 16, 16)})
+    gradients["a"] = gradients["a"][..., :1] + 0.01 * gradients["a"]
+    wanted = by_the_book("muon", weights["a"], gradients["a"])
+    exact, rounded = (stepped("muon", weights, gradients, on_gpu)["a"] for on_gpu in (True, False))
+    np.testing.assert_allclose(exact, wanted, atol=1e-4)
+    assert np.abs(rounded - wanted).max() > 0.01
 
 
 def test_the_state_has_the_names_and_shapes_that_stored_runs_have():

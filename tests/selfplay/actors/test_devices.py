@@ -12,6 +12,7 @@ from dual_net.inference import evaluator, gpu_trial, onnx_runtime
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
 from dual_net.settings import ProcessSettings
+from dual_net.training import gpu_trial as training_trial
 from selfplay.actors import machine_share
 from selfplay.actors.actor import Actor
 from selfplay.actors.machine_share import MachineShare
@@ -61,7 +62,9 @@ def test_an_absent_gpu_is_an_error_in_every_command(tiny, learned, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("ask", [gpus.for_play, gpus.for_training])
+@pytest.mark.parametrize(
+    "ask", [gpus.for_play, pytest.param(gpus.for_training, marks=pytest.mark.slow)]
+)
 def test_a_gpu_that_the_library_cannot_use_is_never_passed_over_in_silence(
     ask, monkeypatch, caplog
 ):
@@ -74,6 +77,13 @@ def test_a_gpu_that_the_library_cannot_use_is_never_passed_over_in_silence(
     assert "runs on the CPU" in caplog.text
 
 
+@pytest.fixture(autouse=True)
+def no_verdict_outlives_its_test():
+    yield
+    gpus.why_unplayable.cache_clear()
+    gpus.why_untrainable.cache_clear()
+
+
 @pytest.fixture
 def gpu_build(monkeypatch, tmp_path):
     """Gives the trial an ONNX Runtime that lists CUDA, and whose sessions run the given code."""
@@ -83,9 +93,7 @@ def gpu_build(monkeypatch, tmp_path):
 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(gpus, "cuda_devices", lambda: 2)
-    gpus.why_unplayable.cache_clear()
-    yield install
-    gpus.why_unplayable.cache_clear()
+    return install
 
 
 @pytest.mark.parametrize(
@@ -113,8 +121,20 @@ def test_gpus_that_pass_the_trial_are_used(gpu_build, caplog):
     assert not caplog.text
 
 
-def test_the_trials_network_runs():
+def test_the_trials_networks_run():
     gpu_trial.run_on(None)
+    training_trial.take_a_step()
+
+
+def test_a_gpu_that_cannot_train_still_plays(gpu_build, monkeypatch, tmp_path, caplog):
+    """Importing TensorFlow never ends here, as if it were compiling for a new card."""
+    gpu_build()
+    (tmp_path / "tensorflow.py").write_text("import time; time.sleep(600)")
+    assert gpus.for_play("auto") == 2
+    monkeypatch.setattr(gpus, "TRIAL_SECONDS", 0.5)
+    assert not gpus.for_training("auto")
+    assert "cannot train on the GPU (A trial did not end within" in caplog.text
+    assert gpus.for_play("auto") == 2
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
