@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dual_net import VERSION, memory
-from kosumi_support import files, machine
+from kosumi_support import files, machine, source
 from rl_loop.experiments import findings, plot, statistics, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
@@ -70,7 +70,7 @@ def _page(plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: s
         f"{memory.limit() / 1e9:.0f} GB of memory"
     )
     facts = {
-        "Kosumi": f"{VERSION}, with the source {trials.code_digest()}",
+        "Kosumi": f"{VERSION}, with the source {source.digest()}",
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "hardware": hardware,
     }

@@ -82,6 +82,10 @@ class Arm:
         return self.settings.process.cores or 1
 
     @property
+    def needs_gpu(self) -> bool:
+        return self.settings.process.device == "gpu"
+
+    @property
     def folder(self) -> str:
         return self.folder_for(self.fingerprint)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dual_net.settings import ProcessSettings
-from kosumi_support import files, interrupts
+from kosumi_support import files, interrupts, source
 from kosumi_support.errors import RunError, UserError
 from rl_loop.experiments import cost, findings, outputs, scheduling, trials
 from rl_loop.experiments.findings import ArmResult
@@ -78,7 +78,7 @@ def _check_directory(directory: Path) -> None:
 def _forecast(plan: Plan, due: Sequence[Trial], cores: int, ray: str | None) -> tuple[float, str]:
     if not due:
         return 0.0, "Every run of the plan is finished."
-    at_once = scheduling.most_at_once(cores, max(trial.arm.cores for trial in due))
+    at_once = len(scheduling.devices_for(due, cores))
     training, rating = cost.minutes_for(plan, due, at_once, cores)
     text = (
         f"{len(due)} of {len(plan.arms) * plan.settings.seeds} runs are to be trained. With "
@@ -135,7 +135,7 @@ def _points(trial: Trial, count: int) -> list[trials.Point]:
 
 def _notes_on_code(finished: Sequence[Trial]) -> list[str]:
     """An edit of Kosumi itself may or may not change an arm. Only the user can tell."""
-    now = trials.code_digest()
+    now = source.digest()
     if stale := dict.fromkeys(t.directory.parent.name for t in finished if t.code != now):
         return [
             f"Kosumi's source has changed since runs of {', '.join(stale)} were trained. If the "
@@ -145,7 +145,7 @@ def _notes_on_code(finished: Sequence[Trial]) -> list[str]:
 
 
 def _notes_on_processors(finished: Sequence[Trial]) -> list[str]:
-    processors = sorted({trial.processor for trial in finished if trial.processor})
+    processors = sorted({trial.hardware for trial in finished if trial.hardware})
     if len(processors) < 2:
         return []
     return [

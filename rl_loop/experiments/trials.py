@@ -1,6 +1,5 @@
 """A trial is one run of one arm with one seed: how it is trained, and what is read from it."""
 
-import hashlib
 import json
 import logging
 import math
@@ -11,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import dual_net
-from kosumi_support import file_system, files, machine
+from dual_net import gpus
+from kosumi_support import file_system, files, machine, source
 from rl_loop.experiments.plan import Arm, Plan
 from rl_loop.learner.call import LEAST_MINUTES, Budget, Call
 from rl_loop.run import generation_log, metrics
@@ -22,6 +21,7 @@ from rl_loop.settings import RunSettings
 
 FINISHED = "trial.json"  # Written last.
 LOG = "log.txt"
+TRIAL_BYTES = 1200 << 20  # A learner and one worker, early in a run.
 
 
 class Point(NamedTuple):
@@ -48,13 +48,15 @@ class Trial:
 
     @property
     def code(self) -> str | None:
-        """The `code_digest` of the Kosumi that finished it."""
+        """The source's digest of the Kosumi that finished it."""
         return metrics.last(self.directory / FINISHED).get("code")
 
     @property
-    def processor(self) -> str | None:
+    def hardware(self) -> str | None:
         """That of the machine that finished it."""
-        return metrics.last(self.directory / FINISHED).get("processor")
+        finished = metrics.last(self.directory / FINISHED)
+        processor, had_gpu = finished.get("processor"), finished.get("device", "cpu") != "cpu"
+        return f"{processor} with a GPU" if had_gpu else processor
 
     def points(self, count: int) -> list[Point]:
         """The run's playing models at its end, its half, its quarter and so on, oldest first."""
@@ -106,21 +108,14 @@ def _directory_of(arm: Arm, seed: int, out: Path) -> Path:
     return short if is_ours else full
 
 
-def code_digest() -> str:
-    """Of Kosumi's own source, so that runs from before an edit can be pointed out."""
-    root, digest = Path(dual_net.__file__).parent.parent, hashlib.sha256()
-    for package in ("kosumi_support", "dual_net", "selfplay", "rl_loop"):
-        for source in sorted((root / package).rglob("*.py")):
-            digest.update(source.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-def train(trial: Trial) -> None:
-    """Runs or resumes the loop. It takes over this process's stderr, for the trial's log."""
+def train(trial: Trial, gpu: str | None) -> None:
+    """Runs or resumes the loop. It takes over this process's stderr, and hides all other GPUs."""
+    gpu = None if trial.arm.settings.process.device == "cpu" else gpu
+    os.environ[gpus.VISIBLE] = gpu or ""
     from rl_loop.learner import start
     from selfplay.actors.warm_up import precompile_selfplay
 
-    arm, directory, code = trial.arm, trial.directory, code_digest()
+    arm, directory, code = trial.arm, trial.directory, source.digest()
     if arm.deterministic and directory.exists():  # A run that is resumed does not repeat.
         file_system.remove_tree(directory)
     directory.mkdir(parents=True, exist_ok=True)
@@ -152,6 +147,7 @@ def train(trial: Trial) -> None:
         "format_version": metrics.FORMAT_VERSION,
         "code": code,
         "processor": machine.processor_name(),
+        "device": "cpu" if gpu is None else f"gpu {gpu}",
     }
     files.write(directory / FINISHED, json.dumps(finished).encode())
 

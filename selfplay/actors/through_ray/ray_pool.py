@@ -19,6 +19,7 @@ import ray
 
 from dual_net import VERSION, gpus
 from dual_net.inference.model import Model
+from kosumi_support import source
 from kosumi_support.errors import RunError
 from selfplay.actors.machine_share import MachineShare
 from selfplay.actors.messages import Assignment, FinishedGame, Instruction, ReadoutFactor, Usage
@@ -36,6 +37,19 @@ NO_WORKER_SECONDS = 600.0  # A command gives up after this long without any acto
 NO_ROOM_ADVICE = "See what else runs there with `ray status`, or add a node."
 
 
+def version() -> str:
+    return f"{VERSION} (source {source.digest()})"
+
+
+def require_same_version(of_node: str) -> None:
+    """Other code could play by other rules, or fill the planes otherwise, without any error."""
+    if of_node != version():
+        raise RunError(
+            f"A Ray node has Kosumi {of_node}, and this machine has {version()}. Install the same "
+            "commit on every node, with any edits of yours."
+        )
+
+
 class GpuProblem(NamedTuple):
     """Why an actor cannot play on the GPU that it was given."""
 
@@ -51,7 +65,7 @@ class RayActor:
         self._actor: Any = None
 
     def version(self) -> str:
-        return VERSION
+        return version()
 
     def try_gpu(self) -> GpuProblem | None:
         reason = None if self._share.gpu is None else gpus.why_unplayable(1)
@@ -95,7 +109,7 @@ class RayPool:
         self._actors: list[_Actor] = []
         self._model: Any = None
         self._most_playing, self._readout_factor = math.inf, 1.0
-        self._lost_in_a_row, self._staff = 0, (-1, 0)
+        self._lost_in_a_row, self._last_logged = 0, (-1, 0)
         self._seconds_without_workers = 0.0
         self._ticker, self._surveyed_at = Ticker(), -math.inf
         self._add_actors()
@@ -159,9 +173,9 @@ class RayPool:
             handle: Any = remote.remote(self._assignment, self._placement.share)
             self._actors.append(_Actor(handle, needs, deque([handle.version.remote()])))
         working = sum(actor.is_at_work for actor in self._actors)
-        if (working, room) != self._staff:
+        if (working, room) != self._last_logged:
             log.info("Ray workers: %d at work, room for %d.", working, room)
-        self._staff = working, room
+        self._last_logged = working, room
 
     def _keep_busy(self, actor: _Actor) -> None:
         while len(actor.calls) < TURNS_AHEAD:
@@ -205,8 +219,7 @@ class RayPool:
     def _admit(self, actor: _Actor, answer: str | GpuProblem | None) -> None:
         """A new actor gives its version first, which any release can do, and then tries its GPU."""
         if isinstance(answer, str):
-            if answer != VERSION:
-                raise RunError(f"A Ray node has Kosumi {answer}. Install {VERSION} on every node.")
+            require_same_version(answer)
             actor.calls.append(actor.handle.try_gpu.remote())
         elif answer:
             self._stop_actor(actor)
@@ -222,7 +235,7 @@ class RayPool:
     def _lose(self, actor: _Actor, cause: str) -> None:
         self._stop_actor(actor)
         self._lost_in_a_row += 1
-        if self._lost_in_a_row > MOST_LOST_IN_A_ROW + max(*self._staff, len(self._actors)):
+        if self._lost_in_a_row > MOST_LOST_IN_A_ROW + max(*self._last_logged, len(self._actors)):
             raise RunError(
                 f"Ray's workers keep dying. Is Kosumi installed on every node? The last: {cause}"
             )

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 import main
-from dual_net import RunError, UserError
+from dual_net import RunError, UserError, gpus
+from kosumi_support import source
 from kosumi_support.settings import stored
 from rl_loop.experiments import cost, scheduling, trials
 from rl_loop.experiments.plan import read_plan
@@ -45,6 +46,7 @@ def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp
     assert [(arm.verdict, arm.seeds) for arm in first.arms] == [("baseline", 1), ("failed", 0)]
     assert "diverged" in first.arms[1].summary
     (base,) = out.glob("runs/base-*/seed-1")
+    assert json.loads((base / "trial.json").read_text())["device"] == "cpu"
     before, games = contents(base), (out / "ratings.jsonl").read_text()
 
     def copy_the_first_run(due, *_):
@@ -73,7 +75,7 @@ def test_an_experiment_survives_a_failing_arm_and_then_does_only_what_is_new(tmp
     assert all(words in page for words in ("rating_games = 8", "0.1.0", "cores", "=&lt;b&gt;_x"))
 
     games = (out / "ratings.jsonl").read_text()
-    monkeypatch.setattr(trials, "code_digest", lambda: "edited")
+    monkeypatch.setattr(source, "digest", lambda: "edited")
     (base / "trial.json").write_text('{"format_version": 1, "processor": "Another"}')
     third = main.experiment(plan, out)
     assert (third.new_runs, third.arms) == (0, second.arms)
@@ -99,6 +101,25 @@ def test_on_ray_a_run_finds_the_callers_loss_and_sends_its_models_back(tmp_path)
     assert [(row["arm"], row["seeds"]) for row in rows] == [("base", "1"), ("mine", "1")]
     (run,) = tmp_path.glob("out/runs/mine-*/seed-1")
     assert metrics_of(run)[-1]["train"]["extra_cost"] > 0
+
+
+@pytest.mark.parametrize(
+    ("cards", "cores", "key", "devices"),
+    [
+        ("", 2, "", [None, None]),
+        ("3,5,6", 2, "", ["3", "5"]),
+        ("3,5,6", 2, "device = 'cpu'", [None, None]),
+        ("3", 2, "", [None, None]),
+        ("3", 2, "device = 'gpu'", ["3"]),
+        ("3", 2, "cores = 2", ["3"]),
+    ],
+)
+def test_each_run_has_a_device_of_its_own(tmp_path, monkeypatch, cards, cores, key, devices):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", cards)
+    monkeypatch.setattr(gpus, "cuda_devices", lambda: len(cards.split(",")) if cards else 0)
+    monkeypatch.setattr(gpus, "for_training", lambda _: False)
+    due = trials.in_turns(read_plan(plan_of(tmp_path, PLAN + key)), tmp_path)
+    assert scheduling.devices_for(due, cores) == devices
 
 
 def test_an_arm_changes_with_its_settings_and_files_but_not_with_their_spelling(tmp_path):

@@ -5,11 +5,13 @@ Its arguments are the head's address and a model. It prints the error that each 
 
 import sys
 import tempfile
+from pathlib import Path
 
 import ray
 
 import main
 from dual_net import RunError, UserError
+from kosumi_support import source
 from selfplay.actors.through_ray import ray_pool
 
 
@@ -27,6 +29,15 @@ def print_error_of_selfplay(model, address, device):
         print(f"{type(error).__name__}: {error}")
 
 
+def print_error_of_experiment(address):
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "plan.toml").write_text("seeds = 1\nsteps = 1\n[arms.base]")
+            main.experiment(f"{folder}/plan.toml", f"{folder}/out", ray=address)
+    except RunError as error:
+        print(f"RunError: {error}")
+
+
 if __name__ == "__main__":
     address, model = sys.argv[1:]
     ray.init(address, log_to_driver=False)
@@ -36,5 +47,11 @@ if __name__ == "__main__":
     limits = ray_pool.SLOW_START_SECONDS, ray_pool.NO_WORKER_SECONDS
     ray_pool.SLOW_START_SECONDS, ray_pool.NO_WORKER_SECONDS = 0.1, 0.5
     print_error_of_selfplay(model, address, "cpu")
+    print_error_of_experiment(address)
     ray_pool.SLOW_START_SECONDS, ray_pool.NO_WORKER_SECONDS = limits
     print_error_of_selfplay(model, address, "gpu")
+
+    ray.kill(other_job)
+    source.digest = lambda: "edited"
+    print_error_of_selfplay(model, address, "cpu")
+    print_error_of_experiment(address)

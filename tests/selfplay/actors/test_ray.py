@@ -111,15 +111,23 @@ def players_on(node):
 
 
 @pytest.mark.slow
-def test_a_full_cluster_and_an_unusable_gpu_end_a_command_with_their_reasons(tiny, cluster):
+def test_a_full_cluster_an_unusable_gpu_and_other_source_end_a_command_with_their_reasons(
+    tiny, cluster
+):
     script = Path(__file__).with_name("ray_caller.py")
     command = [sys.executable, script, cluster.address, tiny.second]
     done = subprocess.run(
-        command, env=cluster.variables, capture_output=True, text=True, timeout=300
+        command,
+        env=cluster.variables | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert done.returncode == 0, done.stderr
     assert re.search("Waiting up to .* for Ray to start a worker", done.stderr)
-    full, unusable = done.stdout.splitlines()[-2:]
+    full, full_for_runs, unusable, *other_source = done.stdout.splitlines()[-5:]
+    assert full_for_runs.startswith("RunError: Ray started no run in")
+    assert all(re.search(r"node has Kosumi .*this machine has .*edited", e) for e in other_source)
     assert re.match("RunError: Ray started no worker .* no free CPU", full)
     assert unusable.startswith("UserError: ONNX Runtime cannot use the GPU of the Ray node")
 
