@@ -3,6 +3,7 @@
 The nodes need no shared disk: each sends back the files that rating reads.
 """
 
+import logging
 import os
 import sys
 import tempfile
@@ -21,6 +22,8 @@ from rl_loop.experiments.plan import MOST_POINTS
 from rl_loop.experiments.trials import Trial
 from selfplay.actors.pool import Ticker
 from selfplay.actors.through_ray import ray_pool
+
+log = logging.getLogger("kosumi")
 
 MAX_ATTEMPTS = 4  # For a trial whose node is lost.
 
@@ -81,6 +84,7 @@ def outcomes(
                 except ray.exceptions.RayError as error:
                     is_lost = not isinstance(error, ray.exceptions.RayTaskError)
                     if is_lost and attempt.number < MAX_ATTEMPTS:
+                        log.warning("The node of %s was lost, so it starts again.", attempt.trial)
                         attempts.append(_Attempt(attempt.trial, attempt.number + 1))
                     else:
                         yield attempt.trial, f"Ray could not run it: {error}"

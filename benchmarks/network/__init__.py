@@ -1,0 +1,1 @@
+"""Ray across a network that this machine makes for itself. Run `benchmarks.network.outage`."""
