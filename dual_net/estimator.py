@@ -8,7 +8,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net import growth, losses, optimizer, towers
+from dual_net import growth, losses, optimizer, replicas, towers
 from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
@@ -60,7 +60,7 @@ def model_fn(
             inputs,
             params.get("towers", 1) if training else 1,
         )
-    weights = variables_in(scope)
+    weights = {name: replicas.own_copy(v) for name, v in variables_in(scope).items()}
     state_updates = _state_updates(weights) if training else []
     # Only a corner is read, so a network that takes the planes as bytes needs no cast of them all.
     side = side_to_move(tf.cast(x[:, :1, :1], tf.float32))
@@ -81,14 +81,16 @@ def model_fn(
         metrics = _metrics(measures, settings)
         return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
 
-    _report(means | {"loss": loss})
+    reported = replicas.total(means | {"loss": loss})
+    _report(reported)
     train_op = _train_op(loss, weights, state_updates, x, settings, on_gpu)
-    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+    return tf.estimator.EstimatorSpec(mode, loss=reported["loss"], train_op=train_op)
 
 
 def variables_in(scope: str) -> dict[str, Tensor]:
     """The current graph's variables under `scope`, by the rest of their names."""
-    return {v.op.name.removeprefix(f"{scope}/"): v for v in tf1.global_variables(f"{scope}/")}
+    variables = tf1.global_variables(f"{scope}/")
+    return {replicas.name_of(v).removeprefix(f"{scope}/"): v for v in variables}
 
 
 def _stored_shapes(directory: str) -> dict[str, list[int]]:
@@ -177,16 +179,21 @@ def _train_op(
     settings: TrainSettings,
     on_gpu: bool,
 ) -> Tensor:
-    untrained = functools.partial(tf1.get_variable, trainable=False)
+    def untrained(name: str, initializer: Tensor) -> Tensor:
+        return replicas.own_copy(
+            tf1.get_variable(name, None, initializer.dtype, initializer, trainable=False)
+        )
+
     averages = {
         name: untrained(f"{AVERAGE}/{name}", initializer=weight.initializer.inputs[1])
         for name, weight in weights.items()
     }
-    step = tf1.train.get_or_create_global_step()
+    step = replicas.own_copy(tf1.train.get_or_create_global_step())
     samples = untrained(SAMPLES, initializer=tf.zeros([], tf.int64))
     no_planes = tf.zeros([RECENT_COUNT, *planes.shape[1:]], tf.uint8)
     recent = untrained(RECENT_PLANES, initializer=no_planes)
 
+    batch_size = replicas.total(tf.shape(planes, tf.int64)[0])
     rate = optimizer.learning_rate(step, samples, settings)
     _report({"learning_rate": rate})
     descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings, on_gpu)
@@ -194,7 +201,7 @@ def _train_op(
         following = optimizer.follow(averages, weights, step, settings)
     with tf.control_dependencies([following]):
         newest = recent.assign(_newest(tf.cast(planes, tf.uint8), recent), read_value=False)
-        counts = tf.stack([step.assign_add(1), samples.assign_add(tf.shape(planes, tf.int64)[0])])
+        counts = tf.stack([step.assign_add(1), samples.assign_add(batch_size)])
     tf1.add_to_collection(COUNTS, counts)
     return tf.group(newest, counts)
 

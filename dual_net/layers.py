@@ -28,8 +28,8 @@ class BatchNorm:
     def __init__(self, name: str, channels: int) -> None:
         self.gamma = _variable(f"{name}/gamma", [channels], tf.ones)
         self.beta = _variable(f"{name}/beta", [channels], tf.zeros)
-        self._mean = _variable(f"{name}/moving_mean", [channels], tf.zeros, trainable=False)
-        self._variance = _variable(f"{name}/moving_variance", [channels], tf.ones, trainable=False)
+        self._mean = _statistic(f"{name}/moving_mean", [channels], tf.zeros)
+        self._variance = _statistic(f"{name}/moving_variance", [channels], tf.ones)
 
     def __call__(self, x: Tensor, training: bool) -> Tensor:
         known = (None, None) if training else (self._mean, self._variance)
@@ -61,5 +61,16 @@ class TrunkLayer:
         return [self.kernel, self.norm.gamma, self.norm.beta, *of_pool]
 
 
-def _variable(name: str, shape: Any, initializer: Any, trainable: bool = True) -> Tensor:
-    return tf.Variable(lambda: initializer(shape), trainable, name=name)
+def _variable(
+    name: str, shape: Any, initializer: Any, trainable: bool = True, **how: Any
+) -> Tensor:
+    # Under a strategy, `tf.Variable` would list each replica's copy as a variable of its own.
+    return tf1.Variable(lambda: initializer(shape), trainable, name=name, use_resource=True, **how)
+
+
+def _statistic(name: str, shape: Any, initializer: Any) -> Tensor:
+    """Each replica follows its own part of the batch, and a checkpoint has their mean."""
+    on_read, mean = tf.VariableSynchronization.ON_READ, tf1.VariableAggregation.MEAN
+    return _variable(
+        name, shape, initializer, trainable=False, synchronization=on_read, aggregation=mean
+    )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from dual_net import replicas
 from dual_net.settings import TrainSettings
 from dual_net.spec import SCORE_SCALE
 from kosumi_support.errors import UserError
@@ -15,8 +16,9 @@ class Weighted(NamedTuple):
     weights: Tensor  # [B]
 
     def mean(self) -> Tensor:
+        """With several replicas, this one's part of the mean over the whole batch."""
         # Measures with the same weights share this division, and it stays out of the gradient.
-        shares = tf.math.divide_no_nan(self.weights, tf.reduce_sum(self.weights))
+        shares = tf.math.divide_no_nan(self.weights, replicas.total(tf.reduce_sum(self.weights)))
         return tf.reduce_sum(self.values * shares)
 
 

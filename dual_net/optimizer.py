@@ -4,6 +4,7 @@ Most weights are so small that starting an operation takes longer than its arith
 of one shape are stepped as one stack, and the other weights by TensorFlow's fused updates.
 """
 
+import contextlib
 import functools
 import math
 from collections import defaultdict
@@ -12,6 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from dual_net import replicas
 from dual_net.settings import TrainSettings
 from dual_net.variable_names import OPTIMIZER_MARK
 from kosumi_support.tf import Tensor, tf, tf1
@@ -41,10 +43,12 @@ def descend(
 ) -> Tensor:
     """One step down the gradient. Only the convolutions' kernels decay."""
     gradients = tf.gradients(loss, weights)
-    pairs = [(g, w) for g, w in zip(gradients, weights, strict=True) if g is not None]
+    used = [(g, w) for g, w in zip(gradients, weights, strict=True) if g is not None]
+    totals = replicas.total([gradient for gradient, _ in used])
+    pairs = [(total, weight) for total, (_, weight) in zip(totals, used, strict=True)]
     uses_muon = settings.optimizer == "muon"
     if not uses_muon:
-        tf1.get_variable(OPTIMIZER_MARK + settings.optimizer, initializer=0, trainable=False)
+        tf1.get_variable(OPTIMIZER_MARK + settings.optimizer, None, tf.int32, 0, trainable=False)
     # No weight may change while a gradient still needs it.
     with tf.control_dependencies([tf.group([gradient for gradient, _ in pairs])]):
         if not uses_muon:
@@ -61,7 +65,8 @@ def _state(name: str, shape: Sequence[int], first_value: float = 0.0) -> Tensor:
     """A variable of the optimiser's own. Checkpoints know it by `name`."""
     with tf.control_dependencies(None):
         initializer = tf1.constant_initializer(first_value)
-        return tf1.get_variable(name, shape, initializer=initializer, trainable=False)
+        variable = tf1.get_variable(name, shape, initializer=initializer, trainable=False)
+    return replicas.own_copy(variable)
 
 
 def _adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
@@ -73,8 +78,11 @@ def _adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
     shared |= {"beta1_power": power1.read_value(), "beta2_power": power2.read_value()}
     steps = []
     for gradient, weight in pairs:
-        with tf1.colocate_with(weight):  # In a cluster, all three must be on one server.
-            m, v = (_state(f"{weight.op.name}/{name}", weight.shape) for name in ("Adam", "Adam_1"))
+        with _beside(weight):  # In a cluster, all three must be on one server.
+            m, v = (
+                _state(f"{replicas.name_of(weight)}/{name}", weight.shape)
+                for name in ("Adam", "Adam_1")
+            )
             steps.append(
                 tf.raw_ops.ResourceApplyAdam(
                     var=weight.handle, m=m.handle, v=v.handle, grad=gradient, **shared
@@ -87,11 +95,22 @@ def _adam(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
         )
 
 
+def _sgd(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
+    """As `tf1.train.MomentumOptimizer`, which would add the replicas' gradients up once more."""
+    steps, shared = [], {"lr": rate, "momentum": float(settings.momentum)}
+    for gradient, weight in pairs:
+        with _beside(weight):
+            velocity = _state(f"{replicas.name_of(weight)}/Momentum", weight.shape)
+            steps.append(
+                tf.raw_ops.ResourceApplyMomentum(
+                    var=weight.handle, accum=velocity.handle, grad=gradient, **shared
+                )
+            )
+    return tf.group(steps)
+
+
 def _adam_or_sgd(pairs: Pairs, rate: Tensor, settings: TrainSettings) -> Tensor:
-    if settings.optimizer == "adam":
-        step = _adam(pairs, rate, settings)
-    else:
-        step = tf1.train.MomentumOptimizer(rate, settings.momentum).apply_gradients(pairs)
+    step = (_adam if settings.optimizer == "adam" else _sgd)(pairs, rate, settings)
     kernels = [weight for _, weight in pairs if _is_convolution(weight)]
     decay = tf.convert_to_tensor(rate * settings.weight_decay)
     with tf.control_dependencies([step]):
@@ -186,17 +205,23 @@ def follow(
     all_steps = tf.cast(step, tf.float32) + settings.inherited_samples / settings.batch_size
     horizon = tf.clip_by_value(settings.average_span * all_steps, *AVERAGE_STEPS)
     share = 1 / tf.minimum(horizon, tf.cast(step + 1, tf.float32))
+    values = {name: weight.value() for name, weight in weights.items()}
+    if replicas.count() > 1:  # Only their statistics of batch norm differ.
+        sums = replicas.total({n: values[n] for n, w in weights.items() if not w.trainable})
+        values |= {name: total / replicas.count() for name, total in sums.items()}
     return tf.group(
-        [
-            _subtract(average, share, average.value() - weights[name].value())
-            for name, average in averages.items()
-        ]
+        [_subtract(average, share, average.value() - values[n]) for n, average in averages.items()]
     )
+
+
+def _beside(variable: Tensor) -> Any:
+    """A strategy places each replica's variables and operations itself."""
+    return tf1.colocate_with(variable) if replicas.count() == 1 else contextlib.nullcontext()
 
 
 def _subtract(variable: Tensor, factor: Tensor, change: Tensor) -> Tensor:
     """`variable -= factor * change`, as one operation."""
-    with tf1.colocate_with(variable):
+    with _beside(variable):
         return tf.raw_ops.ResourceApplyGradientDescent(
             var=variable.handle, alpha=factor, delta=change
         )

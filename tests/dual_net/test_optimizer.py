@@ -110,6 +110,15 @@ def test_the_state_has_the_names_and_shapes_that_stored_runs_have():
     assert found["beta1_power"] == pytest.approx(MOMENTUM ** (STEPS + 1))
 
 
+def test_sgd_keeps_its_state_where_tensorflows_optimiser_does():
+    weights, gradients = drawn({n: SHAPES[n] for n in ("a", "bias")})
+    with tf.Graph().as_default():
+        variables = [tf.Variable(w, name=n, dtype=tf.float32) for n, w in weights.items()]
+        tf1.train.MomentumOptimizer(RATE, MOMENTUM).apply_gradients((v, v) for v in variables)
+        wanted = {variable.op.name for variable in tf1.global_variables()}
+    assert stepped("sgd", weights, gradients).keys() == wanted | {"optimizer/sgd"}
+
+
 def test_muon_only_decays_a_kernel_whose_gradient_is_zero():
     weights, gradients = drawn({n: SHAPES[n] for n in ("a", "b")})
     gradients["a"][:] = 0
