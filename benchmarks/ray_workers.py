@@ -24,7 +24,7 @@ def measure(model: Model, ray: str | None, seconds: float, scratch: Path) -> tup
     """Evaluations a second, games, their positions, and the driver's seconds of work."""
     size = model.network.board_size
     assignment = Assignment(Game(model.network.spec), PlaySettings(), 0, 0)
-    writer = game_writer.GameWriter(game_writer.Destination(scratch), model.network.spec)
+    writer = game_writer.GameWriter(game_writer.Destination(scratch))
 
     def gather(span: float) -> int:
         until = time.monotonic() + span

@@ -49,7 +49,7 @@ def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
                 if not (name == "ownership" and index in lacks_ownership)
             )
 
-    tfrecord_writer.write(files.path_of(path), examples())
+    tfrecord_writer.write(files.path_of(path), [tfrecord_writer.encode(examples())])
     return count
 
 

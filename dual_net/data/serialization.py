@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from dual_net.data import tfrecord_writer
 from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT, Rows, shapes_of
 from dual_net.data.wire_format import bytes_field, varint
 from dual_net.settings import GO
@@ -47,6 +48,10 @@ def serialize(rows: Rows, game_id: int, spec: GameSpec, holdout: bool) -> Iterat
     columns = [_features_of_column(rows, name) for name in shapes_of(spec)] if len(rows) else []
     for features in zip(*columns, strict=True):
         yield example((shared, *features))
+
+
+def encode_game(rows: Rows, game_id: int, spec: GameSpec, holdout: bool) -> tfrecord_writer.Part:
+    return tfrecord_writer.encode(serialize(rows, game_id, spec, holdout))
 
 
 @functools.cache

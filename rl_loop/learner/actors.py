@@ -3,7 +3,6 @@
 import math
 import sys
 
-from dual_net import towers
 from dual_net.inference.model import Model
 from rl_loop.learner.state import LoopState
 from selfplay.actors import messages
@@ -27,9 +26,8 @@ class Actors:
         # There is an actor for every core, so some have to make way while the learner trains. A low
         # priority would do that too, but would also make way for anyone else's job.
         actors = max(settings.process.core_count(), settings.workers.workers or 0)
-        learner_cores = towers.count_for(state.learner_threads, settings.training.batch_size)
         self._beside_training = messages.ActiveActors(
-            actors - learner_cores if state.call.plays_here else math.inf
+            actors - state.learner_cores if state.call.plays_here else math.inf
         )
 
     @property

@@ -20,6 +20,8 @@ class MetricsLog(Listener):
             "readouts": state.readouts(),
             "reuse": round(state.spare.reuse, 3),
             "surplus": round(state.spare.surplus, 3),
+            "batch_size": state.settings.training.batch_size,
+            "learner_cores": state.learner_cores,
             "actor_cores": state.spare.actor_cores,
             "blocks": training.network.blocks,
             "channels": training.network.channels,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dual_net import towers
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.training.training_hook import TrainingHook
 from rl_loop.learner.call import Call, Spent
@@ -50,6 +51,7 @@ class LoopState:
         self.learner_threads = (
             1 if call.deterministic else max(1, settings.process.core_count() // 2)
         )
+        self.learner_cores = towers.count_for(self.learner_threads, settings.training.batch_size)
 
     def spent(self) -> Spent:
         return Spent(

@@ -51,7 +51,7 @@ class GameStore:
         self._spec, self._training = game.spec, training
         self.earlier_seconds: float = recorded.get("run_seconds", 0.0)
         self.earlier_cpu_seconds: float = recorded.get("cpu_seconds") or _cpu_seconds_of(run)
-        self.writer = GameWriter(run.destination(game), game.spec)
+        self.writer = GameWriter(run.destination(game))
         played, held_out = run.record_files(holdout=False), run.record_files(holdout=True)
         # The metrics remember games that the user has deleted since.
         unrecorded = {f for f in played + held_out if f.written > recorded.get("time", 0)}

@@ -110,7 +110,16 @@ def _rebuilt(run: RunDir, generation: int, newest: model.Model, before: Line) ->
     if before["samples"]:
         growth = max(1.0, min(growth, newest.samples / before["samples"]))
     playing = model.newest_playing(run.models) or newest
-    kept = ("seed", "readouts", "reuse", "surplus", "actor_cores", "window")
+    kept = (
+        "seed",
+        "readouts",
+        "reuse",
+        "surplus",
+        "window",
+        "batch_size",
+        "learner_cores",
+        "actor_cores",
+    )
     times = ("run_seconds", "cpu_seconds")
     return {
         "generation": generation,

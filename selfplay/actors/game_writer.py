@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dual_net.data import serialization, tfrecord_writer
+from dual_net.data import tfrecord_writer
 from dual_net.directories import path_kinds
-from dual_net.spec import GameSpec
 from kosumi_support import checks, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
@@ -47,8 +46,8 @@ def destination(
 
 
 class GameWriter:
-    def __init__(self, where: Destination, spec: GameSpec) -> None:
-        self._where, self._spec = where, spec
+    def __init__(self, where: Destination) -> None:
+        self._where = where
         self._pending: dict[tuple[str, bool], list[FinishedGame]] = defaultdict(list)
         self._pending_rows = 0
         self._flushed_at = time.monotonic()
@@ -83,10 +82,7 @@ class GameWriter:
             for game in games:
                 path = where.transcripts / f"{files.unique_name()}{ending}"
                 files.write(path, game.transcript.encode())
-        examples = (
-            example
-            for game in games
-            for example in serialization.serialize(game.rows, game.id, self._spec, holdout)
-        )
         directory = where.holdout if holdout and where.holdout else where.records
-        tfrecord_writer.write(directory / folder / f"{name}.tfrecord.zz", examples)
+        tfrecord_writer.write(
+            directory / folder / f"{name}.tfrecord.zz", (game.records for game in games)
+        )

@@ -5,6 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from dual_net.data import tfrecord_writer
 from dual_net.data.schema import Rows
 from dual_net.inference.model import Model
 from selfplay.game.interface import Game
@@ -62,5 +63,6 @@ class FinishedGame:
     moves: int
     outcome: float  # +1 if the first player won, -1 if the second did, 0 or NaN if neither.
     rows: Rows
+    records: tfrecord_writer.Part  # The same rows, ready to be stored.
     transcript: str = ""  # The game as people read it,
     transcript_ending: str = ""  # and how the name of its file ends.

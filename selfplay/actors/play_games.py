@@ -44,7 +44,7 @@ def play_games(
     readouts = play.readouts_after(player.all_samples, game.spec)
     if ray in (None, LOCAL):
         memory.require(machine_share.memory_for(worker_settings, process, player.network, readouts))
-    writer = game_writer.GameWriter(where, player.network.spec)
+    writer = game_writer.GameWriter(where)
     with (
         launch.actor_launcher(worker_settings, process, size, ray) as start_workers,
         interrupts.deferred() as interrupted,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dual_net.data import serialization
 from dual_net.inference.evaluator import Evaluation, Evaluator
 from dual_net.rules import Rules
 from kosumi_support.errors import RunError
@@ -180,7 +181,8 @@ class SelfPlay:
             notes.moves.tolist(), outcome, (model, model), score, game_id=game_id, opening=opening
         )
         text, ending = game.write_transcript(played, rules), game.transcript_ending
-        return FinishedGame(game_id, model, holdout, moves, outcome, rows, text, ending)
+        records = serialization.encode_game(rows, game_id, game.spec, holdout)
+        return FinishedGame(game_id, model, holdout, moves, outcome, rows, records, text, ending)
 
 
 @kernel

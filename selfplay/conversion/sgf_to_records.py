@@ -47,7 +47,7 @@ def convert(
             "Check the paths in SOURCES."
         )
     stored = stored_games.read(filter(None, (where.records, where.holdout)), network.spec)
-    writer = game_writer.GameWriter(where, network.spec)
+    writer = game_writer.GameWriter(where)
     without_winner = 0
     with interrupts.deferred() as interrupted:
         contents = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dual_net.data import serialization
 from dual_net.data.schema import Rows, blank_rows
 from dual_net.settings import NetworkSettings
 from selfplay import seeds
@@ -44,7 +45,8 @@ def converted(
         notices.assume(source, [Assumption.SUICIDE])
     game_id = _game_id(game.steps, seed)
     holdout = seeds.is_holdout(game_id, holdout_pct)
-    return messages.FinishedGame(game_id, "", holdout, len(rows), game.outcome, rows)
+    records = serialization.encode_game(rows, game_id, network.spec, holdout)
+    return messages.FinishedGame(game_id, "", holdout, len(rows), game.outcome, rows, records)
 
 
 class _Verbatim(str):

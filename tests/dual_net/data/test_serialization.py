@@ -4,9 +4,13 @@ import dataclasses
 import json
 import subprocess
 import sys
+import zlib
 
+import hypothesis
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dual_net.data import schema, serialization, tfrecord_writer
 from kosumi_support.tf import tf
@@ -62,7 +66,7 @@ def test_another_game_states_its_layout():
 def test_tensorflow_reads_the_file_and_accepts_its_checksums(tmp_path):
     random = np.random.default_rng(0)
     written = [random.bytes(size) for size in (0, 3 << 20, *range(600))]
-    tfrecord_writer.write(tmp_path / "file", written)
+    tfrecord_writer.write(tmp_path / "file", [tfrecord_writer.encode(written)])
     stored = tf.data.TFRecordDataset(str(tmp_path / "file"), "ZLIB")
     assert list(stored.as_numpy_iterator()) == written
 
@@ -74,3 +78,15 @@ def test_selfplay_needs_no_tensorflow(tiny, tmp_path):
         assert "tensorflow" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script, tiny.first, tmp_path], cwd=ROOT, check=True)
     assert list(tmp_path.glob("*.tfrecord.zz"))
+
+
+@hypothesis.settings(max_examples=25)
+@given(st.lists(st.lists(st.binary() | st.just(b"\xff" * 70_000), max_size=3), max_size=4))
+def test_parts_that_were_compressed_apart_make_one_standard_stream(tmp_path_factory, parts):
+    path = tmp_path_factory.getbasetemp() / "parts"
+    records = [record for part in parts for record in part]
+    tfrecord_writer.write(path, map(tfrecord_writer.encode, parts))
+    with tf.io.TFRecordWriter(f"{path}.plain") as writer:
+        for record in records:
+            writer.write(record)
+    assert zlib.decompress(path.read_bytes()) == path.with_suffix(".plain").read_bytes()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dual_net.data import schema
+from dual_net.data import schema, serialization
 from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.steps.validator import RECENT_ROWS
 from rl_loop.run.directory import RunDir
@@ -24,7 +24,9 @@ def play(store, games, holdout_every=5, outcomes=(1,)):
         rows = schema.blank_rows(LENGTH, GAME.spec)
         rows["score"] = number
         model, outcome = f"{number // 70:06}", outcomes[number % len(outcomes)]
-        store.add(FinishedGame(number, model, number % holdout_every == 0, LENGTH, outcome, rows))
+        holdout = number % holdout_every == 0
+        records = serialization.encode_game(rows, number, GAME.spec, holdout)
+        store.add(FinishedGame(number, model, holdout, LENGTH, outcome, rows, records))
 
 
 @pytest.mark.parametrize("window", [400, 20_000])
