@@ -21,7 +21,8 @@ def main() -> None:
     parser.add_argument("channels", type=int)
     parser.add_argument("--batch_size", type=int, default=128)
     parser.add_argument("--threads", type=int, default=1, help="within each operation")
-    parser.add_argument("--towers", type=int, default=1, help="each on a thread of its own")
+    parser.add_argument("--cores", type=int, default=1, help="of the fast trunk")
+    parser.add_argument("--replicas", type=int, default=1, help="of MirroredStrategy, on CPUs")
     parser.add_argument("--steps", type=int, default=60)
     parser.add_argument("--precision", default="auto")
     options = parser.parse_args()
@@ -31,18 +32,21 @@ def main() -> None:
     make_estimator = dual_net.make_estimator  # This imports TensorFlow as Kosumi sets it up.
     import tensorflow as tf
 
-    times, count = [], options.batch_size
+    times, count = [], options.batch_size // options.replicas
 
     class Timer(tf.estimator.SessionRunHook):
         def after_run(self, *_: object) -> None:
             times.append(time.perf_counter())
 
-    def input_fn() -> tuple[dict, dict]:
+    def input_fn() -> object:
         random = np.random.default_rng(0)
         planes = random.integers(0, 2, (count, 9, 9, 21), np.uint8)
         labels = {name: random.uniform(-1, 1, count) for name in ("outcome", "score")}
         labels["pi"] = random.dirichlet(np.ones(82), count)
         labels["ownership"] = random.uniform(-1, 1, (count, 81))
+        if options.replicas > 1:  # A strategy takes only a Dataset.
+            labels = {name: np.float32(label) for name, label in labels.items()}
+            return tf.data.Dataset.from_tensors(({"x": planes}, labels)).repeat()
         # Variables, since TensorFlow would fold whatever follows from constants.
         held = {"trainable": False, "collections": [tf.compat.v1.GraphKeys.LOCAL_VARIABLES]}
         return {"x": tf.compat.v1.Variable(planes, **held)}, {
@@ -51,22 +55,29 @@ def main() -> None:
 
     threads = tf.compat.v1.ConfigProto(
         intra_op_parallelism_threads=options.threads,
-        inter_op_parallelism_threads=options.towers if options.towers > 1 else -1,
+        inter_op_parallelism_threads=options.replicas if options.replicas > 1 else -1,
+        device_count={"CPU": options.replicas},
     )
+    with tf.Graph().as_default():
+        devices = [f"/cpu:{index}" for index in range(options.replicas)]
+        strategy = tf.compat.v1.distribute.MirroredStrategy(devices) if devices[1:] else None
     config = tf.estimator.RunConfig(
-        session_config=threads, save_checkpoints_secs=None, save_summary_steps=0
+        session_config=threads,
+        train_distribute=strategy,
+        save_checkpoints_secs=None,
+        save_summary_steps=0,
     )
     with tempfile.TemporaryDirectory() as work:
         dual_net.bootstrap(work, blocks=options.blocks, channels=options.channels)
         steps = WARM_UP_STEPS + options.steps
         params = make_estimator(work).params | {
-            "towers": options.towers,
+            "cores": lambda: options.cores,
             "precision": options.precision,
         }
         tf.estimator.Estimator(dual_net.model_fn, work, config, params).train(
             input_fn, [Timer()], steps
         )
-    print(count / statistics.median(np.diff(times[WARM_UP_STEPS:])))
+    print(options.batch_size / statistics.median(np.diff(times[WARM_UP_STEPS:])))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,10 @@ Variables under `trained/` follow the gradient. Those under `average/` follow th
 statistics included, and are the only ones that EVAL, PREDICT and export know.
 """
 
-import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from dual_net import growth, losses, optimizer, replicas, towers
+from dual_net import growth, losses, optimizer, replicas
 from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
@@ -36,7 +35,7 @@ def model_fn(
 
     `params` holds settings by name, as `make_estimator` takes them from a working directory.
     Where they give no size, the network has that of the checkpoint in `config.model_dir`.
-    `params["towers"]` splits a training batch into so many parts, which can run side by side.
+    `params["cores"]` is a function that says before each step how many the fast trunk may use.
     `params["on_gpu"]` says where it trains. By default, that is any GPU that TensorFlow sees.
     """
     params = params or {}
@@ -54,12 +53,9 @@ def model_fn(
         inputs = x  # It reads bytes too.
     else:
         inputs = tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes
+    fast_trunk_cores = params.get("cores", lambda: 1) if fast_trunk else None
     with tf1.variable_scope(scope):
-        outputs = towers.apply(
-            functools.partial(_apply, network, training=training, fast_trunk=fast_trunk),
-            inputs,
-            params.get("towers", 1) if training else 1,
-        )
+        outputs = _apply(network, inputs, training, fast_trunk_cores)
     weights = {name: replicas.own_copy(v) for name, v in variables_in(scope).items()}
     state_updates = _state_updates(weights) if training else []
     # Only a corner is read, so a network that takes the planes as bytes needs no cast of them all.
@@ -100,10 +96,13 @@ def _stored_shapes(directory: str) -> dict[str, list[int]]:
 
 
 def _apply(
-    network: NetworkSettings, planes: Tensor, training: bool, fast_trunk: bool
+    network: NetworkSettings,
+    planes: Tensor,
+    training: bool,
+    fast_trunk_cores: Callable[[], int] | None,
 ) -> dict[str, Tensor]:
     if not network.network:
-        return residual_network(planes, training, network, fast_trunk)
+        return residual_network(planes, training, network, fast_trunk_cores)
     outputs = plugins.call(network.network, planes, training, network)
     if not isinstance(outputs, dict):
         raise UserError(f"{network.network} must return a dict of outputs by name.")
@@ -124,16 +123,14 @@ def _apply(
 def _state_updates(weights: Mapping[str, Tensor]) -> list[Any]:
     """The assignments that the network made, such as those of batch-norm statistics.
 
-    Keras layers do not list theirs in UPDATE_OPS, so they are found in the graph. Only the first
-    tower's count: all towers read the old statistics, so their changes would add up and overshoot.
+    Keras layers do not list theirs in UPDATE_OPS, so they are found in the graph.
     """
-    assignments = (
+    return [
         operation
         for weight in weights.values()
         for operation in weight.handle.consumers()
         if operation.type.startswith("Assign") and operation is not weight.initializer
-    )
-    return [operation for operation in assignments if not towers.is_in_further_tower(operation)]
+    ]
 
 
 def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tensor]:
@@ -190,23 +187,27 @@ def _train_op(
     }
     step = replicas.own_copy(tf1.train.get_or_create_global_step())
     samples = untrained(SAMPLES, initializer=tf.zeros([], tf.int64))
-    no_planes = tf.zeros([RECENT_COUNT, *planes.shape[1:]], tf.uint8)
-    recent = untrained(RECENT_PLANES, initializer=no_planes)
 
     batch_size = replicas.total(tf.shape(planes, tf.int64)[0])
     rate = optimizer.learning_rate(step, samples, settings)
     _report({"learning_rate": rate})
     descent = optimizer.descend(loss, tf1.trainable_variables(), rate, settings, on_gpu)
     with tf.control_dependencies([tf.group(descent, *state_updates)]):
-        following = optimizer.follow(averages, weights, step, settings)
+        following = optimizer.follow(averages, weights, step, samples, batch_size, settings)
     with tf.control_dependencies([following]):
-        newest = recent.assign(_newest(tf.cast(planes, tf.uint8), recent), read_value=False)
+        newest = _keep_newest(tf.cast(planes, tf.uint8))
         counts = tf.stack([step.assign_add(1), samples.assign_add(batch_size)])
     tf1.add_to_collection(COUNTS, counts)
     return tf.group(newest, counts)
 
 
-def _newest(planes: Tensor, recent: Tensor) -> Tensor:
-    """The batch's planes, filled up with earlier ones if it may be too small."""
+def _keep_newest(planes: Tensor) -> Tensor:
+    """Stores the batch's planes for calibrating int8, with earlier ones if it may be too small."""
+    if tf1.global_variables(RECENT_PLANES):  # The first replica's will do.
+        return tf.no_op()
+    with tf.control_dependencies(None):
+        blank = tf.zeros([RECENT_COUNT, *planes.shape[1:]], tf.uint8)
+        recent = replicas.unmirrored_variable(RECENT_PLANES, blank)
     is_enough = (planes.shape[0] or 0) >= RECENT_COUNT
-    return (planes if is_enough else tf.concat([planes, recent], 0))[:RECENT_COUNT]
+    newest = (planes if is_enough else tf.concat([planes, recent], 0))[:RECENT_COUNT]
+    return recent.assign(newest, read_value=False)

@@ -51,19 +51,19 @@ def for_play(device: str) -> int:
     return count
 
 
-def for_training(device: str) -> bool:
-    """Whether to train on a GPU."""
-    if not present(device):
-        return False
+def for_training(device: str) -> int:
+    """The number of GPUs to train on."""
+    if not (count := present(device)):
+        return 0
     if not (reason := why_untrainable()):
-        return True
+        return count
     _fall_back_to_cpu(device, f"TensorFlow cannot train on the GPU ({reason})")
     from kosumi_support.tf import tf
 
     # Reading records would otherwise start the GPU after all. The actors still see it.
     with contextlib.suppress(RuntimeError):  # The caller's own program has started TensorFlow.
         tf.config.set_visible_devices([], "GPU")
-    return False
+    return 0
 
 
 def visible() -> list[str]:
@@ -80,7 +80,7 @@ def why_unplayable(count: int) -> str | None:
 
 @functools.cache
 def why_untrainable() -> str | None:
-    """Why TensorFlow cannot take a training step on the first GPU, or None if it can."""
+    """Why TensorFlow cannot take a training step on each GPU, or None if it can."""
     return _failure_of("dual_net.training.gpu_trial")
 
 

@@ -43,6 +43,7 @@ def size_of(shapes: Mapping[str, Sequence[int]], full: NetworkSettings) -> Netwo
     return replace(full, blocks=blocks, channels=shapes["stem/kernel"][-1])
 
 
+@functools.cache  # Training asks before each step, and new settings take long to check.
 def larger(one: NetworkSettings, other: NetworkSettings) -> NetworkSettings:
     blocks, channels = max(one.blocks, other.blocks), max(one.channels, other.channels)
     return replace(one, blocks=blocks, channels=channels)

@@ -31,7 +31,9 @@ def limit() -> int:
     return int(min(size for size in limits if size > 0))
 
 
-def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -> Need:
+def for_batch(
+    network: NetworkSettings, training: TrainSettings, on_gpu: bool, flag: str = "--batch_size"
+) -> Need:
     """For the network at its full size, so that a run does not end hours later as it grows."""
     for_each_position = COPIES_OF_A_BATCH * row_type(network.spec).itemsize
     is_built_in = network.network is None  # Nothing is known of a user's own network.
@@ -40,7 +42,7 @@ def for_batch(network: NetworkSettings, training: TrainSettings, on_gpu: bool) -
         in_bfloat16 = training.precision == "bfloat16"
         for_each_position += activations * (BFLOAT16_BYTES if in_bfloat16 else FLOAT32_BYTES)
     what = f"a batch of {training.batch_size:,} positions"
-    return Need(training.batch_size * for_each_position, what, "--batch_size")
+    return Need(training.batch_size * for_each_position, what, flag)
 
 
 def window_bytes(network: NetworkSettings, positions: int) -> float:

@@ -1,5 +1,6 @@
 """The policy/value network: a residual trunk and small heads. No weight depends on the board."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from dual_net.layers import Dense, TrunkLayer
@@ -18,13 +19,17 @@ class Features(NamedTuple):
 
 
 def residual_network(
-    planes: Tensor, training: bool, settings: NetworkSettings, fast_trunk: bool = False
+    planes: Tensor,
+    training: bool,
+    settings: NetworkSettings,
+    fast_trunk_cores: Callable[[], int] | None = None,
 ) -> dict[str, Tensor]:
     """Maps planes [B, H, W, P] to outputs for the player to move.
 
     `policy_logits` is [B, moves] and `value_logit` is [B]. A game that has such targets also gets
     the extra heads: `score`, [B], and `ownership_logits`, [B, H*W]. The trunk computes in the
-    type of `planes`, and the heads in float32. `fast_trunk` is for training in float32 on a CPU.
+    type of `planes`, and the heads in float32. To train in float32 on a CPU with the fast trunk,
+    give `fast_trunk_cores`, which says before each step how many cores that may use.
     """
     spec, width = settings.spec, settings.channels
     has_score = spec.has_score and settings.extra_heads
@@ -37,8 +42,8 @@ def residual_network(
     if spec.has_ownership and settings.extra_heads:
         point_heads.append(_output("ownership", width, 1))
 
-    if fast_trunk:
-        features = _fast_features(planes, scalars, trunk, point_heads)
+    if fast_trunk_cores:
+        features = _fast_features(planes, scalars, trunk, point_heads, fast_trunk_cores)
     else:
         features = _features(planes, scalars, trunk, point_heads, training)
     policy, *ownership = (tf.reshape(x, [-1, spec.points * x.shape[1]]) for x in features.at_points)
@@ -82,7 +87,11 @@ def _features(
 
 
 def _fast_features(
-    planes: Tensor, scalars: Tensor, trunk: list[TrunkLayer], point_heads: list[Dense]
+    planes: Tensor,
+    scalars: Tensor,
+    trunk: list[TrunkLayer],
+    point_heads: list[Dense],
+    cores: Callable[[], int],
 ) -> Features:
     """What `_features` gives in training, from Kosumi's own kernels."""
     # It brings Numba, which nothing else here needs.
@@ -91,7 +100,9 @@ def _fast_features(
     weights = [weight for layer in trunk for weight in layer.weights]
     top = tf.concat([head.kernel for head in point_heads], axis=1)
     plan = [layer.plan for layer in trunk]
-    at_points, mean, peaks, statistics = operation.apply(plan, planes, scalars, [*weights, top])
+    at_points, mean, peaks, statistics = operation.apply(
+        plan, planes, scalars, [*weights, top], cores
+    )
 
     count = tf.cast(tf.shape(at_points)[0], tf.float32)
     means, variances = tf.unstack(statistics, axis=1)

@@ -22,7 +22,7 @@ ADAM_BETA2, ADAM_EPSILON = 0.99, 1e-8
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024, "Muon".
 NEWTON_SCHULZ_STEPS = 5
 MUON_SIZE = 0.3  # Root mean square of an update; near Adam's, so that one rate serves both.
-AVERAGE_STEPS = (4.0, 2000.0)
+LEAST_AVERAGE_STEPS = 4.0
 
 Pairs: TypeAlias = Sequence[tuple[Tensor, Tensor]]  # Gradients, each with its weight.
 
@@ -199,11 +199,15 @@ def follow(
     averages: Mapping[str, Tensor],
     weights: Mapping[str, Tensor],
     step: Tensor,
+    samples: Tensor,
+    batch_size: Tensor,
     settings: TrainSettings,
 ) -> Tensor:
     """Moves each average towards its weight, over a horizon that grows with the run."""
-    all_steps = tf.cast(step, tf.float32) + settings.inherited_samples / settings.batch_size
-    horizon = tf.clip_by_value(settings.average_span * all_steps, *AVERAGE_STEPS)
+    # The earlier steps may have had smaller batches, so they count by their samples.
+    all_steps = tf.cast((samples + settings.inherited_samples) / batch_size, tf.float32)
+    horizon = tf.maximum(settings.average_span * all_steps, LEAST_AVERAGE_STEPS)
+    horizon = tf.minimum(horizon, float(settings.max_average_steps))
     share = 1 / tf.minimum(horizon, tf.cast(step + 1, tf.float32))
     values = {name: weight.value() for name, weight in weights.items()}
     if replicas.count() > 1:  # Only their statistics of batch norm differ.

@@ -6,7 +6,7 @@ all that a step takes from the batch is first added up over the replicas.
 
 from typing import Any
 
-from kosumi_support.tf import Tensor, tf
+from kosumi_support.tf import ResourceVariable, Tensor, tf
 
 
 def count() -> int:
@@ -21,17 +21,27 @@ def total(tensors: Any) -> Any:
     def add_up(strategy: Any, of_replicas: list[Any]) -> Any:
         return strategy.extended.batch_reduce_to("SUM", [(each, each) for each in of_replicas])
 
+    placed = [tf.identity(each) for each in tf.nest.flatten(tensors)]  # A read has no device.
     # `all_reduce` would give the sum a gradient, and fails on a replica's copy of a variable.
-    sums = tf.distribute.get_replica_context().merge_call(add_up, (tf.nest.flatten(tensors),))
+    sums = tf.distribute.get_replica_context().merge_call(add_up, (placed,))
     return tf.nest.pack_sequence_as(tensors, sums)
+
+
+def copies_of(variable: Tensor) -> tuple[Tensor, ...]:
+    """The plain variables that this machine's replicas have of a distributed one."""
+    return tuple(tf.distribute.get_strategy().experimental_local_results(variable))
 
 
 def name_of(variable: Tensor) -> str:
     """As checkpoints know it. The copies of further replicas have names of their own."""
-    return str(tf.distribute.get_strategy().experimental_local_results(variable)[0].op.name)
+    return str(copies_of(variable)[0].op.name)
 
 
 def own_copy(variable: Tensor) -> Tensor:
-    """The plain variable that this replica has of a distributed one."""
-    copies = tf.distribute.get_strategy().experimental_local_results(variable)
-    return next(copy for copy in copies if copy.handle is variable.handle)
+    """That of the replica whose graph is being built."""
+    return next(copy for copy in copies_of(variable) if copy.handle is variable.handle)
+
+
+def unmirrored_variable(name: str, first_value: Tensor) -> Tensor:
+    """One that no strategy copies or trains. Bytes cannot be mirrored between machines."""
+    return ResourceVariable(first_value, trainable=False, name=name)

@@ -127,7 +127,11 @@ class TrainSettings(Settings):
     """How the network learns."""
 
     batch_size: int = setting(
-        128, "The number of positions in one training step.", (1, 65536), everyday=True
+        128,
+        "The number of positions in one training step. Unless you set it, loop lets it grow to "
+        "max_batch_size.",
+        (1, 65536),
+        everyday=True,
     )
     optimizer: str = setting(
         "muon",
@@ -193,7 +197,10 @@ class TrainSettings(Settings):
     )
     l2_strength: float = setting(1e-6, "The weight of the L2 penalty in the loss.", (0, 1))
     average_span: float = setting(
-        0.02, "The weights that play are an average over this share of all steps so far.", (0, 1)
+        0.02, "The weights that play are an average over this share of all samples so far.", (0, 1)
+    )
+    max_average_steps: int = setting(
+        2000, "The weights that play are an average over at most this many steps.", (1, inf)
     )
     policy_weight: float = setting(1.0, "The weight of the policy's cost in the loss.", (0, inf))
     value_weight: float = setting(1.5, "The weight of the value's cost in the loss.", (0, inf))

@@ -22,7 +22,13 @@ class LoopSettings(Settings):
         100, "A generation lasts at least this many training steps.", (1, inf)
     )
     generation_growth: float = setting(
-        0.02, "A generation also lasts at least this share of all steps so far.", (0, 1)
+        0.02, "A generation also lasts at least this share of all samples so far.", (0, 1)
+    )
+    max_batch_size: int | None = setting(
+        None,
+        "The batch doubles as the run goes on, up to this size. Default: a new run takes what its "
+        "cores or its GPU can use, unless you set batch_size.",
+        (1, 65536),
     )
     spare_play: str = setting(
         "both",
@@ -51,8 +57,8 @@ class LoopSettings(Settings):
         super().__post_init__()
         paired(self.gate_games, name="gate_games")
 
-    def generation_end(self, first_step: int) -> int:
-        return first_step + max(self.generation_steps, int(self.generation_growth * first_step))
+    def steps_in_generation(self, samples_before: int, batch_size: int) -> int:
+        return max(self.generation_steps, int(self.generation_growth * samples_before / batch_size))
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,9 @@ class ExampleStream:
             raise UserError("There is nothing to train on: the examples are empty.")
         self._remaining = itertools.chain([first], batches)
 
-    def dataset(self) -> input_fn.Dataset:
-        return input_fn.batches_of(self._until_failure, self._spec)
+    def dataset(self, batch_size: int) -> input_fn.Dataset:
+        assert batch_size == self._batch_size  # The first batch has been drawn already.
+        return input_fn.dataset_of(self._until_failure, self._spec)
 
     def raise_failure(self) -> None:
         """Raises what ended the stream early, as itself and not as TensorFlow would wrap it."""
@@ -45,9 +46,8 @@ class ExampleStream:
     def _until_failure(self) -> Iterator[Rows]:
         try:
             while True:
-                with (
-                    tf.__internal__.eager_context.eager_mode()
-                ):  # The user's Dataset is not part of the graph.
+                # The user's Dataset is not part of the graph.
+                with tf.__internal__.eager_context.eager_mode():
                     batch = next(self._remaining, None)
                 if batch is None:
                     return

@@ -63,7 +63,7 @@ def batches_of(
 ) -> Batch:
     """Columns that hold, in each step, the next array of rows that `generate` yields.
 
-    A Dataset would take several times as long, mostly to pass the batch between threads. Give
+    On one core, a Dataset would take several times as long, to pass the batch between threads. Give
     `batch_size` if every array has it, so that the step need not work out its shapes each time.
     """
     arrays, blank = iter(generate()), schema.columns(schema.blank_rows(0, spec))
@@ -76,6 +76,19 @@ def batches_of(
     for column, example in zip(columns, blank.values(), strict=True):
         column.set_shape([batch_size, *example.shape[1:]])
     return dict(zip(blank, columns, strict=True))
+
+
+def dataset_of(
+    generate: Callable[[], Iterable[Rows]], spec: GameSpec, batch_size: int | None = None
+) -> Dataset:
+    """What `batches_of` gives, as a Dataset, which can work ahead or feed several replicas."""
+    signature = {
+        name: tf.TensorSpec([batch_size, *column.shape[1:]], column.dtype)
+        for name, column in schema.columns(schema.blank_rows(0, spec)).items()
+    }
+    return tf.data.Dataset.from_generator(
+        lambda: map(schema.columns, generate()), output_signature=signature
+    )
 
 
 def split(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:

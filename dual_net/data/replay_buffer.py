@@ -1,5 +1,7 @@
 """The replay buffer: the window of recent positions that training draws from."""
 
+import threading
+
 import numpy as np
 
 from dual_net.data.schema import Rows, row_type
@@ -19,22 +21,24 @@ def window_size(positions: int, settings: TrainSettings) -> int:
 
 
 class ReplayBuffer:
-    """The newest rows, in memory."""
+    """The newest rows, in memory. One thread may draw from them while another adds."""
 
     def __init__(self, spec: GameSpec) -> None:
         self._store = np.empty(0, row_type(spec))
         self._start = self._end = 0
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return self._end - self._start
 
     def add(self, rows: Rows, size: int) -> None:
         """Appends `rows`, and then keeps the newest `size`."""
-        if self._end + len(rows) > len(self._store):
-            self._make_room(len(rows))
-        self._store[self._end : self._end + len(rows)] = rows
-        self._end += len(rows)
-        self._start = max(self._start, self._end - size)
+        with self._lock:
+            if self._end + len(rows) > len(self._store):
+                self._make_room(len(rows))
+            self._store[self._end : self._end + len(rows)] = rows
+            self._end += len(rows)
+            self._start = max(self._start, self._end - size)
 
     def _make_room(self, count: int) -> None:
         # Bytes move in place and the store grows in place, so there is never a second copy.
@@ -47,7 +51,8 @@ class ReplayBuffer:
             self._store.resize(needed, refcheck=False)
 
     def sample(self, count: int, random: np.random.Generator) -> Rows:
-        return self._store.take(random.integers(self._start, self._end, count))
+        with self._lock:
+            return self._store.take(random.integers(self._start, self._end, count))
 
     def rows(self) -> Rows:
         return self._store[self._start : self._end].copy()

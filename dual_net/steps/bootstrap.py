@@ -19,6 +19,7 @@ from dual_net.steps.new_network import derive_settings
 from dual_net.steps.stored_weights import StoredWeights
 from dual_net.steps.validator import check_plugins
 from dual_net.training import checkpoints
+from dual_net.training.hardware import Hardware
 from dual_net.training.training_loop import run_training
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
@@ -85,10 +86,10 @@ def write_first_checkpoint(work: WorkingDir, source: StoredWeights | None, seed:
     weights = replace(source.snapshot, step=0, samples=0, recent_planes=None) if source else None
     run_training(
         work,
-        lambda: input_fn.batches_of(list, work.network.spec),
+        lambda _: input_fn.batches_of(list, work.network.spec),
         lambda _: iter(()),  # It takes no step.
         seed=seed,
-        threads=1,
+        hardware=Hardware(cores=1),
         warm_start=weights,
     )
 

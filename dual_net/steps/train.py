@@ -5,21 +5,24 @@ import dataclasses
 import functools
 import logging
 import math
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from dual_net import gpus, memory
 from dual_net.data import input_fn, record_files
 from dual_net.data.example_stream import ExampleStream
-from dual_net.directories import named_code
+from dual_net.directories import named_code, path_kinds
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.settings import StepSettings, TrainSettings
 from dual_net.steps import export, stored_weights
 from dual_net.steps.validator import check_plugins
-from dual_net.training import tf_config
+from dual_net.training import checkpoints, tf_config
 from dual_net.training.backlog import Backlog
+from dual_net.training.hardware import Hardware
 from dual_net.training.training_hook import TrainingHook
-from dual_net.training.training_loop import run_training
+from dual_net.training.training_loop import Batches, run_training
 from kosumi_support import checks, files, interrupts
 from kosumi_support.errors import UserError
 from kosumi_support.progress import Progress
@@ -56,25 +59,28 @@ def train(
     """
     asked = StepSettings.from_user(settings, flags)
     process, task = asked.process, tf_config.Task.from_environment()
-    seed, threads = process.draw_seed(), process.core_count()
+    seed, cores = process.draw_seed(), process.core_count()
     if task and task.holds_weights:
         log.info("Holding the weights until stopped.")
-        task.serve_weights(session_config(threads))
+        task.serve_weights(session_config(cores))
     _check_steps(steps, max_steps, in_cluster=task is not None)
-    writes, on_gpu = task is None or task.is_chief, gpus.for_training(process.device)
+    writes = task is None or task.is_chief
+    hardware = Hardware(cores, gpus.for_training(process.device))
     work = WorkingDir.open(working_dir, asked.given)
     named_code.require(work.path, work.params, asked.given)
-    memory.require(memory.for_batch(work.network, work.training, on_gpu))
+    memory.require(memory.for_batch(work.network, work.training, hardware.gpus > 0))
     check_plugins(work.network, work.training)
     prefix = None
     if model_save_path is not None and writes:
         way_out = "Choose another path, or replace it with export --overwrite."
         prefix = export.model_prefix(model_save_path, overwrite=False, way_out=way_out)
-    if task:
-        task.await_parameter_servers()
     spec, batch_size = work.network.spec, work.training.batch_size
+    if task:
+        task.require_even_parts(batch_size)
+        if not task.is_synchronous:
+            task.await_others()
 
-    with files.sole_writer(work.path) if writes else contextlib.nullcontext():
+    with _opened_by(task, work) as work:
         first = stored_weights.from_working_dir(work, None).snapshot
         last_step = max_steps or first.step + (steps or math.inf)
         stream, backlog = None, Backlog(work, first.step, first.samples)
@@ -85,15 +91,16 @@ def train(
             )
             if by_recipe:
                 last_step = first.step + _steps_for(untrained, work.training)
-            batches: Callable[[], input_fn.Dataset] = functools.partial(
-                input_fn.shuffled_batches, paths, spec, batch_size
-            )
+            batches: Batches = functools.partial(input_fn.shuffled_batches, paths, spec)
+            hardware.draws_ahead = cores > 1
         else:
             stream = ExampleStream(tf_records, spec, batch_size)
             batches = stream.dataset
             backlog.start_examples()
         if writes:
             backlog.store()
+        if task and task.is_synchronous and first.step >= last_step:
+            task = None  # The others have no step to take either, and may be gone already.
         with interrupts.deferred() as interrupted:
             countdown = _Countdown(last_step, interrupted)
             hook = run_training(
@@ -101,8 +108,7 @@ def train(
                 batches,
                 countdown.steps,
                 seed=seed,
-                threads=threads,
-                on_gpu=on_gpu,
+                hardware=hardware,
                 task=task,
                 interrupted=interrupted,
             )
@@ -121,6 +127,23 @@ def train(
         None if prefix is None else str(prefix),
         seed,
     )
+
+
+@contextlib.contextmanager
+def _opened_by(task: tf_config.Task | None, work: WorkingDir) -> Iterator[WorkingDir]:
+    """The directory under its lock, or what another task than the chief uses in its place."""
+    if task is None or task.is_chief:
+        with files.sole_writer(work.path):
+            yield work
+    elif task.saves_checkpoints:
+        with tempfile.TemporaryDirectory(prefix="kosumi-") as scratch:
+            newest, values = checkpoints.newest(work.path)
+            checkpoints.write(values, Path(scratch, newest.name))
+            copy = WorkingDir(Path(scratch), work.settings, Path(scratch, path_kinds.WORK_SETTINGS))
+            Backlog(copy, step=0, samples=0).store()
+            yield copy
+    else:
+        yield work
 
 
 def _check_steps(steps: int | None, max_steps: int | None, in_cluster: bool) -> None:

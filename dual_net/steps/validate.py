@@ -79,7 +79,7 @@ def validate(
     asked = StepSettings.from_user(settings, flags)
     if name is not None and not re.fullmatch(r"[\w.+ -]{1,100}", name):
         raise UserError(f"validate_name may have letters, digits and . + - _ only, not {name!r}.")
-    on_gpu = gpus.for_training(asked.process.device)
+    on_gpu = gpus.for_training(asked.process.device) > 0
     paths = record_files.find(tf_records)
     takes_all = checkpoint_name == ALL_CHECKPOINTS
     if takes_all:

@@ -1,4 +1,4 @@
-"""A program that takes one real training step, to see whether TensorFlow can use the GPU.
+"""A program that takes a real training step on each GPU, to see whether TensorFlow can use them.
 
 TensorFlow also lists a GPU that is newer than its kernels, and then fails or compiles for half an
 hour. `python -m dual_net.training.gpu_trial` exits with status 0 if the step works. Otherwise the
@@ -19,13 +19,13 @@ NETWORK = NetworkSettings(board_size=5, blocks=3, channels=8)  # It has every ki
 BATCH_SIZE = 8
 
 
-def take_a_step() -> None:
-    with tf.Graph().as_default(), plain_errors():
+def take_a_step(gpu: int = 0) -> None:
+    with tf.Graph().as_default(), tf.device(f"/gpu:{gpu}"), plain_errors():
         columns = schema.columns(schema.blank_rows(BATCH_SIZE, NETWORK.spec))
         features, labels = input_fn.split({name: tf.constant(c) for name, c in columns.items()})
         params = NETWORK.as_dict() | {"on_gpu": True}
         spec = estimator.model_fn(features, labels, tf.estimator.ModeKeys.TRAIN, params)
-        with tf1.Session(config=session_config(threads=1, on_gpu=True)) as session:
+        with tf1.Session(config=session_config(threads=1, gpus=gpu + 1)) as session:
             session.run(tf1.global_variables_initializer())
             session.run(spec.train_op)
             if not np.isfinite(session.run(spec.loss)):
@@ -33,9 +33,10 @@ def take_a_step() -> None:
 
 
 if __name__ == "__main__":
-    if not tf.config.list_physical_devices("GPU"):
+    if not (count := len(tf.config.list_physical_devices("GPU"))):
         sys.exit("TensorFlow lists no GPU")
     try:
-        take_a_step()
+        for index in range(count):
+            take_a_step(index)
     except RunError as error:
         sys.exit(str(error))

@@ -1,4 +1,8 @@
-"""Training in a cluster of a chief, workers and parameter servers, as TF_CONFIG describes it."""
+"""Training in a cluster, as TF_CONFIG describes it.
+
+With parameter servers, each task takes its own steps on the weights that those hold. Without them,
+the tasks are synchronous: each holds a replica, and all take every step together.
+"""
 
 import contextlib
 import logging
@@ -12,13 +16,13 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 from kosumi_support.errors import RunError, UserError
-from kosumi_support.tf import plain_errors, tf
+from kosumi_support.tf import plain_errors, tf, tf1
 
 log = logging.getLogger("kosumi")
 
 VARIABLE = "TF_CONFIG"
 POLL_SECONDS = 0.2
-PATIENCE_SECONDS = 600  # With a parameter server that has gone, or has frozen.
+PATIENCE_SECONDS = 600  # With a task that has gone, or has frozen.
 
 
 @contextlib.contextmanager
@@ -32,11 +36,12 @@ def ignored() -> Iterator[None]:
             os.environ[VARIABLE] = description
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     """This process's part in the cluster."""
 
     config: Any  # A RunConfig.
+    _server: Any = None
 
     @classmethod
     def from_environment(cls) -> Self | None:
@@ -50,8 +55,8 @@ class Task:
             raise UserError(f"train is no evaluator. Run validate on that task of {VARIABLE}.")
         if not config.cluster_spec or config.num_worker_replicas + config.num_ps_replicas == 1:
             return None
-        if not config.num_ps_replicas:
-            raise UserError(f'{VARIABLE} needs a "ps" task, which holds the weights for the rest.')
+        if not config.num_ps_replicas and "master" in config.cluster_spec.jobs:
+            raise UserError(f'Without a "ps" task, {VARIABLE} must call its master "chief".')
         return cls(config)
 
     @property
@@ -62,39 +67,71 @@ class Task:
     def holds_weights(self) -> bool:
         return bool(self.config.task_type == "ps")
 
-    def await_parameter_servers(
+    @property
+    def is_synchronous(self) -> bool:
+        return not self.config.num_ps_replicas
+
+    @property
+    def saves_checkpoints(self) -> bool:
+        """A synchronous task has all the weights, and so does as the chief in a copy of its own."""
+        return self.is_chief or self.is_synchronous
+
+    @property
+    def devices(self) -> list[str]:
+        """Those that a task with parameter servers uses, so that it waits for no other."""
+        return ["/job:ps", f"/job:{self.config.task_type}/task:{self.config.task_id}"]
+
+    def require_even_parts(self, batch_size: int) -> None:
+        if self.is_synchronous and batch_size % (tasks := self.config.num_worker_replicas):
+            raise UserError(
+                f"The {tasks} tasks of {VARIABLE} share each batch evenly. Give --batch_size "
+                f"{math.ceil(batch_size / tasks) * tasks} in place of {batch_size}."
+            )
+
+    def await_others(
         self, interrupted: Callable[[], bool] = lambda: False, seconds: float = math.inf
     ) -> bool:
-        """False if interrupted. TensorFlow would wait too, but in silence and deaf to signals."""
-        deadline = time.monotonic() + seconds
-        for address in self.config.cluster_spec.job_tasks("ps"):
-            log.info("Waiting for the parameter server at %s.", address)
+        """Waits for the tasks that this one cannot train without. False if interrupted."""
+        deadline, cluster = time.monotonic() + seconds, self.config.cluster_spec
+        jobs, role = (cluster.jobs, "task") if self.is_synchronous else (["ps"], "parameter server")
+        for address in (address for job in jobs for address in cluster.job_tasks(job)):
+            log.info("Waiting for the %s at %s.", role, address)
             while not _answers(address):
                 if interrupted():
                     return False
                 if time.monotonic() > deadline:
                     raise RunError(
-                        f"The parameter server at {address} has been gone for {seconds:.0f} s. "
+                        f"The {role} at {address} has been gone for {seconds:.0f} s. "
                         "Start it, and run the same command to go on from the newest checkpoint."
                     )
                 time.sleep(POLL_SECONDS)
         return not interrupted()
 
     @plain_errors()
-    def start_server(self, session_config: Any) -> Any:
-        """Also limits `session_config` to this task and the weights, so no other is waited for."""
-        job, index = self.config.task_type, self.config.task_id
+    def join(self, session_config: Any) -> Any:
+        """Fits `session_config` to the cluster. Returns a synchronous task's strategy, or None."""
         session_config.inter_op_parallelism_threads = 0  # A server has no calling thread to use.
-        server = tf.distribute.Server(self.config.cluster_spec, job, index, config=session_config)
-        session_config.device_filters[:] = ["/job:ps", f"/job:{job}/task:{index}"]
         session_config.operation_timeout_in_ms = 1000 * PATIENCE_SECONDS
-        return server
+        if self.is_synchronous:  # The Estimator starts the server.
+            return tf1.distribute.experimental.MultiWorkerMirroredStrategy()
+        if self._server is None:
+            place = self.config.cluster_spec, self.config.task_type, self.config.task_id
+            self._server = tf.distribute.Server(*place, config=session_config)
+        session_config.device_filters[:] = self.devices
+        return None
 
     def serve_weights(self, session_config: Any) -> NoReturn:
         """Serves until a signal comes. `Server.join` would hide that signal from Python."""
-        _server = self.start_server(session_config)
+        self.join(session_config)
         while True:
             signal.pause()
+
+
+def lost_peer(step: int) -> RunError:
+    return RunError(
+        f"Another task of {VARIABLE} stopped or was cut off at step {step}. Start all the tasks "
+        "again, and they go on from the chief's newest checkpoint."
+    )
 
 
 def _answers(address: str) -> bool:

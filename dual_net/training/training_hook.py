@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias
 
-from dual_net import estimator, growth, inference_graph
+from dual_net import estimator, growth, inference_graph, replicas
 from dual_net.directories.working_dir import WorkingDir
-from dual_net.settings import NetworkSettings
+from dual_net.settings import NetworkSettings, TrainSettings
 from dual_net.training import checkpoints, prepared_run, recovery
 from dual_net.training.checkpoints import Snapshot
 from dual_net.training.curves import Curves, Means
@@ -23,12 +24,19 @@ SUMMARY_STEPS = 50
 Steps: TypeAlias = Callable[["TrainingHook"], Iterator[None]]
 
 
+class Stage(NamedTuple):
+    """What a training graph is built for."""
+
+    network: NetworkSettings
+    training: TrainSettings
+
+
 class Stop(Exception):
     """Leaves `Estimator.train` before a step; a hook can only ask to stop after one."""
 
 
 class Grow(Exception):
-    """Leaves `Estimator.train`, which is then called again with a larger network."""
+    """Leaves `Estimator.train`, which is then called again with a larger network or batch."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -43,51 +51,75 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         steps: Steps,
         writes: bool,
         on_first_step: Callable[[], None],
+        settings_at: Callable[[int], TrainSettings],
     ) -> None:
         self._on_first_step: Callable[[], None] | None = on_first_step
+        self._settings_at = settings_at
         self.step = self.samples = 0
-        self.network, self._writes = work.network, writes
+        self.stage, self._writes = Stage(work.network, work.training), writes
+        self._writer = ThreadPoolExecutor(1, "checkpoints")
+        self.writing: Future[None] = self._writer.submit(lambda: None)  # The newest checkpoint.
         self._ancestor: Snapshot | None = None
         self.costs = Means()
         self._saved_step: int | None = None
         self.step_seconds = self.checkpoint_seconds = 0.0
         self._work, self._new_steps = work, steps
         self.start_again()
-        self.curves, self._curve_means = Curves(work.path), Means()
+        self._curves, self._curve_means = Curves(work.path), Means()
         self._saved_at = self._step_started = time.monotonic()
 
     def start_again(self) -> None:
         """For a training that goes back to a checkpoint, whose steps begin at their start."""
         self._steps = self._new_steps(self)
 
-    def expect(self, network: NetworkSettings, ancestor: Snapshot | None) -> None:
-        """Prepares for a new graph. One that restores no checkpoint starts from `ancestor`."""
-        self.network, self._ancestor = network, ancestor
+    def close(self) -> None:
+        self._writer.shutdown()
+        self._curves.close()
 
-    def save(self) -> Snapshot:
-        """Writes a checkpoint, if the weights are finite and this step has none."""
-        started = time.monotonic()
+    def stage_at(self, samples: int, network: NetworkSettings | None) -> Stage:
+        """The one that is due for weights of the size of `network`, which never shrinks."""
+        due = growth.scheduled(samples, self._work.network, self._work.training)
+        return Stage(growth.larger(due, network) if network else due, self._settings_at(samples))
+
+    def expect(self, stage: Stage, ancestor: Snapshot | None) -> None:
+        """Prepares for a new graph. One that restores no checkpoint starts from `ancestor`."""
+        self.stage, self._ancestor = stage, ancestor
+
+    def start_saving(self) -> Snapshot:
+        """Has a checkpoint written beside training, if the weights are finite and this step has
+        none. `writing` says when it is on the disk.
+        """
         values = self._session.run(self._variables)
         if broken := checkpoints.non_finite(values):
             raise checkpoints.diverged(self.step, broken[0])
         if self._writes and self.step != self._saved_step:
-            prefix = self._work.path / f"{checkpoints.PREFIX}{self.step}"
-            checkpoints.write(values, prefix)
-            checkpoints.make_current(prefix, self._work.training.keep_checkpoints)
+            self.writing.result()
+            self.writing = self._writer.submit(self._write, values, self.step)
         self._saved_step, self._saved_at = self.step, time.monotonic()
-        self.checkpoint_seconds += self._saved_at - started
         return Snapshot.of(values, self._work.network)
+
+    def save(self) -> Snapshot:
+        snapshot = self.start_saving()
+        self.writing.result()
+        return snapshot
+
+    def _write(self, values: dict[str, Any], step: int) -> None:
+        started, prefix = time.monotonic(), self._work.path / f"{checkpoints.PREFIX}{step}"
+        checkpoints.write(values, prefix)
+        checkpoints.make_current(prefix, self._work.training.keep_checkpoints)
+        self.checkpoint_seconds += time.monotonic() - started
 
     def begin(self) -> None:
         self._session: Any = None
-        self._variables = {variable.op.name: variable for variable in tf1.global_variables()}
+        self._copies = {replicas.name_of(v): replicas.copies_of(v) for v in tf1.global_variables()}
+        self._variables = {name: copies[0] for name, copies in self._copies.items()}
         # It only restores. The Estimator's own saver is sharded, and takes longer to build.
         tf1.get_collection_ref(tf1.GraphKeys.SAVERS)[:] = [tf1.train.Saver(max_to_keep=None)]
         reported = {t.op.name.rpartition("/")[2]: t for t in tf1.get_collection(estimator.REPORTED)}
         self._cost_names = list(reported)
         # Each fetch costs time in every step, so the costs come as one tensor. The counts come
         # from the graph, since in a cluster others take steps too.
-        fetches = [tf.stack(list(reported.values())), *tf1.get_collection(estimator.COUNTS)]
+        fetches = [tf.stack(list(reported.values())), tf1.get_collection(estimator.COUNTS)[0]]
         self._fetches = tf.estimator.SessionRunArgs(fetches)
 
     def after_create_session(self, session: Any, coord: Any) -> None:
@@ -109,11 +141,12 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         except StopIteration:
             self.end(self._session)
             raise Stop from None
-        due = growth.scheduled(self.samples, self._work.network, self._work.training)
-        if due.blocks > self.network.blocks or due.channels > self.network.channels:
+        if self.stage_at(self.samples, self.stage.network) != self.stage:
             raise Grow(self.save())
+        if self.writing.done():
+            self.writing.result()  # A full disk ends the training here.
         if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
-            self.save()
+            self.start_saving()
         self._step_started = time.monotonic()
         return self._fetches
 
@@ -141,14 +174,16 @@ class TrainingHook(tf.estimator.SessionRunHook):  # type: ignore[misc]
         values: dict[str, Any] = {"global_step": ancestor.step, SAMPLES: ancestor.samples}
         if ancestor.recent_planes is not None:
             values[RECENT_PLANES] = ancestor.recent_planes
-        fresh = Snapshot.of(self._session.run(self._variables), self.network).weights
+        network = self.stage.network
+        fresh = Snapshot.of(self._session.run(self._variables), network).weights
         for name, weight in fresh.items():
-            weight = growth.inherit(name, weight, ancestor.weights.get(name), self.network)
+            weight = growth.inherit(name, weight, ancestor.weights.get(name), network)
             values[f"{TRAINED}/{name}"] = values[f"{AVERAGE}/{name}"] = weight
-        inference_graph.assign(
-            self._session, {name: self._variables[name] for name in values}, values
-        )
+        for replica in range(len(self._copies[SAMPLES])):
+            # An unmirrored variable has one copy only.
+            copies = {name: self._copies[name][: replica + 1][-1] for name in values}
+            inference_graph.assign(self._session, copies, values)
 
     def _add_to_curves(self) -> None:
         if self._writes and (means := self._curve_means.take()):
-            self.curves.add(means, self.step)
+            self._curves.add(means, self.step)

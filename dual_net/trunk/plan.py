@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 NORM_EPSILON = 1e-3
 POOLING_INTERVAL = 3
+# The least part of a batch that is worth a thread. A larger board takes as many points.
+PART_POSITIONS, PART_POINTS = 64, 64 * 81
 
 
 class Convolution(NamedTuple):
@@ -23,3 +25,12 @@ def plan_of(blocks: int) -> list[Convolution]:
         plan.append(Convolution(f"block{block}_a", pool=pool))
         plan.append(Convolution(f"block{block}_b", skip=before))
     return [*plan, Convolution("head", size=1)]
+
+
+def positions_for_a_thread(points: int) -> int:
+    return min(PART_POSITIONS, PART_POINTS // points)
+
+
+def threads_for(batch_size: int, points: int) -> int:
+    """The most threads that can share the training on a batch of boards with so many points."""
+    return max(1, batch_size // positions_for_a_thread(points))

@@ -28,9 +28,9 @@ def for_play() -> None:
 def for_training() -> None:
     shapes = [shape for each in PLAN for shape in ((each.size, each.size, 1, 1), (1,), (1,))]
     weights = [_ones(*shape) for shape in (*shapes, (1, 1))]
-    training = TrainingPass(PLAN, SPEC.input_shape, [weight.shape for weight in weights])
+    training = TrainingPass(PLAN, SPEC.input_shape, [weight.shape for weight in weights], lambda: 1)
     *results, _ = training.forward(_ones(1, *SPEC.input_shape), _ones(1, 1), *weights)
-    training.backward(*map(np.array, results))
+    training.backward(*results)
 
 
 def _ones(*shape: int) -> Array:

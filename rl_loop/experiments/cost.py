@@ -26,7 +26,7 @@ def _samples_allowed(arm: Arm, training: TrainSettings) -> float:
     if budget.generations:
         step, loop = 0, arm.settings.loop
         for _ in range(min(budget.generations, 1000)):
-            step = loop.generation_end(step)
+            step += loop.steps_in_generation(step * training.batch_size, training.batch_size)
         steps = min(steps, step)
     positions = (budget.games or math.inf) * arm.game.spec.game_length
     return min(steps * training.batch_size, positions * training.reuse)

@@ -197,7 +197,7 @@ def _checked_run(asked: RunSettings, warm_start_from: str | None, call: Call) ->
 
     new = creation.plan(asked, warm_start_from)
     seeded = new.settings.with_derived({"seed": 1})  # Each trial gets one.
-    on_gpu = gpus.for_training(call.process_settings(seeded).device)
+    on_gpu = gpus.for_training(call.process_settings(seeded).device) > 0
     memory = RunMemory.of(seeded.with_derived(_own_defaults(seeded)), call, on_gpu)
     memory.require(memory.with_window_that_fits(seeded, new.game).training, 0, asked)
     check_plugins(seeded.network, seeded.training)

@@ -1,6 +1,5 @@
 """The learner's side of its actors: it collects their games, and sends them models and pauses."""
 
-import math
 import sys
 
 from dual_net.inference.model import Model
@@ -23,12 +22,6 @@ class Actors:
         self._workers = start_workers(assignment, range(games))
         self._model: Model | None = None
         self._playing = messages.RESUME
-        # There is an actor for every core, so some have to make way while the learner trains. A low
-        # priority would do that too, but would also make way for anyone else's job.
-        actors = max(settings.process.core_count(), settings.workers.workers or 0)
-        self._beside_training = messages.ActiveActors(
-            actors - state.learner_cores if state.call.plays_here else math.inf
-        )
 
     @property
     def have_games_left(self) -> bool:
@@ -63,7 +56,8 @@ class Actors:
 
     def let_play(self, may_play: bool, learner_is_busy: bool) -> None:
         self._state.stopwatch.note_actors(are_paused=not may_play)
-        playing = self._beside_training if learner_is_busy else messages.RESUME
+        beside_training = messages.ActiveActors(self._state.cores.actors_beside_training)
+        playing = beside_training if learner_is_busy else messages.RESUME
         playing = playing if may_play else messages.PAUSE
         if playing != self._playing:
             self._workers.broadcast(playing)

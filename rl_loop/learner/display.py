@@ -12,6 +12,7 @@ from rich.table import Table
 
 from rl_loop.learner.listener import Generation, Listener
 from rl_loop.learner.pacing import first_positions
+from rl_loop.learner.publishing import Candidate
 from rl_loop.learner.state import LoopState
 from rl_loop.run import timing
 
@@ -45,16 +46,20 @@ class Display(Listener):
             self._show()
 
     def on_generation(self, generation: Generation) -> None:
-        measured = {"train loss": generation.train_costs, "holdout loss": generation.holdout_costs}
-        for label, costs in measured.items():
-            if costs:
-                parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
-                text = f"{costs['loss']:.2f} ({', '.join(parts)})"
-                self._losses[label] = self._state.publisher.generation, text
+        self._note_loss("train loss", generation.train_costs)
         self._bottleneck = (
             timing.bottleneck(generation.seconds)[1] if generation.evaluations else ""
         )
+
+    def on_published(self, candidate: Candidate) -> None:
+        self._note_loss("holdout loss", candidate.holdout_costs)
         self._show()
+
+    def _note_loss(self, label: str, costs: dict[str, float] | None) -> None:
+        if costs:
+            parts = (f"{n} {costs[f'{n}_cost']:.2f}" for n in COSTS if f"{n}_cost" in costs)
+            text = f"{costs['loss']:.2f} ({', '.join(parts)})"
+            self._losses[label] = self._state.publisher.generation, text
 
     def on_finish(self) -> None:
         if self._live:
@@ -79,11 +84,12 @@ class Display(Listener):
     def _rows(self) -> dict[str, str]:
         state, training, store = self._state, self._state.training, self._state.store
         generation, seconds = state.publisher.generation, state.clock.seconds()
-        size = f"{training.network.blocks} blocks of {training.network.channels}"
+        size = f"{training.stage.network.blocks} blocks of {training.stage.network.channels}"
         rows = {
             "generation": f"{generation} (step {training.step:,}, {size})",
             "games": f"{store.games:,} ({store.positions:,} positions)",
             "play": f"{state.readouts()} readouts a move, reuse {round(state.spare.reuse, 2):g}",
+            "training": self._how_it_trains(),
             "per second": (
                 f"{store.writer.games / seconds:.1f} games, "
                 f"{state.usage.evaluations / seconds:,.0f} evaluations, "
@@ -107,6 +113,13 @@ class Display(Listener):
         if self._bottleneck:
             rows["bottleneck"] = self._bottleneck
         return rows | {"time left": self._time_left()}
+
+    def _how_it_trains(self) -> str:
+        state, hardware = self._state, self._state.cores.hardware
+        now, largest = state.training.stage.training, state.batches.last.training
+        growing = f" (growing to {largest.batch_size:,})" if now != largest else ""
+        cores = f"{hardware.cores} {'core' if hardware.cores == 1 else 'cores'}"
+        return f"batches of {now.batch_size:,}{growing}, on {'the GPU' if hardware.gpus else cores}"
 
     def _time_left(self) -> str:
         budget = self._state.call.budget

@@ -17,11 +17,13 @@ from kosumi_support.errors import RunError
 from rl_loop.learner.actors import Actors
 from rl_loop.learner.listener import Generation, Listener
 from rl_loop.learner.pacing import Pace, first_positions
+from rl_loop.learner.publishing import Candidate, Order
 from rl_loop.learner.state import LoopState
 
 log = logging.getLogger("kosumi")
 
 WAIT_SECONDS = 0.1
+WINDOW_ROWS = 1024  # Those on which the loss is measured beside that on the holdout.
 
 
 class Learner:
@@ -36,24 +38,27 @@ class Learner:
         self._must_stop = must_stop
         self._previous: Generation | None = None  # The last one that this call has made.
 
-    def run(self, on_gpu: bool) -> None:
+    def run(self) -> None:
         """Has the Estimator restore the newest checkpoint, and train as `_loop` says."""
-        state = self._state
-        spec, batch_size = state.game.spec, state.settings.training.batch_size
+        state, hardware = self._state, self._state.cores.hardware
+        random = np.random.default_rng(state.call_seed)
 
-        def batches() -> Iterator[Rows]:
-            random = np.random.default_rng(state.call_seed)
-            while True:
-                yield state.store.window.sample(batch_size, random)
+        def batches(size: int) -> input_fn.Dataset | input_fn.Batch:
+            def drawn() -> Iterator[Rows]:
+                while True:
+                    yield state.store.window.sample(size, random)
+
+            as_input = input_fn.dataset_of if hardware.draws_ahead else input_fn.batches_of
+            return as_input(drawn, state.game.spec, size)
 
         with contextlib.closing(state.publisher):
             run_training(
                 state.work,
-                lambda: input_fn.batches_of(batches, spec, batch_size),
+                batches,
                 self._loop,
                 seed=state.call_seed,
-                threads=state.learner_threads,
-                on_gpu=on_gpu,
+                hardware=hardware,
+                settings_at=lambda samples: state.batches.at(samples).training,
             )
 
     def _loop(self, training: TrainingHook) -> Iterator[None]:
@@ -61,11 +66,12 @@ class Learner:
         self._start(training)
         try:
             while self._before_step():
-                yield  # The Estimator takes a training step, or else makes the network grow.
+                yield  # The Estimator takes a step, or else makes the network or the batch grow.
                 if self._generation_is_over():
                     self._end_generation()
         except RunError:  # The actors may be lost, but the training so far is sound.
             training.save()
+            self._take_model(wait=True)
             raise
         self._finish()
 
@@ -74,7 +80,10 @@ class Learner:
         state = self._state
         state.training = training
         self._pace = Pace(state)
-        self._published_step = min(state.publisher.newest_step(), training.step)
+        self._take_model(wait=True)
+        self._begin_generation(
+            *min(state.publisher.newest_counts(), (training.step, training.samples))
+        )
         for listener in self._listeners:
             listener.on_start()
         # A new run has no model yet, and a run that was killed may be a generation behind.
@@ -87,6 +96,7 @@ class Learner:
         while not self._must_stop():
             if self._limits_reached() and not self._lacks_final_validation():
                 break
+            self._take_model(wait=False)
             self._actors.collect_games(timeout)
             for listener in self._listeners:
                 listener.on_tick()
@@ -97,24 +107,29 @@ class Learner:
             timeout = WAIT_SECONDS
         return False
 
+    def _begin_generation(self, step: int, samples: int) -> None:
+        """After a model with these counts."""
+        self._published_step, self._published_samples = step, samples
+        self._state.cores.divide(self._state.batch_size)
+
+    def _generation_is_over(self) -> bool:
+        training, before = self._state.training, self._published_samples
+        settings = self._state.batches.at(training.samples)
+        batch_size = settings.training.batch_size
+        steps = settings.loop.steps_in_generation(before, batch_size)
+        return training.samples - before >= steps * batch_size
+
     def _end_generation(self) -> None:
-        """Saves a checkpoint, and makes from it the model that plays next."""
+        """Has a checkpoint saved and the next model made from it, both beside the next steps."""
         state, publisher, training = self._state, self._state.publisher, self._state.training
+        self._take_model(wait=True)
         self._actors.flush_games()
-        snapshot = training.save()
-        candidate = publisher.prepare(snapshot, self._must_stop)
-        if candidate is None:  # Its gating match was cut short.
-            return
-        self._published_step = training.step
-        is_validated = publisher.is_validation_due or bool(self._limits_reached())
-        holdout, window = state.store.holdout_rows(), state.store.window
-        holdout_costs = publisher.validate(snapshot, holdout, window) if is_validated else None
+        snapshot, holdout = training.start_saving(), state.store.holdout_rows()
+        publisher.generation += 1
         seconds, evaluations = state.lap()
         generation = Generation(
-            model_figures=candidate.figures,
             train_costs=training.costs.take() or None,
-            is_validated=is_validated,
-            holdout_costs=holdout_costs,
+            is_validated=publisher.is_validation_due or bool(self._limits_reached()),
             holdout_positions=len(holdout),
             positions=state.store.positions,
             samples=training.samples,
@@ -122,17 +137,38 @@ class Learner:
             evaluations=evaluations,
         )
         for listener in self._listeners:
-            listener.before_storing(generation)
-        publisher.store(candidate.model)
-        for listener in self._listeners:
             listener.on_generation(generation)
+        validation, window = None, state.store.window
+        if generation.is_validated and len(holdout) and len(window):
+            validation = holdout, window.sample(WINDOW_ROWS, np.random.default_rng(snapshot.step))
+        order = Order(snapshot, training.writing, validation)
+        publisher.start(order, self._before_storing, self._must_stop)
 
         self._pace.store()
-        if previous := self._previous:  # The first generation's time includes the start.
+        self._balance(generation)
+        self._begin_generation(training.step, training.samples)
+        # A run repeats only if each model reaches the actors at the same step.
+        self._take_model(wait=state.call.deterministic or not publisher.playing)
+
+    def _before_storing(self, candidate: Candidate) -> None:
+        for listener in self._listeners:
+            listener.before_storing(candidate)
+
+    def _take_model(self, wait: bool) -> None:
+        """Sends the publisher's newest model to the actors, if there is one that they lack."""
+        if candidate := self._state.publisher.take(wait):
+            for listener in self._listeners:
+                listener.on_published(candidate)
+            self._actors.broadcast_model()
+
+    def _balance(self, generation: Generation) -> None:
+        """Measures both sides, for the split of the cores and for what the actors have to spare."""
+        spare, previous, self._previous = self._state.spare, self._previous, generation
+        if previous:  # The first generation's time includes the start.
             played = generation.positions - previous.positions
-            state.spare.adjust(played, generation.samples - previous.samples, seconds)
-        self._previous = generation
-        self._actors.broadcast_model()
+            samples, seconds = generation.samples - previous.samples, generation.seconds
+            self._state.cores.measure(samples, spare.usual_samples_from(played), seconds)
+            spare.adjust(played, samples, seconds)
 
     def _finish(self) -> None:
         state = self._state
@@ -142,6 +178,7 @@ class Learner:
                 self._end_generation()
             log.info("The run has reached its limit of --%s.", limit)
         state.training.save()
+        self._take_model(wait=True)
         self._pace.store()
         self._actors.close()
         for listener in self._listeners:
@@ -153,10 +190,6 @@ class Learner:
                 "Let it play more, or lower --min_window.",
                 f"{needed:,}",
             )
-
-    def _generation_is_over(self) -> bool:
-        end = self._state.settings.loop.generation_end(self._published_step)
-        return self._state.training.step >= end
 
     def _limits_reached(self) -> list[str]:
         """Their names. --games counts as reached only once no step is due for those games."""

@@ -1,19 +1,17 @@
 """What the learner tells those who only watch: the metrics, the display and the report."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from rl_loop.learner.publishing import Candidate
 from rl_loop.learner.state import LoopState
 
 
 @dataclass(frozen=True)
 class Generation:
-    """What is known of a generation only as it ends. The rest is in the `LoopState`."""
+    """What is known of a generation only as its training ends. The rest is in the `LoopState`."""
 
-    model_figures: dict[str, Any]
     train_costs: dict[str, float] | None
     is_validated: bool
-    holdout_costs: dict[str, float] | None  # None also where nothing has been held out yet.
     holdout_positions: int
     positions: int  # Of the whole run, as are the samples.
     samples: int
@@ -33,10 +31,13 @@ class Listener:
     def on_tick(self) -> None:
         """Comes before each step, and again and again while the learner waits. It must be quick."""
 
-    def before_storing(self, generation: Generation) -> None:
-        """The generation's model is about to be stored."""
-
     def on_generation(self, generation: Generation) -> None:
+        """A generation's training has ended. Its model is made beside the next one's steps."""
+
+    def before_storing(self, candidate: Candidate) -> None:
+        """Its model is about to be stored. This alone is called in the publisher's thread."""
+
+    def on_published(self, candidate: Candidate) -> None:
         """Its model is stored."""
 
     def on_finish(self) -> None:

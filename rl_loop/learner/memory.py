@@ -7,6 +7,7 @@ from typing import Self
 from dual_net import memory
 from dual_net.data.replay_buffer import window_size
 from dual_net.settings import NetworkSettings, TrainSettings
+from rl_loop.learner.batch_growth import BatchSchedule
 from rl_loop.learner.call import Call
 from rl_loop.learner.spare_play import SparePlay
 from rl_loop.settings import RunSettings
@@ -37,9 +38,11 @@ class RunMemory:
         if call.deterministic:  # It repeats with any number of workers, so it counts on the most.
             workers = replace(workers, workers=ROUNDS_AHEAD)
         players = workers, call.process_settings(settings), network
+        largest = BatchSchedule(settings).last.training
+        batch_flag = "--batch_size" if largest is settings.training else "--max_batch_size"
         needs = [
             memory.Need(LEARNER_BYTES, "the learner itself", flag=None),
-            memory.for_batch(network, settings.training, on_gpu),
+            memory.for_batch(network, largest, on_gpu, batch_flag),
         ]
         if call.plays_here:
             readouts, factor = (

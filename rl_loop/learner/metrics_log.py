@@ -3,11 +3,12 @@
 import time
 
 from rl_loop.learner.listener import Generation, Listener
+from rl_loop.learner.publishing import Candidate
 from rl_loop.run import generation_log, timing
 
 
 class MetricsLog(Listener):
-    def before_storing(self, generation: Generation) -> None:
+    def on_generation(self, generation: Generation) -> None:
         state, training = self._state, self._state.training
         self._line = {
             "generation": state.publisher.generation,
@@ -20,21 +21,22 @@ class MetricsLog(Listener):
             "readouts": state.readouts(),
             "reuse": round(state.spare.reuse, 3),
             "surplus": round(state.spare.surplus, 3),
-            "batch_size": state.settings.training.batch_size,
-            "learner_cores": state.learner_cores,
+            "batch_size": training.stage.training.batch_size,
+            "learner_cores": state.cores.hardware.cores,
             "actor_cores": state.spare.actor_cores,
-            "blocks": training.network.blocks,
-            "channels": training.network.channels,
+            "blocks": training.stage.network.blocks,
+            "channels": training.stage.network.channels,
             **state.store.figures(),
             "evaluations": generation.evaluations,
             "seconds": generation.seconds,
             "bottleneck": timing.bottleneck(generation.seconds)[0],
             "holdout_positions": generation.holdout_positions,
-            **generation.model_figures,
             "train": generation.train_costs,
-            "holdout": generation.holdout_costs,
         }
-        generation_log.put_aside(state.run, self._line)
 
-    def on_generation(self, generation: Generation) -> None:
+    def before_storing(self, candidate: Candidate) -> None:
+        self._line |= {**candidate.figures, "holdout": candidate.holdout_costs}
+        generation_log.put_aside(self._state.run, self._line)
+
+    def on_published(self, candidate: Candidate) -> None:
         generation_log.append(self._state.run, self._line)

@@ -21,22 +21,24 @@ class Pace:
         self._backlog.store()
 
     def may_train(self) -> bool:
-        return self._has_first_positions() and self._steps_due() >= 1
+        return self._has_first_positions() and self._samples_due() >= self._state.batch_size
 
     def may_play(self) -> bool:
         share = RESUMING_SHARE if self._state.stopwatch.actors_are_paused else 1
-        return not self._has_first_positions() or self._steps_due() < share * MOST_STEPS_BEHIND
+        # In steps of the first batch. A batch that has grown beyond that must still be supplied.
+        first_batch = self._state.settings.training.batch_size
+        most = max(MOST_STEPS_BEHIND * first_batch, 2 * self._state.batch_size)
+        return not self._has_first_positions() or self._samples_due() < share * most
 
     def store(self) -> None:
         """Spare play may change the reuse after this, so the steps so far are booked first."""
-        self._steps_due()
+        self._samples_due()
         self._backlog.store()
 
     def _has_first_positions(self) -> bool:
         return len(self._state.store.window) >= first_positions(self._state.settings.training)
 
-    def _steps_due(self) -> float:
+    def _samples_due(self) -> float:
         state, reuse = self._state, self._state.spare.reuse
         self._backlog.note_training(state.training.samples, reuse)
-        samples = reuse * self._backlog.untrained(state.store.positions)
-        return samples / state.settings.training.batch_size
+        return reuse * self._backlog.untrained(state.store.positions)

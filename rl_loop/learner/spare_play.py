@@ -67,6 +67,10 @@ class SparePlay:
         """The factor on the scheduled readouts."""
         return min(self.surplus / self._game_factor, self.max_readout_factor)
 
+    def usual_samples_from(self, positions: int) -> float:
+        """The samples that as much play would supply at the run's own reuse and readouts."""
+        return positions * self._usual_reuse * self.readout_factor
+
     @property
     def _game_factor(self) -> float:
         """The factor on the games played. It takes half of the surplus, or more if it must."""

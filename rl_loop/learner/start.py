@@ -8,6 +8,7 @@ from dual_net import gpus
 from dual_net.steps.validator import check_plugins
 from kosumi_support import files, interrupts
 from kosumi_support.errors import RunError
+from rl_loop.learner import batch_growth
 from rl_loop.learner.actors import Actors
 from rl_loop.learner.call import Call
 from rl_loop.learner.display import Display
@@ -57,8 +58,10 @@ def run_loop(
 
     # Whatever could refuse the command comes before the run is created or changed.
     process, size = call.process_settings(settings), settings.network.board_size
-    on_gpu, seed = gpus.for_training(process.device), process.draw_seed()
-    memory = RunMemory.of(settings, call, on_gpu)
+    gpu_count, seed = gpus.for_training(process.device), process.draw_seed()
+    if new and not call.deterministic:  # Such a run is the same on any number of cores.
+        settings = batch_growth.with_largest_batch(settings, gpu_count)
+    memory = RunMemory.of(settings, call, on_gpu=gpu_count > 0)
     if new:
         settings = memory.with_window_that_fits(settings, game)
     last_line = metrics.last(run.metrics)
@@ -77,8 +80,8 @@ def run_loop(
         with files.sole_writer(run.work):
             run.clear_leftovers(game)  # An earlier call may have been killed.
             last_line = generation_log.repair(run, last_line) or last_line
-            state = LoopState(run, game, settings, call, clock, seed, last_line)
-            _run_learner(state, start, memory, on_gpu)
+            state = LoopState(run, game, settings, call, clock, seed, last_line, gpu_count)
+            _run_learner(state, start, memory)
     assert state.publisher.playing
     return LoopResult(
         generation=state.publisher.generation,
@@ -91,9 +94,7 @@ def run_loop(
     )
 
 
-def _run_learner(
-    state: LoopState, start_workers: launch.StartWorkers, memory: RunMemory, on_gpu: bool
-) -> None:
+def _run_learner(state: LoopState, start_workers: launch.StartWorkers, memory: RunMemory) -> None:
     room, training = memory.room(), state.settings.training
     with interrupts.deferred() as interrupted, contextlib.ExitStack() as to_close:
 
@@ -107,6 +108,6 @@ def _run_learner(
             listeners.append(ReportUpdater(state, must_stop))
         for listener in listeners:
             to_close.callback(listener.close)
-        Learner(state, actors, listeners, must_stop).run(on_gpu)
+        Learner(state, actors, listeners, must_stop).run()
     if len(state.store.window) > room:
         raise RunError(f"The run has saved its work and stopped. {memory.shortage(training)}")

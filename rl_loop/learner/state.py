@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dual_net import towers
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.training.training_hook import TrainingHook
+from rl_loop.learner.batch_growth import BatchSchedule
 from rl_loop.learner.call import Call, Spent
+from rl_loop.learner.core_split import CoreSplit
 from rl_loop.learner.gate import Gate
 from rl_loop.learner.publishing import Publisher
 from rl_loop.learner.spare_play import SparePlay
@@ -31,6 +32,7 @@ class LoopState:
         clock: timing.Clock,
         seed: int,
         last_line: Mapping[str, Any],
+        gpus: int,
     ) -> None:
         """Loads the run's games, its newest model, and what its last line of metrics says."""
         self.run, self.game, self.settings, self.call = run, game, settings, call
@@ -47,11 +49,12 @@ class LoopState:
         self.spare = SparePlay.of(settings, call)
         if settings.as_dict() == run.settings().as_dict():  # After a change, it is measured anew.
             self.spare.resume(last_line)
-        # Threads and workers split sums and batches, which changes their last bits.
-        self.learner_threads = (
-            1 if call.deterministic else max(1, settings.process.core_count() // 2)
-        )
-        self.learner_cores = towers.count_for(self.learner_threads, settings.training.batch_size)
+        self.batches, self.cores = BatchSchedule(settings), CoreSplit(settings, call, gpus)
+
+    @property
+    def batch_size(self) -> int:
+        """That of the next step."""
+        return self.batches.at(self.training.samples).training.batch_size
 
     def spent(self) -> Spent:
         return Spent(

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from kosumi_support.types import Array
 from rl_loop.pages.charts import LARGE, SMALL, STYLE, Band, colour, draw_bands, new_axes, svg_of
 from rl_loop.reports.history import EloCurve, RunHistory
-from rl_loop.run.timing import LEARNER_PHASES
+from rl_loop.run.timing import IN_TURN, LEARNER_PHASES
 
 MOST_POINTS = 1000
 
@@ -65,7 +65,7 @@ def phases(histories: Sequence[RunHistory]) -> str:
     for index, history in enumerate(histories):
         seconds = history.seconds()
         shares = [seconds[phase] / max(seconds["total"], 1e-9) for phase in LEARNER_PHASES]
-        shares.append(max(0, 1 - sum(shares)))
+        shares.append(max(0, 1 - sum(shares[: len(IN_TURN)])))
         rows = [row + (index + 0.5) * height - 0.4 for row in range(len(shares))]
         bars = axes.barh(rows, shares, height, color=_colour(histories, history))
         axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)

@@ -4,7 +4,8 @@ import contextlib
 import time
 from collections.abc import Iterator, Mapping
 
-LEARNER_PHASES = ("train", "wait", "records", "checkpoint", "export", "validation", "gate")
+IN_TURN = ("train", "wait", "records")  # The other phases of the learner run beside these.
+LEARNER_PHASES = (*IN_TURN, "checkpoint", "export", "validation", "gate")
 IDLE_SHARE = 0.1  # A side that is idle for less of the time is not held up.
 
 

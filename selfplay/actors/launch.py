@@ -84,15 +84,19 @@ def _play(
 
     actor, paused = Actor(assignment, share, inbox.get(), numbers), False
     reported_at = time.monotonic()
+    unused: Model | None = None  # An actor that rests spends no time on models that it would skip.
     while not actor.is_idle:
         try:
             message = inbox.get(block=paused, timeout=REPORT_SECONDS)
         except queue.Empty:
             if not paused:
+                if unused:
+                    actor.use(unused)
+                    unused = None
                 yield from actor.play(TURN_SECONDS)
         else:
             if isinstance(message, Model):
-                actor.use(message)
+                unused = message
             elif isinstance(message, ReadoutFactor):
                 actor.scale_readouts(message.factor)
             else:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from dual_net import estimator, layers, network, optimizer, towers
+from dual_net import estimator, layers, network, optimizer
 from dual_net.inference.evaluator import SEARCH_OUTPUTS, Evaluator
 from dual_net.inference.int8 import quantize
 from dual_net.inference.onnx_runtime import open_session
@@ -30,39 +30,25 @@ def test_batch_norm_computes_what_keras_does():
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
-@pytest.mark.parametrize("size", [1, 2, 5, 8])
-def test_towers_share_their_weights_and_keep_the_batch_in_order(size):
-    planes = np.random.default_rng(0).normal(size=(size, 3)).astype(np.float32)
-
-    def build():
-        outputs = towers.apply(
-            lambda x: {"y": layers.Dense("dense", 3, 2)(x)}, tf.constant(planes), 4
-        )
-        kernel, _ = tf1.global_variables()
-        return outputs["y"], tf.gradients(outputs["y"], kernel)[0], kernel
-
-    y, gradient, kernel = computed(build)
-    np.testing.assert_allclose(y, planes @ kernel, atol=1e-6)
-    np.testing.assert_allclose(gradient, planes.T @ np.ones_like(y), atol=1e-5)
-
-
-@pytest.mark.parametrize("count", [1, 4])
-def test_a_step_moves_the_statistics_of_batch_norm_once_however_many_towers_there_are(count):
-    """Every tower gets the same positions, and so the same statistics."""
-    params = {"board_size": 5, "blocks": 1, "channels": 4, "precision": "float32"}
-    part = np.random.default_rng(0).integers(0, 2, (3, 5, 5, 21)).astype(np.float32)
-    planes = np.tile(part, (count, 1, 1, 1))
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_step_moves_batch_norm_towards_the_whole_batch_on_any_number_of_cores(cores):
+    params = {"board_size": 5, "blocks": 1, "channels": 4, "on_gpu": False, "cores": lambda: cores}
+    planes = np.random.default_rng(0).integers(0, 2, (200, 5, 5, 21)).astype(np.float32)
+    planes[:50] = 0  # The parts differ.
     with tf.Graph().as_default() as graph:
         features, labels = {"x": tf.constant(planes)}, {"pi": tf.fill([len(planes), 26], 1 / 26)}
-        spec = estimator.model_fn(features, labels, "train", params | {"towers": count})
+        spec = estimator.model_fn(features, labels, "train", params)
         weights = estimator.variables_in(TRAINED)
-        stem = tf.nn.conv2d(part[..., :19], weights["stem/kernel"], 1, "SAME")
         session = new_session(graph)
         session.run(tf1.global_variables_initializer())
-        mean = session.run(stem).mean(axis=(0, 1, 2))
+        stem = session.run(tf.nn.conv2d(planes[..., :19], weights["stem/kernel"], 1, "SAME"))
         session.run(spec.train_op)
-        moved_to = session.run(weights["stem_norm/moving_mean"])
-    np.testing.assert_allclose(moved_to, (1 - layers.NORM_MOMENTUM) * mean, atol=1e-6)
+        mean, variance = session.run(
+            [weights[f"stem_norm/moving_{n}"] for n in ("mean", "variance")]
+        )
+    share, stem = 1 - layers.NORM_MOMENTUM, stem.reshape(-1, 4)
+    np.testing.assert_allclose(mean, share * stem.mean(0), atol=1e-5)
+    np.testing.assert_allclose(variance, 1 + share * (stem.var(0, ddof=1) - 1), atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(144, 16), (8, 16)])

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 
-from dual_net import model_fn
+import main
+from dual_net import gpus, model_fn
 from dual_net.data import input_fn, schema
+from dual_net.training.hardware import Hardware
+from dual_net.training.training_hook import TrainingHook
 from kosumi_support.tf import tf, tf1
 from selfplay.games.go.spec import go_spec
+from tests.helpers import QUICK_LOOP, metrics_of
 
 SPEC, HALF, STEPS = go_spec(5), 6, 3
 NETWORK = {"board_size": 5, "blocks": 1, "channels": 4, "on_gpu": False, "warm_up_steps": 1}
@@ -94,10 +98,43 @@ def test_the_built_in_network_matches_one_device_where_the_halves_have_equal_sta
 
 def test_the_replicas_stay_equal_and_a_checkpoint_has_their_mean_statistics(tmp_path):
     stored, copies = trained(tmp_path, [half_batch(1, weight=1), half_batch(2, weight=5)], 2)
+    del copies["recent_planes"]  # Only the first replica has it.
     for name, (first, second) in copies.items():
         if name.startswith("trained/") and "moving" in name:
             assert not np.array_equal(first, second)
             np.testing.assert_allclose(stored[name], (first + second) / 2, atol=1e-6)
-        elif name != "recent_planes":
+        else:
             np.testing.assert_array_equal(first, second, err_msg=name)
     assert np.abs(stored["momentum/3x3x4x4"]).max() > 0
+
+
+@pytest.mark.parametrize(
+    ("gpus", "batch_size", "count"),
+    [(1, 8192, 0), (4, 1024, 0), (4, 2048, 2), (3, 8192, 2), (3, 3072, 3)],
+)
+def test_as_many_gpus_train_as_get_a_large_and_even_part(gpus, batch_size, count):
+    assert len(Hardware(1, gpus).devices_for(batch_size, points=81)) == count
+
+
+@pytest.mark.slow
+def test_the_loop_trains_grows_and_resumes_on_two_devices(tmp_path, monkeypatch):
+    """Two logical CPUs stand in for GPUs."""
+    differing, end = set(), TrainingHook.end
+
+    def compare_copies(hook, session):
+        copies = session.run(hook._copies)
+        differing.update(n for n, each in copies.items() if not np.array_equal(each[0], each[-1]))
+        end(hook, session)
+
+    sessions = tf1.ConfigProto(device_count={"CPU": 2, "GPU": 0})
+    sessions.graph_options.rewrite_options.disable_meta_optimizer = True
+    monkeypatch.setattr(gpus, "for_training", lambda _: 2)
+    monkeypatch.setattr(Hardware, "devices_for", lambda self, *_: ["/cpu:0", "/cpu:1"][: self.gpus])
+    monkeypatch.setattr(Hardware, "session_config", lambda *_, **__: sessions)
+    monkeypatch.setattr(TrainingHook, "end", compare_copies)
+    main.loop(tmp_path, steps=10, **QUICK_LOOP | {"growth_stages": "1x4", "growth_samples": 160})
+    assert main.loop(tmp_path, steps=15).step == 15
+    first, *_, last = metrics_of(tmp_path)
+    assert (first["channels"], last["channels"], last["samples"]) == (4, 8, 15 * 32)
+    assert differing
+    assert [n for n in differing if not ("moving" in n and n.startswith("trained/"))] == []

@@ -14,7 +14,13 @@ from numba.core import cgutils
 
 from dual_net.trunk.arithmetic.compiled import FEATURES, LANES, inner, intrinsic
 from dual_net.trunk.arithmetic.layout import Grid, grouped, round_up
-from dual_net.trunk.arithmetic.products import ROWS, block_width, for_each_width, later_group
+from dual_net.trunk.arithmetic.products import (
+    ROWS,
+    block_width,
+    for_each_width,
+    later_group,
+    rolled_loop,
+)
 from dual_net.trunk.arithmetic.vectors import (
     FLOATS,
     INDEX,
@@ -75,7 +81,7 @@ def _block(
                 [cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(width)]
                 for _ in points
             ]
-            with cgutils.for_range(builder, steps) as loop:
+            with rolled_loop(builder, steps) as loop:
                 offset = builder.load(moved(builder, offsets, loop.index))
                 first = later_group(builder, weights, loop.index, all_groups)
                 vectors = [

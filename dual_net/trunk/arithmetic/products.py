@@ -3,9 +3,12 @@
 A matrix is [groups, rows, LANES]: its columns come in groups of one vector each.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -34,6 +37,22 @@ def for_each_width(builder: Any, groups: Any, generate: Any) -> None:
     for width in range(1, MOST_GROUPS + 1):
         with builder.if_then(builder.icmp_signed("==", groups, INDEX(width))):
             generate(width)
+
+
+@contextlib.contextmanager
+def rolled_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """A block's inner loop, which LLVM must not unroll.
+
+    For AMD's Zen 4 it would, and the sums would then no longer fit in the registers.
+    """
+    with cgutils.for_range(builder, count) as loop:
+        yield loop
+        last_block = builder.basic_block
+    module = builder.module
+    no_unrolling = module.add_metadata(["llvm.loop.unroll.disable"])
+    properties = ir.MDValue(module, [], name=str(len(module.metadata)))
+    properties.operands = properties, no_unrolling  # LLVM knows a loop by a node that names itself.
+    last_block.terminator.set_metadata("llvm.loop", properties)
 
 
 def _add_outer_product(builder: Any, sums: Any, numbers: list[Any], vectors: list[Any]) -> None:
@@ -85,7 +104,7 @@ def _block(
                 a_group = moved(builder, a, builder.mul(first, a_rows))
                 left, whole = builder.sub(depth, first), INDEX(LANES)
                 lanes = builder.select(builder.icmp_signed("<", left, whole), left, whole)
-                with cgutils.for_range(builder, lanes) as loop:
+                with rolled_loop(builder, lanes) as loop:
                     k, column = builder.add(first, loop.index), moved(builder, a_group, loop.index)
                     b_row = builder.mul(k, INDEX(LANES))
                     prefetch(builder, builder.add(ahead, builder.mul(k, INDEX(CACHE_LINE))))
@@ -112,7 +131,7 @@ def _gradient_block(_: Any, a: Any, b: Any, out: Any, heights: Any, rows: Any, g
             sums = [
                 [cgutils.alloca_once_value(builder, read(builder, c)) for c in r] for r in cells
             ]
-            with cgutils.for_range(builder, rows) as loop:
+            with rolled_loop(builder, rows) as loop:
                 offset = builder.mul(loop.index, INDEX(LANES))
                 a_row, b_row = moved(builder, a, offset), moved(builder, b, offset)
                 numbers = [moved(builder, a_row, column) for column in range(GRADIENT_ROWS)]

@@ -14,7 +14,17 @@ from numba.core import cgutils
 from dual_net.trunk.arithmetic.compiled import LANES, inner, intrinsic, kernel
 from dual_net.trunk.arithmetic.layout import PATCH, Grid, aligned, grouped, matrices
 from dual_net.trunk.arithmetic.products import add_gradient, multiply, multiply_and_fetch
-from dual_net.trunk.arithmetic.vectors import FLOATS, FUSABLE, INDEX, address, moved, read, write
+from dual_net.trunk.arithmetic.vectors import (
+    FLOATS,
+    FUSABLE,
+    INDEX,
+    address,
+    moved,
+    read,
+    store,
+    write,
+    zeros,
+)
 from kosumi_support.types import Array
 
 # They interpolate at the points 0, 1, -1, 2 and infinity.
@@ -129,13 +139,15 @@ def transform_kernel(g: Array, u: Array) -> None:
             _by_g(address(g, first), _steps(g, 3), address(u, first), _steps(u, PATCH))
 
 
-@kernel
+@inner
 def transform_gradient(d_u: Array, d_g: Array) -> None:
-    """The gradient of a kernel from that of its U."""
+    """The gradient of a kernel from that of its U, which it leaves at zero for the next."""
     for group in range(d_g.shape[1] if len(d_g) > 1 else 0):
         for k in range(d_g.shape[2]):
             first = 0, group, k
             _by_g_t(address(d_u, first), _steps(d_u, PATCH), address(d_g, first), _steps(d_g, 3))
+            for product in range(PRODUCTS):
+                store(d_u, (product, group, k), zeros())
 
 
 @inner

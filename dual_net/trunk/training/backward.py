@@ -16,6 +16,7 @@ from dual_net.trunk.training.forward import (
     SHIFT,
     TOTAL,
     Batch,
+    Kernel,
     Layer,
     Scratch,
     boards_in,
@@ -53,15 +54,16 @@ def _pass_down(below: Layer, chunk: int, boards: int, scratch: Scratch) -> None:
 def through_layer(
     below: Layer,
     layer: Layer,
-    u_back: Array,
-    d_u: Array,
+    weights: Kernel,
     pool_back: Array,
     d_pool: Array,
     batch: Batch,
     scratch: Scratch,
 ) -> None:
-    """Adds to `d_u`, and to `d_pool`, which like `pool_back` belongs to the layer below."""
+    """Fills `d_g`, and adds to `d_pool`, which like `pool_back` belongs to the layer below."""
     grid, norm, d_x = scratch.room.grid, layer.norm, scratch.out
+    u_back, d_u = weights.u_back, weights.d_u
+    winograd.transform_kernel(weights.g_back, u_back)
     for chunk in range(-(-batch.size // batch.chunk)):
         boards = boards_in(batch, chunk)
         fill_input(below, batch, chunk, scratch, len(layer.z) < 0)
@@ -88,6 +90,7 @@ def through_layer(
             pooling.add_biases(d_x, scratch.pooled[: len(d_biases)], boards, grid)
         if len(below.z):
             _pass_down(below, chunk, boards, scratch)
+    winograd.transform_gradient(d_u, weights.d_g)
 
 
 @kernel
@@ -113,9 +116,8 @@ def through_top(
             for board in range(boards):
                 share = load(d_summary, (0, group, first + board)) * (1 / grid.points)
                 peak = pooling.peak_of(x, group, board, grid)
-                for_peak = load(
-                    d_summary, (1, group, first + board)
-                )  # Of equals, the first gets it.
+                # Of equal peaks, the first gets it.
+                for_peak = load(d_summary, (1, group, first + board))
                 for row in range(board * grid.points, (board + 1) * grid.points):
                     value = load(x, (group, row))
                     gradient = share + if_greater(peak, value, 0.0, for_peak)

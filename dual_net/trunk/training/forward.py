@@ -34,6 +34,20 @@ class Layer(NamedTuple):
     pool: Array  # The dense layer of a bias from the whole board.
 
 
+class Kernel(NamedTuple):
+    """A convolution's kernel g, its turned form for the way back, and its gradient.
+
+    Beside each is room for Winograd's form of it, which is in use only while the layer is.
+    """
+
+    g: Array
+    u: Array
+    g_back: Array
+    u_back: Array
+    d_g: Array
+    d_u: Array
+
+
 class Batch(NamedTuple):
     planes: Array  # [B * points * P, and LANES to spare]
     plane_count: int
@@ -92,10 +106,11 @@ def fill_input(below: Layer, batch: Batch, chunk: int, scratch: Scratch, keeps: 
 
 @kernel
 def through_layer(
-    below: Layer, layer: Layer, u: Array, affine: Array, batch: Batch, scratch: Scratch
+    below: Layer, layer: Layer, weights: Kernel, affine: Array, batch: Batch, scratch: Scratch
 ) -> None:
     """Fills the layer's `z`, and its `norm` from the statistics of that and from gamma and beta."""
-    grid, norm = scratch.room.grid, layer.norm
+    grid, norm, u = scratch.room.grid, layer.norm, weights.u
+    winograd.transform_kernel(weights.g, u)
     for chunk in range(-(-batch.size // batch.chunk)):
         boards = boards_in(batch, chunk)
         fill_input(below, batch, chunk, scratch, len(layer.z) > 0)

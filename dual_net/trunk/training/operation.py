@@ -1,10 +1,8 @@
 """The fast trunk as an operation of a TensorFlow graph, with its gradient."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
-
-import numpy as np
 
 from dual_net.trunk.plan import Convolution
 from dual_net.trunk.training.whole_pass import TrainingPass
@@ -13,7 +11,11 @@ from kosumi_support.types import Array
 
 
 def apply(
-    plan: Sequence[Convolution], planes: Tensor, scalars: Tensor, weights: Sequence[Tensor]
+    plan: Sequence[Convolution],
+    planes: Tensor,
+    scalars: Tensor,
+    weights: Sequence[Tensor],
+    cores: Callable[[], int],
 ) -> list[Tensor]:
     """`TrainingPass.forward`, for tensors. Only the weights get gradients.
 
@@ -21,7 +23,7 @@ def apply(
     run one batch at a time.
     """
     shapes = [weight.shape.as_list() for weight in weights]
-    training, lock = TrainingPass(plan, planes.shape[1:], shapes), threading.Lock()
+    training, lock = TrainingPass(plan, planes.shape[1:], shapes, cores), threading.Lock()
     channels, outputs = shapes[-1]
     size, height, width, _ = planes.shape  # The size may be unknown.
     rows = size and size * height * width
@@ -29,7 +31,7 @@ def apply(
 
     def backward(*gradients: Array) -> list[Array]:
         with lock:  # A graph may take the gradients of several losses.
-            return training.backward(*map(np.array, gradients))  # TensorFlow's are read-only.
+            return training.backward(*gradients)
 
     def forward(*values: Tensor) -> tuple[list[Tensor], Any]:
         results = _call(training.forward, [planes, scalars, *values], result_shapes)

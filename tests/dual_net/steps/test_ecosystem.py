@@ -13,6 +13,7 @@ from kosumi_support import files
 from tests.helpers import ISOLATED, MAIN, TINY, needs_isolation
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "worker": ["127.0.0.1:2222"], "ps": ["127.0.0.1:2223"]}
+PEERS = {"chief": CLUSTER["chief"], "worker": CLUSTER["worker"]}
 
 
 def tf_config(task, cluster=CLUSTER):
@@ -54,6 +55,42 @@ def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_
     assert after.loss < before.loss
 
 
+@needs_isolation
+@pytest.mark.slow
+def test_synchronous_tasks_take_each_step_together_and_stop_together(tiny, work, tmp_path):
+    """In the second call, the chief loses its worker."""
+
+    def task(name, steps):
+        words = [*MAIN, "train", work, tiny.games, f"--max_steps={steps}", "--cores=1", "--json"]
+        words = ["env", f"TF_CONFIG={tf_config(name, PEERS)}", *words]
+        return f"{shlex.join(map(str, words))} > {name}-{steps}.json 2> {name}-{steps}.log"
+
+    script = f"""set -e
+        {task("worker", 120)} & worker=$!
+        {task("chief", 120)}
+        wait $worker; cp -r {shlex.quote(str(work))} after
+        {task("worker", 10**6)} & worker=$!
+        {task("chief", 10**6)} & chief=$!
+        until grep -q Step chief-1000000.log; do sleep 0.2; kill -0 $chief; done
+        kill -9 $worker; wait $chief || test $? = 1"""
+    done = subprocess.run([*ISOLATED, "timeout", "200", "sh", "-c", script], cwd=tmp_path)
+    logs = {path.stem: path.read_text() for path in tmp_path.glob("*.log")}
+    assert done.returncode == 0, logs
+    chief, worker = (json.loads((tmp_path / f"{name}-120.json").read_text()) for name in PEERS)
+    assert (chief["step"], chief["examples"]) == (120, 60 * TINY["batch_size"])
+    assert chief["costs"] == pytest.approx(worker["costs"])
+    before, after = (main.validate(m, tiny.games) for m in (tiny.second, tmp_path / "after"))
+    assert after.loss < before.loss
+    assert "Start all the tasks again" in logs["chief-1000000"]
+    assert main.validate(work, tiny.games).step >= 120
+
+
+def test_synchronous_tasks_need_a_batch_that_they_can_share(tiny, monkeypatch):
+    monkeypatch.setenv("TF_CONFIG", tf_config("chief", PEERS))
+    with pytest.raises(UserError, match="Give --batch_size 34 in place of 33"):
+        main.train(tiny.work, tiny.games, max_steps=100, batch_size=33)
+
+
 @pytest.mark.parametrize(
     ("description", "complaint"),
     [
@@ -61,7 +98,7 @@ def test_a_chief_a_worker_and_a_parameter_server_train_together(tiny, work, tmp_
         ("[1]", "does not describe"),
         (tf_config("cook"), "does not describe"),
         (tf_config("evaluator"), "Run validate"),
-        (tf_config("chief", {"chief": ["127.0.0.1:1"], "worker": ["127.0.0.1:2"]}), '"ps"'),
+        (tf_config("master", {"master": ["127.0.0.1:1"], "worker": ["127.0.0.1:2"]}), '"chief"'),
         (tf_config("chief"), "--max_steps"),
     ],
 )

@@ -155,6 +155,7 @@ def state(tmp_path):
     return SimpleNamespace(
         work=WorkingDir(tmp_path, settings, tmp_path / "settings.toml"),
         settings=settings,
+        batch_size=100,
         training=SimpleNamespace(step=0, samples=0),
         store=SimpleNamespace(positions=0, window=range(0)),
         spare=SimpleNamespace(reuse=2),
@@ -224,7 +225,10 @@ def test_players_who_outrun_the_trainer_wait_and_the_run_says_so(tmp_path):
 def test_a_night_leaves_hundreds_of_generations():
     step = generations = 0
     while step < 2_000_000:
-        step, generations = LoopSettings().generation_end(step), generations + 1
+        step, generations = (
+            step + LoopSettings().steps_in_generation(128 * step, 128),
+            generations + 1,
+        )
     assert 100 < generations < 500
 
 

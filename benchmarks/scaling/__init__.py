@@ -1,0 +1,1 @@
+"""What more cores buy, shown in parts that two cores can measure."""
