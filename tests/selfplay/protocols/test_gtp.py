@@ -1,4 +1,3 @@
-import io
 import itertools
 import re
 import subprocess
@@ -9,61 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dual_net.loading.load import load_model
-from dual_net.settings import NetworkSettings
-from dual_net.spec import side_to_move
-from selfplay.actors.warm_up import flat_model
 from selfplay.games.go import handicap
-from selfplay.games.go.rules import BLACK, WHITE
+from selfplay.games.go.rules import BLACK
 from selfplay.games.go.vertices import from_vertex, to_vertex
 from selfplay.matches.player_spec import gnugo_command
 from selfplay.protocols.gtp import analysis
 from selfplay.protocols.gtp.client import OutsideEngine
 from selfplay.protocols.gtp.clock import Clock, JapaneseClock
-from selfplay.protocols.gtp.engine import Engine
-from selfplay.protocols.gtp.framing import MAX_LINE_BYTES, Requests
-from selfplay.protocols.gtp.server import Server
-from selfplay.settings import EngineSettings
+from selfplay.protocols.gtp.framing import MAX_LINE_BYTES
 from tests.helpers import MAIN, needs_gnugo, run, stones_of
-from tests.selfplay.games.go.positions import BENT_FOUR, SEKI_WITH_EYES
-
-
-class Client:
-    def __init__(self, size=9, model=None, **settings):
-        model = model or flat_model(NetworkSettings(board_size=size))
-        self.engine = Engine(model, EngineSettings(**{"readouts": 32} | settings), seed=0)
-
-    def raw(self, text):
-        output = io.BytesIO()
-        Server(self.engine, Requests(io.BytesIO(text)), output).serve()
-        return output.getvalue().decode()
-
-    def __call__(self, *commands):
-        """The last reply. Those before it must be successes."""
-        *earlier, last, _ = self.raw("\n".join(commands).encode()).split("\n\n")
-        assert all(reply.startswith("=") for reply in earlier), earlier
-        return last.removeprefix("= ")
-
-    def set_up(self, diagram):
-        for point, stone in enumerate(stones_of(diagram)):
-            if stone:
-                assert (
-                    self(f"play {'bw'[int(stone < 0)]} {to_vertex(point, self.engine.size)}") == ""
-                )
-        return self
-
-    @property
-    def stones(self):
-        return self.engine.board.stones[: self.engine.size**2].tolist()
-
+from tests.selfplay.protocols.gtp_client import Client
 
 KO = ".XO.. XO.O. .XO.. ..... ....."
-DEAD_STONE = """
-    ...XO.... ...XO.... .O.XO.... ...XO.... ...XO.... XXXXO.... ...XOOOOO ...XO.... ...XO....
-"""
-# The four stones at the top left and the white chain around them share two liberties.
-SEKI = """
-    .XXXX.OX. OOOOOOOX. XXXXXXXX. ......... XXXXXXXXX OOOOOOOOO .O.O.O.O. OOOOOOOOO .O.O.O.O.
-"""
 
 
 def test_the_required_commands_are_known():
@@ -183,41 +139,6 @@ def test_komi_reaches_the_network_and_drops_the_tree():
     assert seen == [108] * 33
 
 
-def test_final_score_removes_dead_stones():
-    client = Client().set_up(DEAD_STONE)
-    assert client("final_status_list dead") == "B7"
-    assert client("komi 0", "final_score") == "W+9"
-    assert len(client("final_status_list alive").split()) == np.count_nonzero(client.stones) - 1
-
-
-def test_final_score_leaves_seki_alone():
-    client = Client().set_up(SEKI)
-    assert client("final_status_list dead") == ""
-    assert len(client("final_status_list seki").split()) == 4 + 8
-    assert client("komi 0", "final_score") == "W+9"
-
-
-def test_it_passes_once_the_game_is_settled():
-    assert Client().set_up(SEKI)("genmove w") == "pass"
-    assert Client().set_up(SEKI)("komi -20", "genmove b") == "pass"
-
-
-def test_it_never_passes_into_a_loss_that_playing_on_avoids():
-    """Counted as it stands, the dead stone costs Black the game."""
-    client = Client().set_up(DEAD_STONE)
-    assert client("komi -9.5", "final_score") == "B+0.5"
-    assert client("play w pass", "genmove b") not in ("pass", "resign")
-    assert Client()("play b e5", "play w pass", "genmove b") != "pass"
-
-
-def test_it_resigns_a_lost_game_unless_told_not_to(learned):
-    lost = "XXXXX X.X.X XXXXX X.X.X XXXXX"
-    assert Client(model=load_model(learned)).set_up(lost)("genmove w") == "resign"
-    assert (
-        Client(model=load_model(learned), resign_threshold=-1).set_up(lost)("genmove w") == "pass"
-    )
-
-
 def test_the_engine_follows_the_board_size_of_a_command_or_a_file(tmp_path):
     client = Client(model=load_model("pretrained"), readouts=2)
     client("komi 0.5", "boardsize 19", "play b q16", "genmove w")
@@ -315,129 +236,6 @@ def test_stdout_is_protocol_alone(tiny):
     assert done.stdout == "\n".join(["= \n\n= ", "   A B C D E", *rows, "\n= \n\n"])
 
 
-def big_eye(*rows):
-    """Black's group at the bottom right has one eye, whose three last rows are given."""
-    top = "X.XXO.O.O XXXXOOOOO .XXXO.O.O XXXXOOOOO .XXXOOOOO XXXXOXXXX"
-    return top + "".join(f" XXXXOX{row}" for row in rows)
-
-
-@pytest.mark.parametrize(
-    "eye",
-    [
-        ("XXX", "XXX", ".O."),
-        ("XXX", "X.X", ".O."),
-        ("XXX", "X..", ".O."),
-        ("X.X", ".O.", "X.X"),
-        ("X..", ".O.", "X.X"),
-    ],
-)
-def test_a_big_eye_with_a_stone_on_its_vital_point_is_dead(eye):
-    assert "F1" in Client().set_up(big_eye(*eye))("final_status_list dead").split()
-
-
-def test_it_does_not_pass_while_the_search_sees_a_threat():
-    client = Client(readouts=200).set_up(big_eye("X.X", "...", "X.X"))
-    evaluate = client.engine._evaluator
-
-    class KnowsTheVitalPoint:
-        model = evaluate.model
-
-        def __call__(self, planes):
-            inner = planes[:, 1:-1, 1:-1]
-            corners = inner[:, ::6, ::6].sum((1, 2))  # It lands on one of these, by symmetry.
-            black_stones = np.where(corners[:, 20], corners[:, 0], corners[:, 4])
-            is_open = corners[:, 0] + corners[:, 4] < 4
-            side = side_to_move(planes)
-            value = np.where(is_open, 1, side * np.where(black_stones == 3, 1, -1))
-            answer = evaluate(planes)
-            return answer._replace(value=value.astype(np.float32))
-
-    client.engine._evaluator = KnowsTheVitalPoint()
-    assert client("genmove b") == "H2"
-
-
-def test_final_status_of_seki_and_bent_four():
-    client = Client().set_up(SEKI_WITH_EYES)
-    assert [client("final_score"), client("final_status_list dead")] == ["B+6.5", ""]
-    client = Client().set_up(BENT_FOUR)
-    assert [client("final_score"), client("final_status_list seki")] == ["B+1.5", ""]
-
-
-def believing(client, black_value):
-    """Gives the client a network that sees this value for Black in every position."""
-    evaluate = client.engine._evaluator
-
-    class Believer:
-        model = evaluate.model
-
-        def __call__(self, planes):
-            side = side_to_move(planes)
-            return evaluate(planes)._replace(value=(side * black_value).astype(np.float32))
-
-    client.engine._evaluator = Believer()
-    return client
-
-
-@pytest.mark.parametrize("komi", [7.5, 20.5])
-@pytest.mark.parametrize("black_value", [-1, 1])
-def test_it_answers_a_pass_with_a_pass_whatever_the_network_believes(komi, black_value):
-    client = believing(Client().set_up(SEKI_WITH_EYES), black_value)
-    assert client(f"komi {komi}", "play w pass", "genmove b") == "pass"
-
-
-def test_it_invades_after_a_pass_only_if_the_search_has_hope():
-    for black_value, passes in [(-1, True), (0, False)]:
-        client = believing(Client(resign_threshold=-1).set_up(DEAD_STONE), black_value)
-        assert (client("play w pass", "genmove b") == "pass") == passes
-
-
-# Black has 42 points and White 39.
-HANDICAP_GAME = """
-    ....XO... ..X.XO.O. .X..XO... ...XXO... .XX.XO.O. ...XXO... .X.XOOO.. ..XXO..O. ...XO....
-"""
-
-
-def handicap_game(*first_commands):
-    client, handicap_stones = Client(), ["B3", "B7", "C5", "B5"]
-    client(*first_commands, "komi 0.5", "set_free_handicap " + " ".join(handicap_stones))
-    for point, stone in enumerate(stones_of(HANDICAP_GAME)):
-        if stone and to_vertex(point, 9) not in handicap_stones:
-            client(f"play {'bw'[int(stone < 0)]} {to_vertex(point, 9)}")
-    return client
-
-
-def test_white_is_given_a_point_for_each_handicap_stone():
-    client = believing(handicap_game(), black_value=1)
-    assert client("final_score") == "W+1.5"
-    assert client("play b pass", "genmove w") == "pass"
-    assert client("undo", "komi 2.5", "final_score") == "W+3.5"
-    assert client("clear_board", "final_score") == "W+2.5"
-
-
-@pytest.mark.parametrize(
-    ("rule_set", "score"),
-    [("chinese", "W+1.5"), ("aga", "W+0.5"), ("japanese", "W+0.5"), ("new_zealand", "B+2.5")],
-)
-def test_the_compensation_follows_the_rules(rule_set, score):
-    assert handicap_game(f"kgs-rules {rule_set}", "clear_board")("final_score") == score
-    assert handicap_game()(f"kgs-rules {rule_set}", "final_score") == score
-
-
-def test_loadsgf_reads_the_handicap_and_who_is_to_play(tmp_path):
-    path, client = tmp_path / "game.sgf", Client()
-    for properties, to_play, compensation in [
-        ("AB[cc][gg]PL[W]", WHITE, 0),
-        ("HA[2]AB[cc][gg]", WHITE, 2),
-        ("HA[2]AB[cc][gg]PL[B]", BLACK, 2),
-        ("HA[2]AB[cc][gg]PL[W];W[ee]", BLACK, 2),
-        (";B[ee];PL[B]", BLACK, 0),
-    ]:
-        path.write_text(f"(;SZ[9]KM[0.5]{properties})")
-        client(f"loadsgf {path}")
-        board = client.engine.board
-        assert (board.to_play, board.komi, client.engine.komi) == (to_play, 0.5 + compensation, 0.5)
-
-
 def analysed(client, arguments, steps=200):
     request = analysis.read_request(arguments.split(), BLACK, client.engine.size)
     list(itertools.islice(client.engine.analyze(request.colour, request.restrictions), steps))
@@ -472,20 +270,6 @@ def test_minmoves_lists_moves_that_have_no_visit_yet():
     assert [line.visits for line in lines] == [2, 0, 0, 0, 0]
     assert len({line.moves[0] for line in lines}) == 5
     assert re.search(r"visits 0 winrate 5000 prior \d+ lcb 0 order 4", analysis.report(lines, 5))
-
-
-def test_cleanup_captures_the_dead_stones_and_then_passes():
-    client = Client().set_up(SEKI_WITH_EYES)
-    assert client("komi -30", "play w j5", "play w pass", "genmove b") == "pass"
-    moves = [client("play w pass", "kgs-genmove_cleanup b") for _ in range(4)]
-    assert (set(moves[:3]), moves[3]) == ({"J6", "H5", "J4"}, "pass")
-    assert client("kgs-game_over", "kgs-rules ing") == "? unknown rules"
-
-
-def test_cleanup_never_resigns():
-    client = believing(Client().set_up(SEKI_WITH_EYES), black_value=-1)
-    assert client("komi 20.5", "genmove b") == "resign"
-    assert client("kgs-genmove_cleanup b") == "pass"
 
 
 @pytest.mark.parametrize(
