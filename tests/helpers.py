@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from rl_loop.cli import flags_from_signatures, parser
+from rl_loop.experiments import plan
 from rl_loop.run import creation
 from rl_loop.settings import RunSettings
 from selfplay.games.go import rules
@@ -52,6 +53,10 @@ def parsed(words):
 def planned(source=None, **flags):
     """The settings that a new run would have. This builds no training graph."""
     return creation.plan(RunSettings.from_user(None, flags), source).settings
+
+
+def read_plan(path):
+    return plan.plan_of(plan.read(path))
 
 
 def commands_in(page):

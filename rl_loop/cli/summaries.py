@@ -83,8 +83,16 @@ def _report(result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _experiment(result: Mapping[str, Any]) -> Iterator[str]:
-    yield from (f"{arm['arm']}: {arm['summary']}" for arm in result["arms"])
+    if result["effects"]:
+        yield f"{'Elo':>6} {'95% interval':>15}  value"
+    for effect in result["effects"]:
+        elo, low, high = (effect[name] for name in ("elo", "elo_low", "elo_high"))
+        interval = "" if low is None else f"{low:+.0f} to {high:+.0f}"
+        interval = "the baseline" if low == high == 0 else interval
+        figure = "?" if elo is None else f"{elo:+.0f}"
+        yield f"{figure:>6} {interval:>15}  {effect['setting']} {effect['value']}"
     yield from result["notes"]
+    yield from (f"{arm['arm']}: {arm['summary']}" for arm in result["arms"])
     if result["report"]:
         yield f"report: {result['report']}"
 

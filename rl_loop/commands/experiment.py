@@ -1,6 +1,7 @@
 """The command `experiment`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from kosumi_support import files
 
@@ -9,22 +10,23 @@ if TYPE_CHECKING:
 
 
 def experiment(
-    plan: files.PathLike,
+    plan: files.PathLike | Mapping[str, Any],
     out: files.PathLike,
     *,
     cores: int | None = None,
     ray: str | None = None,
     dry_run: bool = False,
 ) -> "ExperimentResult":
-    """Train the arms of a plan on several seeds, and say which is better. Run it again to resume.
+    """Compare variants on several seeds, or sweep many settings at once. Run it again to resume.
 
     Example:
         kosumi experiment examples/against_alphazero.toml runs/experiment
 
     Args:
         plan: A TOML file that gives the number of seeds, a budget, and a table [arms.NAME] of
-            settings for each variant to compare. The first arm is the baseline. docs/experiments.md
-            has the details.
+            settings for each variant to compare. The first arm is the baseline. For a sweep, it
+            has a table [vary] in place of the arms. In Python, it may be a dict.
+            docs/experiments.md has the details.
         out: The directory for the runs and the results.
         cores: The number of cores to use. Default: all that this process may use.
         ray: Train through Ray. The value local starts Ray on this machine, and HOST:PORT joins a

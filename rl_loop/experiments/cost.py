@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from dual_net import growth
 from dual_net.settings import NetworkSettings, TrainSettings
-from rl_loop.experiments.plan import Arm, Plan
+from rl_loop.experiments.arms import Arm
+from rl_loop.experiments.plan import Plan
 from rl_loop.experiments.trials import Trial
 
 # For one core with AVX-512. One with AVX2 alone takes about three times as long.

@@ -76,6 +76,9 @@ class Ratings:
         return Elo(found.elo, found.elo - margin, found.elo + margin)
 
 
+NO_RATINGS = Ratings(bradley_terry.Fit(np.empty(0), np.empty((0, 0))), {})
+
+
 def rate_trials(
     plan: Plan,
     finished: Sequence[tuple[Trial, list[Point]]],
@@ -85,7 +88,7 @@ def rate_trials(
 ) -> Ratings:
     """Plays only the games that the trials' models still lack."""
     if not finished:
-        return Ratings(bradley_terry.Fit(np.empty(0), np.empty((0, 0))), {})
+        return NO_RATINGS
     settings, baseline = plan.settings, plan.arms[0]
     match = MatchSettings(settings.rating_readouts)
     specs = {

@@ -18,18 +18,25 @@ from rl_loop.pages import rendering
 RESULTS, POINTS, PLOT, REPORT = NAMES = ("results.csv", "points.csv", "strength.svg", "report.html")
 RESULT_COLUMNS = [field.name for field in dataclasses.fields(ArmResult)]
 POINT_COLUMNS = ["arm", "seed", *trials.Point._fields, "elo", "rating_games"]
+MEASURED = ("elo", "speedup", "cpu_minutes")  # These columns are rounded, and a setting's is not.
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_all(
-    out: Path, plan: Plan, ratings: Ratings, results: Sequence[ArmResult], notes: Sequence[str]
+    out: Path,
+    plan: Plan,
+    ratings: Ratings,
+    results: Sequence[ArmResult],
+    notes: Sequence[str],
+    sweep: Mapping[str, Any] | None = None,
 ) -> None:
+    """`sweep` is what the page shows of a sweep, whose confirming arms these are."""
     svg = plot.strength(plan, ratings)
     texts = {
-        RESULTS: _csv(RESULT_COLUMNS, map(dataclasses.asdict, results)),
-        POINTS: _csv(POINT_COLUMNS, _point_rows(ratings, out)),
+        RESULTS: as_csv(RESULT_COLUMNS, map(dataclasses.asdict, results)),
+        POINTS: as_csv(POINT_COLUMNS, _point_rows(ratings, out)),
         PLOT: svg,
-        REPORT: _page(plan, results, notes, svg),
+        REPORT: _page(plan, results, notes, svg, sweep),
     }
     for name, text in texts.items():
         files.write(out / name, text.encode(errors="replace"))
@@ -49,22 +56,28 @@ def _point_rows(ratings: Ratings, out: Path) -> Iterator[dict[str, Any]]:
                 }
 
 
-def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: _cell(name, value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def _cell(value: Any) -> Any:
+def _cell(column: str, value: Any) -> Any:
     """A spreadsheet would run a name that looks like a formula."""
     if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
         return f"'{value}"
-    return round(value, 3) if isinstance(value, float) else value
+    return round(value, 3) if isinstance(value, float) and column.startswith(MEASURED) else value
 
 
-def _page(plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: str) -> str:
+def _page(
+    plan: Plan,
+    results: Sequence[ArmResult],
+    notes: Sequence[str],
+    svg: str,
+    sweep: Mapping[str, Any] | None,
+) -> str:
     hardware = (
         f"{machine.processor_name()}, {machine.allowed_cores()} cores, "
         f"{memory.limit() / 1e9:.0f} GB of memory"
@@ -76,7 +89,12 @@ def _page(plan: Plan, results: Sequence[ArmResult], notes: Sequence[str], svg: s
     }
     values = {"results": results, "rows": map(_table_row, results), "notes": notes, "plot": svg}
     return rendering.render(
-        "experiment.html", subject="an experiment", plan=plan.text, machine=facts, **values
+        "experiment.html",
+        subject="an experiment",
+        plan=plan.text,
+        machine=facts,
+        sweep=sweep,
+        **values,
     )
 
 

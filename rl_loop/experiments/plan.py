@@ -1,39 +1,24 @@
 """Reads the plan of an experiment, and checks all of it before any work."""
 
-import hashlib
-import inspect
-import json
-import re
+import os
+import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from dual_net import VERSION, gpus
-from dual_net.directories import path_kinds
-from dual_net.rules import RuleSettings
-from dual_net.settings import NetworkSettings
-from kosumi_support import checks, files, plugins
+import numpy as np
+import tomli_w
+
+from kosumi_support import files, plugins
 from kosumi_support.errors import UserError
 from kosumi_support.settings import groups, user_files
 from kosumi_support.settings.groups import Settings, setting
-from rl_loop.learner.call import Budget, Call
-from rl_loop.learner.memory import RunMemory
-from rl_loop.settings import RunSettings
-from selfplay.game.interface import Game
+from rl_loop.experiments.arms import ARM_KEYS, Arm, arm_of, check_one_game, keys_of
 from selfplay.settings import READOUTS, paired
-
-if TYPE_CHECKING:
-    from rl_loop.run.creation import NewRun
 
 MOST_ARMS, MOST_POINTS = 32, 8
 LONGEST_NAME = 60
-PATH_KEYS = ("settings", "warm_start_from", "game")
-ARM_KEYS = [
-    *RunSettings.names(),
-    *Budget.names(),
-    *("deterministic", "settings", "warm_start_from"),
-]
 
 
 @dataclass(frozen=True)
@@ -57,70 +42,79 @@ class PlanSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Arm:
-    name: str
-    asked: Mapping[str, Any]  # The settings that the plan gives,
-    settings: RunSettings  # and the same with those that follow from them.
-    budget: Budget
-    deterministic: bool
-    warm_start_from: str | None
-    inherited_network: NetworkSettings | None  # That of the warm start's source.
-    game: Game
-    own_defaults: dict[str, Any]  # What holds for the settings whose defaults are not `loop`'s.
-    fingerprint: str  # Changes with anything that would change the arm's runs, except the seed.
-    # Both fingerprints that its runs may be stored under: without `own_defaults`, and with them.
-    fingerprints: tuple[str, str]
-
-    @property
-    def first_seed(self) -> int:
-        seed = self.settings.process.seed
-        return 1 if seed is None else seed
-
-    @property
-    def cores(self) -> int:
-        """One core is used best, so a run gets more only if the plan says so."""
-        return self.settings.process.cores or 1
-
-    @property
-    def needs_gpu(self) -> bool:
-        return self.settings.process.device == "gpu"
-
-    @property
-    def folder(self) -> str:
-        return self.folder_for(self.fingerprint)
-
-    def folder_for(self, fingerprint: str) -> str:
-        return f"{re.sub(r'[^A-Za-z0-9_]+', '-', self.name).strip('-') or 'arm'}-{fingerprint}"
-
-
-@dataclass(frozen=True)
 class Plan:
     text: str
     settings: PlanSettings
     arms: list[Arm]  # The first is the baseline.
 
 
-def read_plan(plan: files.PathLike) -> Plan:
+class Written(NamedTuple):
+    """A plan as the user gave it."""
+
+    name: str  # For messages.
+    text: str
+    table: dict[str, Any]
+    folder: Path  # Where its relative paths start.
+
+    def shared(self, own_keys: list[str], **defaults: Any) -> tuple[PlanSettings, dict[str, Any]]:
+        """What it says of the experiment, and the keys that hold for every run."""
+        with user_files.mistakes_in(self.name):
+            groups.refuse_unknown(self.table, [*ARM_KEYS, *PlanSettings.names(), *own_keys])
+            common = keys_of({k: v for k, v in self.table.items() if k in ARM_KEYS}, self.folder)
+            return PlanSettings.pick(defaults | self.table), common
+
+
+def read(plan: files.PathLike | Mapping[str, Any]) -> Written:
+    if isinstance(plan, Mapping):
+        text = tomli_w.dumps(_as_toml(plan))
+        table = user_files.with_underscores(tomllib.loads(text), "The plan")
+        return Written("the plan", text, table, Path.cwd())
+    if not isinstance(plan, files.PATH_TYPES):
+        raise UserError(f"A plan is a TOML file or a dict, not {type(plan).__name__}.")
     path = files.local_run_dir(plan)
-    shared = user_files.read_table(path)
-    tables = shared.pop("arms", None)
+    table = user_files.read_table(path)
+    return Written(str(path), files.read_text(path, user_files.MAX_FILE_BYTES), table, path.parent)
+
+
+def _as_toml(value: Any) -> Any:
+    """A value from Python, as a plan's file would spell it."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _as_toml(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return list(map(_as_toml, value))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if value is None:
+        return groups.CLEARED
+    if callable(value):
+        return plugins.name_of(value)
+    raise UserError(f"A plan cannot hold a {type(value).__name__}. Use numbers, text and lists.")
+
+
+def plan_of(written: Written) -> Plan:
+    """Of a plan with arms."""
+    tables = written.table.get("arms")
     if not (isinstance(tables, dict) and tables):
-        raise UserError(f"{path} has no arms. Add a table for each, such as [arms.base].")
+        raise UserError(
+            f"In {written.name}: It has no arms. Add a table for each, such as [arms.base], or a "
+            "table [vary] for a sweep."
+        )
     if len(tables) > MOST_ARMS:
         raise UserError(
-            f"{path} has {len(tables)} arms, and the limit is {MOST_ARMS}. "
-            "Split it into several plans."
+            f"In {written.name}: It has {len(tables)} arms, and the limit is {MOST_ARMS}. "
+            "Split it into several plans, or make it a sweep with [vary]."
         )
-    with user_files.mistakes_in(path):
-        groups.refuse_unknown(shared, [*ARM_KEYS, *PlanSettings.names(), "arms"])
-        settings = PlanSettings.pick(shared)
-        common = _keys_of({k: v for k, v in shared.items() if k in ARM_KEYS}, path.parent)
+    settings, common = written.shared(own_keys=["arms"])
     arms = []
     for name, table in tables.items():
-        with user_files.mistakes_in(f"the arm {name[:LONGEST_NAME]!r} of {path}"):
-            arms.append(_arm(name, common | _keys_of(_checked_table(name, table), path.parent)))
-    _check_one_game(arms)
-    return Plan(files.read_text(path, user_files.MAX_FILE_BYTES), settings, arms)
+        with user_files.mistakes_in(f"the arm {name[:LONGEST_NAME]!r} of {written.name}"):
+            arms.append(arm_of(name, common | keys_of(_checked_table(name, table), written.folder)))
+    check_one_game(arms)
+    return Plan(written.text, settings, arms)
 
 
 def _checked_table(name: str, table: Any) -> dict[str, Any]:
@@ -131,125 +125,15 @@ def _checked_table(name: str, table: Any) -> dict[str, Any]:
     keys = user_files.with_underscores(table, "It")
     if misplaced := keys.keys() & PlanSettings.names():
         raise UserError(f"{min(misplaced)} holds for all arms. Move it above the first of them.")
+    if (whole := _name_with_dots(name, table)) != name:
+        raise UserError(f'TOML ends a name at a dot. Put it in quotes: [arms."{whole}"]')
     groups.refuse_unknown(keys, ARM_KEYS)
     return keys
 
 
-def _keys_of(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A table's keys over those of its settings file. Relative paths start at the plan's folder."""
-    keys = dict(table)
-    for key in keys.keys() & PATH_KEYS:
-        text = checks.checked(key, keys[key], str)
-        if _names_a_path(key, text):
-            keys[key] = str((folder / files.local_run_dir(text)).absolute())
-    if (settings := keys.pop("settings", None)) is None:
-        return keys
-    return _keys_of(RunSettings.from_user(settings, {}).given, folder) | keys
-
-
-def _names_a_path(key: str, text: str | None) -> bool:
-    if key == "game":
-        return str(text).lower().endswith(".py")
-    return key == "settings" or text not in (path_kinds.PRETRAINED, groups.CLEARED)
-
-
-def _arm(name: str, keys: dict[str, Any]) -> Arm:
-    def take(key: str) -> Any:
-        value = keys.pop(key, None)
-        return None if value == groups.CLEARED else value
-
-    budget = Budget(*map(take, Budget.names()))
-    if not budget.limits():
-        raise UserError("Its runs would never end. Give a budget, such as cpu_minutes = 10.")
-    deterministic = checks.checked("deterministic", take("deterministic") or False, bool)
-    warm_start_from = take("warm_start_from")
-    asked = RunSettings.from_user(None, keys)
-    game, settings, source, _ = _checked_run(asked, warm_start_from, Call(budget, deterministic))
-    settings = _with_spare_play_that_is_left(game, settings)
-    warm_start = source.snapshot if source else None
-    facts = [VERSION, name, _changed_settings(game, settings), budget.limits(), deterministic]
-    facts += [game.file and game.file.sha256, _plugin_sources(settings)]
-    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-    for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
-        digest.update(weight.tobytes())
-    # `_changed_settings` cannot see an arm that sets one of these back to the default of `loop`.
-    defaults = _own_defaults(settings)
-    holding = defaults | {
-        name: getattr(settings.loop, name) for name in defaults.keys() & asked.given.keys()
-    }
-    short = digest.hexdigest()[:10]
-    digest.update(json.dumps(holding, sort_keys=True).encode())
-    full = digest.hexdigest()[:10]
-    inherited = warm_start.network if warm_start else None
-    return Arm(
-        *(name, asked.given, settings, budget, deterministic, warm_start_from, inherited, game),
-        own_defaults=holding,
-        fingerprint=short if holding == defaults else full,
-        fingerprints=(short, full),
-    )
-
-
-def _checked_run(asked: RunSettings, warm_start_from: str | None, call: Call) -> "NewRun":
-    """Refuses what `loop` would refuse for a new run."""
-    # They need TensorFlow, which a process that only schedules or rates does not.
-    from dual_net.steps.validator import check_plugins
-    from rl_loop.run import creation
-
-    new = creation.plan(asked, warm_start_from)
-    seeded = new.settings.with_derived({"seed": 1})  # Each trial gets one.
-    on_gpu = gpus.for_training(call.process_settings(seeded).device) > 0
-    memory = RunMemory.of(seeded.with_derived(_own_defaults(seeded)), call, on_gpu)
-    memory.require(memory.with_window_that_fits(seeded, new.game).training, 0, asked)
-    check_plugins(seeded.network, seeded.training)
-    return new
-
-
-def _own_defaults(settings: RunSettings) -> dict[str, Any]:
-    """The settings of `loop` that have other defaults in an experiment."""
-    defaults: dict[str, Any] = {"report": False, "thin_models": False}
-    # One core has no play to spare, but an idle core beside it would give some.
-    if settings.process.cores in (None, 1):
-        defaults["spare_play"] = "none"
-    return defaults
-
-
-def _with_spare_play_that_is_left(game: Game, settings: RunSettings) -> RunSettings:
-    """A setting that is given at its default is held against spare play, so the arm differs."""
-    usual, given = RunSettings.of({}, game.default_settings).as_dict(), settings.given
-    spent_on = settings.loop.spare_play
-    for use, names in ("reuse", ["reuse"]), ("search", ["readouts", "readout_schedule"]):
-        if any(name in usual and given.get(name) == usual[name] for name in names):
-            other_use = "search" if use == "reuse" else "reuse"
-            spent_on = other_use if spent_on in ("both", other_use) else "none"
-    return replace(settings, loop=replace(settings.loop, spare_play=spent_on))
-
-
-def _changed_settings(game: Game, settings: RunSettings) -> dict[str, Any]:
-    """Without those at their default, so that adding a setting to Kosumi changes no arm."""
-    defaults, left_out = RunSettings.of({}).as_dict(), ["seed", *RuleSettings.names()]
-    values = {name: value for name, value in settings.as_dict().items() if name not in left_out}
-    changed = {name: value for name, value in values.items() if value != defaults.get(name)}
-    return changed | dict(game.changed_rules)
-
-
-def _plugin_sources(settings: RunSettings) -> list[str]:
-    """The modules of a user's own network and loss, which are part of the arm."""
-    names = settings.network.network, settings.training.extra_loss
-    modules = (inspect.getmodule(plugins.load(name)) for name in names if name)
-    paths = (getattr(module, "__file__", None) for module in modules)
-    return [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if path]
-
-
-def _check_one_game(arms: list[Arm]) -> None:
-    baseline, *others = arms
-    for arm in others:
-        if _rules_of(arm.game) != _rules_of(baseline.game):
-            raise UserError(
-                f"The arm {baseline.name!r} plays {baseline.game.spec.describe()}, and "
-                f"{arm.name!r} plays {arm.game.spec.describe()}. Arms are compared by matches, so "
-                "they need one game, from one file, on one board."
-            )
-
-
-def _rules_of(game: Game) -> tuple[Any, ...]:
-    return game.name, game.spec.height, game.spec.width, game.file and game.file.sha256
+def _name_with_dots(name: str, table: Mapping[str, Any]) -> str:
+    """TOML reads [arms.lr0.01] as a table 01 within the arm lr0."""
+    for key, value in table.items():
+        if isinstance(value, dict) and key not in ARM_KEYS:
+            return _name_with_dots(f"{name}.{key}", value)
+    return name

@@ -2,16 +2,20 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from dual_net.settings import ProcessSettings
 from kosumi_support import files, interrupts, source
 from kosumi_support.errors import RunError, UserError
 from rl_loop.experiments import cost, findings, outputs, scheduling, trials
-from rl_loop.experiments.findings import ArmResult
-from rl_loop.experiments.plan import Plan, read_plan
+from rl_loop.experiments.findings import ArmResult, Ratings
+from rl_loop.experiments.plan import Plan, plan_of, read
+from rl_loop.experiments.sweeps import writing
+from rl_loop.experiments.sweeps.sweep import DESIGN, Sweep
+from rl_loop.experiments.sweeps.writing import Effect
 from rl_loop.experiments.trials import Trial
 from rl_loop.learner.pacing import first_positions
 from rl_loop.run import metrics
@@ -23,69 +27,157 @@ MARKER = "experiment.json"
 
 @dataclass(frozen=True)
 class ExperimentResult:
-    arms: list[ArmResult]  # In the plan's order. A dry run has none.
+    arms: list[
+        ArmResult
+    ]  # In the plan's order. A dry run has none, and a sweep those that confirm.
     runs: int
     new_runs: int  # Those that were not finished before this call.
     estimated_minutes: float  # For those, as forecast at the start.
     notes: list[str]
     report: str | None
+    effects: list[Effect] = field(default_factory=list)  # These two are of a sweep.
+    best: dict[str, Any] | None = None
+
+
+class _Outcome(NamedTuple):
+    ratings: Ratings
+    errors: dict[str, str]  # The first of each arm that had one.
+    trained: list[Trial]
+    new_runs: int
+
+
+class _Workplace(NamedTuple):
+    directory: Path
+    process: ProcessSettings
+    ray: str | None
+
+    def due(self, plan: Plan) -> list[Trial]:
+        return [trial for trial in trials.in_turns(plan, self.directory) if not trial.is_finished]
 
 
 def run(
-    plan: files.PathLike, out: files.PathLike, cores: int | None, ray: str | None, dry_run: bool
+    plan: files.PathLike | Mapping[str, Any],
+    out: files.PathLike,
+    cores: int | None,
+    ray: str | None,
+    dry_run: bool,
 ) -> ExperimentResult:
-    process, directory = ProcessSettings(cores=cores), files.local_run_dir(out).absolute()
-    _check_directory(directory)
-    checked = read_plan(plan)
-    every = trials.in_turns(checked, directory)
-    due = [trial for trial in every if not trial.is_finished]
-    minutes, forecast = _forecast(checked, due, process.core_count(), ray)
+    directory = files.local_run_dir(out).absolute()
+    place, written = _Workplace(directory, ProcessSettings(cores=cores), ray), read(plan)
+    is_sweep = "vary" in written.table
+    _check_directory(directory, [*outputs.NAMES, *((DESIGN, *writing.NAMES) if is_sweep else ())])
+    sweep = Sweep(written, directory) if is_sweep else None
+    checked = sweep.search if sweep else plan_of(written)
+    due = place.due(checked)
+    minutes, forecast = _forecast(checked, due, place)
+    if sweep and due:
+        confirming = sweep.confirmation([0] * len(sweep.sizes))
+        more = sum(_minutes_for(confirming, trials.in_turns(confirming, directory), place))
+        minutes += more
+        forecast += f" Confirming the best combination adds about {_duration(more)}."
+    runs = len(checked.arms) * checked.settings.seeds
+    result = ExperimentResult([], runs, len(due), minutes, [forecast], None)
     if dry_run:
-        return ExperimentResult([], len(every), len(due), minutes, [forecast], None)
+        return result
     log.info("%s", forecast)
     with files.sole_writer(directory):
         marker = json.dumps({"format_version": metrics.FORMAT_VERSION})
         files.write(directory / MARKER, marker.encode())
-        with interrupts.deferred() as interrupted:
-            errors = _train(due, process, ray, interrupted)
-        count = checked.settings.rating_points
-        ended = [(trial, _points(trial, count)) for trial in every if trial.is_finished]
-        finished = [(trial, points) for trial, points in ended if points[-1].steps]
-        errors = {t.arm.name: _untrained(t) for t, points in ended if not points[-1].steps} | errors
-        with interrupts.deferred() as interrupted:
-            ratings = findings.rate_trials(checked, finished, directory, process, interrupted)
-        results = findings.arm_results(checked, ratings, errors)
-        trained = [trial for trial, _ in finished]
-        notes = [*_notes_on_code(trained), *_notes_on_processors(trained)]
-        outputs.write_all(directory, checked, ratings, results, notes)
-    if not finished:
-        raise RunError(f"Every run failed. The first: {next(iter(errors.values()))}")
-    report = str(files.local_run_dir(out) / outputs.REPORT)
-    return ExperimentResult(results, len(every), len(due), minutes, notes, report)
+        result = _sweep(sweep, place, result) if sweep else _compare(checked, place, result)
+    return replace(result, report=str(files.local_run_dir(out) / outputs.REPORT))
 
 
-def _check_directory(directory: Path) -> None:
+def _compare(plan: Plan, place: _Workplace, result: ExperimentResult) -> ExperimentResult:
+    outcome = _train_and_rate(plan, place)
+    arms, notes = (
+        findings.arm_results(plan, outcome.ratings, outcome.errors),
+        _notes(outcome.trained),
+    )
+    outputs.write_all(place.directory, plan, outcome.ratings, arms, notes)
+    _require_a_run(outcome)
+    return replace(result, arms=arms, notes=notes)
+
+
+def _sweep(sweep: Sweep, place: _Workplace, result: ExperimentResult) -> ExperimentResult:
+    """The best of many is partly lucky, so it is judged by runs that did not choose it."""
+    sweep.store_design(place.directory)
+    search = _train_and_rate(sweep.search, place)
+    _require_a_run(search)
+    found = writing.SweepFindings(sweep, search.ratings)
+    plan = sweep.confirmation(found.best)
+    failures = [
+        f"{run.capitalize()} failed, and is left out: {e}" for run, e in search.errors.items()
+    ]
+
+    def write(outcome: _Outcome) -> ExperimentResult:
+        runs = len(plan.arms) * plan.settings.seeds if outcome.trained or outcome.errors else 0
+        arms = findings.arm_results(plan, outcome.ratings, outcome.errors) if runs else []
+        verdict = f"On fresh seeds: {arms[1].summary}" if arms else "No fresh seeds have tried it."
+        shown = found.write(place.directory, plan.arms[1], verdict)
+        notes = [*failures, *_notes([*search.trained, *outcome.trained])]
+        outputs.write_all(place.directory, plan, outcome.ratings, arms, notes, shown)
+        return replace(
+            result,
+            arms=arms,
+            runs=result.runs + runs,
+            new_runs=result.new_runs + outcome.new_runs,
+            notes=[*found.notes(), *notes],
+            effects=found.effects,
+            best=sweep.values_of(found.best),
+        )
+
+    unconfirmed = write(_Outcome(findings.NO_RATINGS, {}, [], 0))  # In case the rest is cut off.
+    if not any(found.best):
+        return unconfirmed
+    log.info("%s It now meets the baseline on fresh seeds.", found.notes()[-1])
+    return write(_train_and_rate(plan, place))
+
+
+def _train_and_rate(plan: Plan, place: _Workplace) -> _Outcome:
+    due, every = place.due(plan), trials.in_turns(plan, place.directory)
+    with interrupts.deferred() as interrupted:
+        errors = _train(due, place.process, place.ray, interrupted)
+    count = plan.settings.rating_points
+    ended = [(trial, _points(trial, count)) for trial in every if trial.is_finished]
+    finished = [(trial, points) for trial, points in ended if points[-1].steps]
+    errors = {t.arm.name: _untrained(t) for t, points in ended if not points[-1].steps} | errors
+    with interrupts.deferred() as interrupted:
+        ratings = findings.rate_trials(plan, finished, place.directory, place.process, interrupted)
+    return _Outcome(ratings, errors, [trial for trial, _ in finished], len(due))
+
+
+def _require_a_run(outcome: _Outcome) -> None:
+    if not outcome.trained:
+        raise RunError(f"Every run failed. The first: {next(iter(outcome.errors.values()))}")
+
+
+def _check_directory(directory: Path, names: Sequence[str]) -> None:
     files.output_dir(directory)
     if (directory / MARKER).exists():
         metrics.last(directory / MARKER)  # This refuses a newer format.
-    elif taken := [name for name in outputs.NAMES if (directory / name).exists()]:
+    elif taken := [name for name in names if (directory / name).exists()]:
         raise UserError(
             f"{directory} holds no experiment, and its {taken[0]} would be overwritten. "
             "Choose another directory."
         )
 
 
-def _forecast(plan: Plan, due: Sequence[Trial], cores: int, ray: str | None) -> tuple[float, str]:
+def _minutes_for(plan: Plan, due: Sequence[Trial], place: _Workplace) -> tuple[float, float]:
+    cores = place.process.core_count()
+    return cost.minutes_for(plan, due, len(scheduling.devices_for(due, cores)), cores)
+
+
+def _forecast(plan: Plan, due: Sequence[Trial], place: _Workplace) -> tuple[float, str]:
     if not due:
         return 0.0, "Every run of the plan is finished."
-    at_once = len(scheduling.devices_for(due, cores))
-    training, rating = cost.minutes_for(plan, due, at_once, cores)
+    at_once = len(scheduling.devices_for(due, place.process.core_count()))
+    training, rating = _minutes_for(plan, due, place)
     text = (
         f"{len(due)} of {len(plan.arms) * plan.settings.seeds} runs are to be trained. With "
         f"{at_once} at a time, that should take about {_duration(training)}, and rating them "
         f"roughly {_duration(rating)}."
     )
-    cluster = " A larger cluster trains them sooner." if ray else ""
+    cluster = " A larger cluster trains them sooner." if place.ray else ""
     return training + rating, text + cluster
 
 
@@ -131,6 +223,10 @@ def _points(trial: Trial, count: int) -> list[trials.Point]:
     raise UserError(
         f"{trial.directory} has lost its models or its metrics. Remove it, to train it again."
     )
+
+
+def _notes(trained: Sequence[Trial]) -> list[str]:
+    return [*_notes_on_code(trained), *_notes_on_processors(trained)]
 
 
 def _notes_on_code(finished: Sequence[Trial]) -> list[str]:

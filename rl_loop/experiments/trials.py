@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from dual_net import gpus
 from kosumi_support import file_system, files, machine, source
-from rl_loop.experiments.plan import Arm, Plan
+from rl_loop.experiments.arms import Arm
+from rl_loop.experiments.plan import Plan
 from rl_loop.learner.call import LEAST_MINUTES, Budget, Call
 from rl_loop.run import generation_log, metrics
 from rl_loop.run.directory import RunDir

@@ -10,7 +10,6 @@ from dual_net import RunError, UserError, memory
 from dual_net.settings import NetworkSettings, ProcessSettings
 from dual_net.spec import GameSpec
 from dual_net.steps.new_network import board_defaults
-from rl_loop.experiments.plan import read_plan
 from rl_loop.learner.call import Budget, Call
 from rl_loop.learner.memory import RunMemory
 from rl_loop.run import creation
@@ -21,7 +20,7 @@ from selfplay.game import choice
 from selfplay.search import tree_size
 from selfplay.search.batch import SearchBatch
 from selfplay.settings import WorkerSettings
-from tests.helpers import QUICK_LOOP, ROOT
+from tests.helpers import QUICK_LOOP, ROOT, read_plan
 
 GB = 10**9
 CHESS = GameSpec("chess", 8, 8, 119, "chess", 119, moves_per_point=73)

@@ -13,8 +13,7 @@ from dual_net import RunError, UserError, gpus
 from kosumi_support import source
 from kosumi_support.settings import stored
 from rl_loop.experiments import cost, scheduling, trials
-from rl_loop.experiments.plan import read_plan
-from tests.helpers import ISOLATED, ROOT, contents, metrics_of, needs_isolation
+from tests.helpers import ISOLATED, ROOT, contents, metrics_of, needs_isolation, read_plan
 
 NAME = "=<b>_x"
 PLAN = """
@@ -217,6 +216,7 @@ def test_the_arms_take_turns(tmp_path):
         (PLAN + "[arms.b]\nwarm_start_from = 'gone'", "no model"),
         (PLAN + "[arms.b]\nmax_window = 1_000_000_000", "memory"),
         (PLAN + "[arms.b]\nminutes = 1\ndeterministic = true", "by the clock"),
+        (PLAN + "[arms.lr0.0.1]\nreuse = 2", r'in quotes: \[arms."lr0.0.1"\]'),
         (PLAN + "[arms.base]", "not valid TOML"),
     ],
     ids=lambda text: text[-20:],

@@ -5,10 +5,10 @@ import pytest
 
 from rl_loop.experiments import findings, plot
 from rl_loop.experiments.findings import RatedPoint, RatedRun, Ratings
-from rl_loop.experiments.plan import read_plan
 from rl_loop.experiments.trials import Point
 from rl_loop.ratings.bradley_terry import Fit
 from selfplay.matches.statistics import ELO_PER_LOGIT
+from tests.helpers import read_plan
 
 
 @pytest.fixture(scope="module")
