@@ -5,7 +5,7 @@ from typing import NamedTuple
 NORM_EPSILON = 1e-3
 POOLING_INTERVAL = 3
 # The least part of a batch that is worth a thread. A larger board takes as many points.
-PART_POSITIONS, PART_POINTS = 64, 64 * 81
+PART_POSITIONS, PART_POINTS = 32, 32 * 81
 
 
 class Convolution(NamedTuple):

@@ -1,11 +1,15 @@
 """The learner's side of its actors: it collects their games, and sends them models and pauses."""
 
+import math
 import sys
 
 from dual_net.inference.model import Model
 from rl_loop.learner.state import LoopState
-from selfplay.actors import messages
+from selfplay.actors import machine_share, messages
 from selfplay.actors.launch import StartWorkers
+
+FIRST_ACTORS = 4
+PLAYED_TO_UNDER_WAY = 2  # For each game that a further actor begins, so many have to have ended.
 
 
 class Actors:
@@ -20,6 +24,11 @@ class Actors:
         )
         games = limit - state.store.games if limit else sys.maxsize
         self._workers = start_workers(assignment, range(games))
+        share = machine_share.for_one_worker(settings.workers, settings.network.board_size)
+        self._games_for_an_actor = PLAYED_TO_UNDER_WAY * share.parallel_games
+        self._least_quota = max(
+            1, games // (settings.workers.workers or settings.process.core_count())
+        )
         self._model: Model | None = None
         self._playing = messages.RESUME
 
@@ -56,12 +65,26 @@ class Actors:
 
     def let_play(self, may_play: bool, learner_is_busy: bool) -> None:
         self._state.stopwatch.note_actors(are_paused=not may_play)
-        beside_training = messages.ActiveActors(self._state.cores.actors_beside_training)
-        playing = beside_training if learner_is_busy else messages.RESUME
-        playing = playing if may_play else messages.PAUSE
+        with_cores = self._state.cores.actors_that_may_play(learner_is_busy)
+        count = min(with_cores, self._joined()) if self._state.call.plays_here else math.inf
+        playing = messages.ActiveActors(count) if may_play else messages.PAUSE
         if playing != self._playing:
             self._workers.broadcast(playing)
         self._playing = playing
+
+    def _joined(self) -> int:
+        """The actors join as the run's games mount up.
+
+        A young network changes much during a game. If a large machine began with all its actors,
+        the learner would spend its first generations on a thousand games of an untrained one.
+        """
+        state, training = self._state, self._state.settings.training
+        inherited = training.inherited_samples / training.reuse / state.game.spec.game_length
+        # Under --games, an actor that has played its quota makes way for another.
+        ended = state.store.writer.games // self._least_quota
+        return (
+            FIRST_ACTORS + int((state.store.games + inherited) / self._games_for_an_actor) + ended
+        )
 
     def close(self) -> None:
         """Stops the actors, and stores the games that they have delivered."""

@@ -27,7 +27,8 @@ def with_largest_batch(settings: RunSettings, gpus: int) -> RunSettings:
     if is_chosen or network.network:  # Nothing is known of what a user's network needs.
         return settings
     cores = CORES_OF_A_GPU * gpus or settings.process.core_count()
-    useful = cores * positions_for_a_thread(network.spec.points)
+    # The learner has about half of the cores, and each works best on four times the least part.
+    useful = 2 * cores * positions_for_a_thread(network.spec.points)
     need = memory.for_batch(network, training, on_gpu=gpus > 0).bytes
     doublings = min(
         round(math.log2(useful / training.batch_size)),

@@ -30,9 +30,8 @@ class CoreSplit:
         self._is_fixed = is_one_thread or not self.hardware.has_fast_trunk(settings)
         self.divide(settings.training.batch_size)
 
-    @property
-    def actors_beside_training(self) -> float:
-        return max(self._cores, self._actors) - self.hardware.cores if self._actors else math.inf
+    def actors_that_may_play(self, learner_is_busy: bool) -> int:
+        return max(self._cores, self._actors) - (self.hardware.cores if learner_is_busy else 0)
 
     def measure(self, samples: int, supplied: float, seconds: Mapping[str, float]) -> None:
         """Takes a generation's time by phase, and the samples that it trained on.

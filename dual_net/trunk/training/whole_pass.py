@@ -4,6 +4,7 @@ Several threads each take a part of the batch through all the layers. Like the r
 `tf.distribute` strategy, each normalises by its own part, so none has to wait between the layers.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,7 +36,9 @@ class TrainingPass:
         cores: Callable[[], int],
     ) -> None:
         self._arrangement = arrangement = Arrangement(plan, weight_shapes)
-        self._new_pass = lambda: PartPass(plan, input_shape, weight_shapes[-1], arrangement)
+        self._new_pass = functools.partial(
+            PartPass, plan, input_shape, weight_shapes[-1], arrangement
+        )
         self._points, self._cores = input_shape[0] * input_shape[1], cores
         self._passes: list[PartPass] = []
         self._pool = ThreadPoolExecutor(MOST_THREADS, "trunk")
@@ -70,7 +73,7 @@ class TrainingPass:
     def _divide(self, size: int) -> None:
         count = min(self._cores(), threads_for(size, self._points))
         ends = (size * number // count for number in range(count + 1))
-        self._parts = list(itertools.starmap(slice, itertools.pairwise(ends)))
+        self._parts = [slice(start, stop) for start, stop in itertools.pairwise(ends)]
         del self._passes[count:]
         self._passes += [self._new_pass() for _ in range(count - len(self._passes))]
 

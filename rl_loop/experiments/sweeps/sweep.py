@@ -107,7 +107,7 @@ def _checked_runs(runs: Any, sizes: Sequence[int]) -> int:
     least = design.term_count(sizes) + SPARE_RUNS
     if runs is None:
         return max(USUAL_RUNS, least)
-    count = checks.checked("runs", runs, int, (2, MOST_RUNS))
+    count: int = checks.checked("runs", runs, int, (2, MOST_RUNS))
     if count < (least := min(least, math.prod(sizes))):
         raise UserError(f"So many values take {least} runs at least. Raise runs, or vary less.")
     return count

@@ -12,12 +12,14 @@ from dual_net import memory
 from dual_net.steps.export import Exporter
 from dual_net.training import checkpoints
 from dual_net.training.training_hook import TrainingHook
-from rl_loop.learner import batch_growth
+from rl_loop.learner import actors, batch_growth
 from rl_loop.learner.batch_growth import BatchSchedule, with_largest_batch
 from rl_loop.learner.call import Budget, Call
 from rl_loop.learner.core_split import CoreSplit
 from rl_loop.run.directory import RunDir
 from rl_loop.settings import RunSettings
+from selfplay.actors import pool
+from selfplay.actors.messages import ActiveActors
 from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
 
@@ -95,7 +97,7 @@ def settled(learning, playing, batch_size=2048, call=None, **given):
 
 def test_the_cores_are_split_by_the_measured_costs():
     assert [settled(cost, 1, cores=16) for cost in (0.001, 0.3, 2.9, 1000)] == [1, 4, 12, 15]
-    assert settled(9, 1, batch_size=256, cores=16) == 4
+    assert settled(9, 1, batch_size=128, cores=16) == 4
     assert settled(1, 9, cores=16, workers=2) == 14
     assert settled(1, 9, cores=16, call=Call(Budget(), ray="head:6379")) == 16
     assert settled(9, 1, cores=16, call=Call(Budget(steps=1), deterministic=True)) == 1
@@ -108,12 +110,12 @@ def test_a_loop_grows_its_batch_says_so_and_resumes_with_it(tmp_path, monkeypatc
     flags = {name: value for name, value in QUICK_LOOP.items() if name != "batch_size"}
     with caplog.at_level(logging.INFO, "kosumi"):
         main.loop(tmp_path, generations=2, cores=4, **flags | {"generation_steps": 2})
-    assert "batches of 128 (growing to 256), on 2 cores" in caplog.text
+    assert "batches of 128 (growing to 256), on 3 cores" in caplog.text
     assert "batches of 256, on 3 cores" in caplog.text
     main.loop(tmp_path, generations=1, cores=1)
     lines = metrics_of(tmp_path)[1:]
     found = [(line["samples"], line["batch_size"], line["learner_cores"]) for line in lines]
-    assert found == [(512, 256, 2), (1024, 256, 3), (1536, 256, 1)]
+    assert found == [(512, 256, 3), (1024, 256, 3), (1536, 256, 1)]
     stored = tomllib.loads((tmp_path / "settings.toml").read_text())["derived"]
     assert (stored["batch_size"], stored["max_batch_size"]) == (128, 256)
     # The optimiser's state has outlived the change of the batch.
@@ -143,3 +145,13 @@ def test_training_goes_on_while_a_checkpoint_and_a_model_are_written(tmp_path, m
     main.loop(tmp_path, generations=2, **QUICK_LOOP)
     assert order[-4:] == ["checkpoint 5", "model 5", "checkpoint 10", "model 10"]
     assert [line["step"] for line in metrics_of(tmp_path)] == [0, 5, 10]
+
+
+@pytest.mark.slow
+def test_further_actors_join_in_turn_and_still_play_all_their_games(tmp_path, monkeypatch):
+    """The budget is too small for any but the first actor to join by the games so far."""
+    sent, broadcast = [], pool.Pool.broadcast
+    monkeypatch.setattr(pool.Pool, "broadcast", lambda p, m: (sent.append(m), broadcast(p, m)))
+    monkeypatch.setattr(actors, "FIRST_ACTORS", 1)
+    assert main.loop(tmp_path, games=10, **QUICK_LOOP | {"workers": 3}).games == 10
+    assert next(m for m in sent if isinstance(m, ActiveActors)) == ActiveActors(1)
