@@ -44,7 +44,7 @@ def test_its_window_keeps_every_position_until_it_is_as_large_as_the_sources():
 def test_the_average_spans_the_inherited_steps_too(inherited_steps, share):
     settings = TrainSettings(inherited_samples=128 * inherited_steps)
     average = tf.Variable(0.0)
-    optimizer.follow({"w": average}, {"w": tf.Variable(1.0)}, 100, settings)
+    optimizer.follow({"w": average}, {"w": tf.Variable(1.0)}, 100, 12_800, 128, settings)
     assert float(average) == pytest.approx(share)
 
 
