@@ -13,6 +13,7 @@ from kosumi_support.tf import tf
 
 log = logging.getLogger("kosumi")
 
+CLOSING_SECONDS = 3
 MOST_IN_A_ROW = 3  # Recoveries from one and the same checkpoint.
 
 
@@ -32,16 +33,17 @@ def take_over(session: Any) -> None:
     """Has `session` raise `SessionLost` where TensorFlow would recover. No hook sees an error."""
     run, closer = session.run, threading.Thread(target=session.close, daemon=True)
 
-    def close_without_waiting() -> None:
+    def close_or_give_up() -> None:
         """Closing waits for the parameter servers, and one of them may never come back."""
         if closer.ident is None:
             closer.start()
+            closer.join(CLOSING_SECONDS)  # Python aborts if it exits just as the thread returns.
 
     def run_or_leave(*arguments: Any, **keywords: Any) -> Any:
         try:
             return run(*arguments, **keywords)
         except TRANSIENT_ERRORS as error:
-            session.close = close_without_waiting
+            session.close = close_or_give_up
             raise SessionLost(type(error).__name__) from error
 
     session.run = run_or_leave

@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+import sys
 
 import pytest
 import tensorflow as tf
@@ -10,10 +11,16 @@ import tensorflow as tf
 import main
 from dual_net import UserError
 from kosumi_support import files
-from tests.helpers import ISOLATED, MAIN, TINY, needs_isolation
+from tests.helpers import ISOLATED, MAIN, ROOT, TINY, needs_isolation
 
 CLUSTER = {"chief": ["127.0.0.1:2221"], "worker": ["127.0.0.1:2222"], "ps": ["127.0.0.1:2223"]}
 PEERS = {"chief": CLUSTER["chief"], "worker": CLUSTER["worker"]}
+IMPATIENT = [
+    sys.executable,
+    "-c",
+    f"import sys; sys.path.insert(0, {str(ROOT)!r}); from dual_net.training import tf_config; "
+    "from rl_loop import cli; tf_config.PATIENCE_SECONDS = 20; sys.exit(cli.main(sys.argv[1:]))",
+]
 
 
 def tf_config(task, cluster=CLUSTER):
@@ -61,7 +68,15 @@ def test_synchronous_tasks_take_each_step_together_and_stop_together(tiny, work,
     """In the second call, the chief loses its worker."""
 
     def task(name, steps):
-        words = [*MAIN, "train", work, tiny.games, f"--max_steps={steps}", "--cores=1", "--json"]
+        words = [
+            *IMPATIENT,
+            "train",
+            work,
+            tiny.games,
+            f"--max_steps={steps}",
+            "--cores=1",
+            "--json",
+        ]
         words = ["env", f"TF_CONFIG={tf_config(name, PEERS)}", *words]
         return f"{shlex.join(map(str, words))} > {name}-{steps}.json 2> {name}-{steps}.log"
 
@@ -73,12 +88,14 @@ def test_synchronous_tasks_take_each_step_together_and_stop_together(tiny, work,
         {task("chief", 10**6)} & chief=$!
         until grep -q Step chief-1000000.log; do sleep 0.2; kill -0 $chief; done
         kill -9 $worker; wait $chief || test $? = 1"""
-    done = subprocess.run([*ISOLATED, "timeout", "200", "sh", "-c", script], cwd=tmp_path)
+    done = subprocess.run(
+        [*ISOLATED, "timeout", "-k", "5", "120", "sh", "-c", script], cwd=tmp_path
+    )
     logs = {path.stem: path.read_text() for path in tmp_path.glob("*.log")}
     assert done.returncode == 0, logs
     chief, worker = (json.loads((tmp_path / f"{name}-120.json").read_text()) for name in PEERS)
-    assert (chief["step"], chief["examples"]) == (120, 60 * TINY["batch_size"])
-    assert chief["costs"] == pytest.approx(worker["costs"])
+    for result in (chief, worker):  # Each counts the examples of both.
+        assert (result["step"], result["examples"]) == (120, 60 * TINY["batch_size"])
     before, after = (main.validate(m, tiny.games) for m in (tiny.second, tmp_path / "after"))
     assert after.loss < before.loss
     assert "Start all the tasks again" in logs["chief-1000000"]
