@@ -72,9 +72,8 @@ class SweepFindings:
         if shown and not notes:
             notes.append("No two settings clearly interact.")
         if shown < pairs:
-            notes.append(
-                f"For {pairs - shown} of {pairs} pairs, these runs cannot show an interaction."
-            )
+            which = f"{pairs - shown} of the {pairs} pairs of settings" if shown else "the settings"
+            notes.append(f"These runs cannot show whether {which} interact.")
         if not any(self.best):
             return [
                 *notes,
