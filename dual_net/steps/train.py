@@ -131,7 +131,7 @@ def train(
 
 @contextlib.contextmanager
 def _opened_by(task: tf_config.Task | None, work: WorkingDir) -> Iterator[WorkingDir]:
-    """The directory under its lock, or what another task than the chief uses in its place."""
+    """The chief locks the directory. A synchronous worker trains in a scratch copy of it."""
     if task is None or task.is_chief:
         with files.sole_writer(work.path):
             yield work
@@ -140,7 +140,7 @@ def _opened_by(task: tf_config.Task | None, work: WorkingDir) -> Iterator[Workin
             newest, values = checkpoints.newest(work.path)
             checkpoints.write(values, Path(scratch, newest.name))
             copy = WorkingDir(Path(scratch), work.settings, Path(scratch, path_kinds.WORK_SETTINGS))
-            Backlog(copy, step=0, samples=0).store()
+            Backlog(copy, step=0, samples=0).store()  # A missing one would bring a warning.
             yield copy
     else:
         yield work

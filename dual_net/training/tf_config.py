@@ -73,7 +73,7 @@ class Task:
 
     @property
     def saves_checkpoints(self) -> bool:
-        """A synchronous task has all the weights, and so does as the chief in a copy of its own."""
+        """Every synchronous task does, though all but the chief use a scratch directory."""
         return self.is_chief or self.is_synchronous
 
     @property

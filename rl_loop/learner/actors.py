@@ -9,7 +9,7 @@ from selfplay.actors import machine_share, messages
 from selfplay.actors.launch import StartWorkers
 
 FIRST_ACTORS = 4
-PLAYED_TO_UNDER_WAY = 2  # For each game that a further actor begins, so many have to have ended.
+PLAYED_TO_UNDER_WAY = 2  # An actor joins when this many times its parallel games have ended.
 
 
 class Actors:

@@ -13,7 +13,7 @@ from dual_net.trunk.plan import threads_for
 from rl_loop.learner.call import Call
 from rl_loop.settings import RunSettings
 
-MEMORY = 0.7  # Games end in bursts, so each generation's figures keep this share of the earlier.
+DECAY = 0.7  # Games end in bursts, so the costs are summed over generations, with this decay.
 
 
 class CoreSplit:
@@ -22,7 +22,8 @@ class CoreSplit:
         # On a cluster, the actors have cores of their own.
         self._actors = (settings.workers.workers or self._cores) if call.plays_here else 0
         self._measured: dict[str, float] = {}
-        # Threads split sums, and one that draws ahead sees another window each time.
+        # Two cores leave the learner one. A deterministic run needs one too, since threads would
+        # change the order of its sums, and the moment at which a batch is drawn.
         is_one_thread = call.deterministic or self._cores <= 2
         cores = 1 if is_one_thread or gpus else self._cores // 2
         self.hardware = Hardware(cores, gpus, draws_ahead=gpus > 0 or not is_one_thread)
@@ -42,7 +43,7 @@ class CoreSplit:
         newest = {"learning": learning, "samples": samples}
         newest |= {"playing": seconds["selfplay"], "supplied": supplied}
         self._measured = {
-            name: MEMORY * self._measured.get(name, 0) + n for name, n in newest.items()
+            name: DECAY * self._measured.get(name, 0) + n for name, n in newest.items()
         }
 
     def divide(self, batch_size: int) -> None:

@@ -25,7 +25,7 @@ class Pace:
 
     def may_play(self) -> bool:
         share = RESUMING_SHARE if self._state.stopwatch.actors_are_paused else 1
-        # In steps of the first batch. A batch that has grown beyond that must still be supplied.
+        # The limit counts steps of the first batch size, but leaves room for two of the current.
         first_batch = self._state.settings.training.batch_size
         most = max(MOST_STEPS_BEHIND * first_batch, 2 * self._state.batch_size)
         return not self._has_first_positions() or self._samples_due() < share * most
