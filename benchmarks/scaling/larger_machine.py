@@ -4,6 +4,9 @@ Both get the same processor time, so a match shows what the larger batch and the
 way cost in strength. Meanwhile the learner's own thread is timed, for the share that is serial.
 From the two follows a projection. It leaves out what cores lose by sharing their memory, and what
 the learner's threads lose by waiting for the GIL.
+
+Spare play uses cores that would idle while the learner is the limit. The projection charges for
+that time already, so equal processor time charges for it twice. `--spare_play none` avoids that.
 """
 
 import argparse
@@ -91,6 +94,7 @@ def main() -> None:
     parser.add_argument("cpu_minutes", type=float, help="of each run")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--games", type=int, default=1000, help="of each match, at 32 readouts")
+    parser.add_argument("--spare_play", default="both", help="of the larger machine")
     options = parser.parse_args()
     precompile()
     cores, budget, figures = options.cores, options.cpu_minutes, []
@@ -100,7 +104,8 @@ def main() -> None:
         command("loop", small, "--cores=2", *(f"--{name}={value}" for name, value in flags.items()))
         if not (large / TIMES).exists():
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                process.submit(train_timed, large, flags | {"cores": cores}).result()
+                machine_flags = {"cores": cores, "spare_play": options.spare_play}
+                process.submit(train_timed, large, flags | machine_flags).result()
         how = "--games", options.games, "--readouts", 32
         match = command("evaluate", large, model_after(small, budget), *how)
         serial, speed_up = serial_share_and_speed_up(large, cores)
