@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from dual_net import growth, losses, optimizer, replicas
+from dual_net.dense_network import dense_network
 from dual_net.losses import Weighted
 from dual_net.network import residual_network
 from dual_net.settings import NetworkSettings, TrainSettings
-from dual_net.spec import side_to_move
+from dual_net.spec import GameSpec, side_to_move
 from dual_net.variable_names import AVERAGE, RECENT_PLANES, SAMPLES, TRAINED
 from kosumi_support import plugins
 from kosumi_support.errors import UserError
@@ -46,14 +47,12 @@ def model_fn(
     planes = tf.cast(x, tf.float32)
     training = mode == tf.estimator.ModeKeys.TRAIN
     scope = TRAINED if training else AVERAGE
-    in_bfloat16 = training and settings.precision == "bfloat16"
     on_gpu = params["on_gpu"] if "on_gpu" in params else bool(tf.config.get_visible_devices("GPU"))
-    fast_trunk = training and not (in_bfloat16 or on_gpu)
-    if fast_trunk and not network.network:
-        inputs = x  # It reads bytes too.
-    else:
-        inputs = tf.cast(planes, tf.bfloat16) if in_bfloat16 else planes
-    fast_trunk_cores = params.get("cores", lambda: 1) if fast_trunk else None
+    inputs, fast_trunk_cores = planes, None
+    if training and network.suits_fast_trunk(settings, on_gpu):
+        inputs, fast_trunk_cores = x, params.get("cores", lambda: 1)  # It reads bytes too.
+    elif training and settings.precision == "bfloat16" and network.spec.has_grid:
+        inputs = tf.cast(planes, tf.bfloat16)
     with tf1.variable_scope(scope):
         outputs = _apply(network, inputs, training, fast_trunk_cores)
     weights = {name: replicas.own_copy(v) for name, v in variables_in(scope).items()}
@@ -61,10 +60,12 @@ def model_fn(
     # Only a corner is read, so a network that takes the planes as bytes needs no cast of them all.
     side = side_to_move(tf.cast(x[:, :1, :1], tf.float32))
     if mode == tf.estimator.ModeKeys.PREDICT:
-        return tf.estimator.EstimatorSpec(mode, predictions=_predictions(outputs, side))
+        return tf.estimator.EstimatorSpec(
+            mode, predictions=_predictions(outputs, side, network.spec)
+        )
 
     assert labels is not None
-    measures = losses.measure(outputs, labels, side, settings.outcome_share)
+    measures = losses.measure(outputs, labels, side, settings.outcome_share, network.spec)
     kernels = [weight for weight in weights.values() if weight.shape.rank > 1]
     l2_cost = settings.l2_strength * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])
     measures["l2_cost"] = Weighted(l2_cost, 1.0)
@@ -79,7 +80,8 @@ def model_fn(
 
     reported = replicas.total(means | {"loss": loss})
     _report(reported)
-    train_op = _train_op(loss, weights, state_updates, x, settings, on_gpu)
+    as_stored = tf.cast(x, network.spec.plane_type)
+    train_op = _train_op(loss, weights, state_updates, as_stored, settings, on_gpu)
     return tf.estimator.EstimatorSpec(mode, loss=reported["loss"], train_op=train_op)
 
 
@@ -101,8 +103,10 @@ def _apply(
     training: bool,
     fast_trunk_cores: Callable[[], int] | None,
 ) -> dict[str, Tensor]:
-    if not network.network:
+    if network.has_convolutions:
         return residual_network(planes, training, network, fast_trunk_cores)
+    if not network.network:
+        return dense_network(planes, training, network)
     outputs = plugins.call(network.network, planes, training, network)
     if not isinstance(outputs, dict):
         raise UserError(f"{network.network} must return a dict of outputs by name.")
@@ -133,11 +137,11 @@ def _state_updates(weights: Mapping[str, Tensor]) -> list[Any]:
     ]
 
 
-def _predictions(outputs: Mapping[str, Tensor], side: Tensor) -> dict[str, Tensor]:
+def _predictions(outputs: Mapping[str, Tensor], side: Tensor, spec: GameSpec) -> dict[str, Tensor]:
     """The public outputs, which are from the first player's side."""
     predictions = {
         "policy_output": tf.nn.softmax(outputs["policy_logits"]),
-        "value_output": side * tf.tanh(outputs["value_logit"] / 2),
+        "value_output": side * spec.value_of(outputs["value_logit"], tf.math),
     }
     if "score" in outputs:
         predictions["score_output"] = side * outputs["score"]
@@ -195,7 +199,7 @@ def _train_op(
     with tf.control_dependencies([tf.group(descent, *state_updates)]):
         following = optimizer.follow(averages, weights, step, samples, batch_size, settings)
     with tf.control_dependencies([following]):
-        newest = _keep_newest(tf.cast(planes, tf.uint8))
+        newest = _keep_newest(planes)
         counts = tf.stack([step.assign_add(1), samples.assign_add(batch_size)])
     tf1.add_to_collection(COUNTS, counts)
     return tf.group(newest, counts)
@@ -206,7 +210,7 @@ def _keep_newest(planes: Tensor) -> Tensor:
     if tf1.global_variables(RECENT_PLANES):  # The first replica's will do.
         return tf.no_op()
     with tf.control_dependencies(None):
-        blank = tf.zeros([RECENT_COUNT, *planes.shape[1:]], tf.uint8)
+        blank = tf.zeros([RECENT_COUNT, *planes.shape[1:]], planes.dtype)
         recent = replicas.unmirrored_variable(RECENT_PLANES, blank)
     is_enough = (planes.shape[0] or 0) >= RECENT_COUNT
     newest = (planes if is_enough else tf.concat([planes, recent], 0))[:RECENT_COUNT]

@@ -24,6 +24,11 @@ class Dense:
         return y if self.bias is None else tf.nn.bias_add(y, self.bias)
 
 
+def output_layer(name: str, inputs: int, units: int) -> Dense:
+    # Small weights make an untrained network play evenly instead of following noise.
+    return Dense(name, inputs, units, initializer=tf1.random_normal_initializer(stddev=0.01))
+
+
 class BatchNorm:
     def __init__(self, name: str, channels: int) -> None:
         self.gamma = _variable(f"{name}/gamma", [channels], tf.ones)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dual_net import replicas
 from dual_net.settings import TrainSettings
-from dual_net.spec import SCORE_SCALE
+from dual_net.spec import SCORE_SCALE, GameSpec
 from kosumi_support.errors import UserError
 from kosumi_support.tf import Tensor, tf
 
@@ -23,7 +23,11 @@ class Weighted(NamedTuple):
 
 
 def measure(
-    outputs: Mapping[str, Tensor], labels: Mapping[str, Tensor], side: Tensor, outcome_share: float
+    outputs: Mapping[str, Tensor],
+    labels: Mapping[str, Tensor],
+    side: Tensor,
+    outcome_share: float,
+    spec: GameSpec,
 ) -> dict[str, Weighted]:
     """Compares `outputs`, which are the mover's, with `labels`, which are the first player's."""
 
@@ -40,7 +44,11 @@ def measure(
     value, has_value = _known(_or_else(blend, _or_else(outcome, search_value)))
 
     measures = _policy_measures(outputs["policy_logits"], labels["pi"], weight)
-    measures["value_cost"] = Weighted(_cross_entropy(value, value_logit), weight * has_value)
+    if spec.has_one_player:
+        cost = _relative_square(value / spec.return_scale, value_logit)
+    else:
+        cost = _cross_entropy(value, value_logit)
+    measures["value_cost"] = Weighted(cost, weight * has_value)
     if (logits := outputs.get("ownership_logits")) is not None:
         ownership, has_ownership = _known(movers("ownership", logits))
         cost = tf.reduce_mean(_cross_entropy(ownership, logits), axis=1)
@@ -100,6 +108,15 @@ def _huber(error: Tensor) -> Tensor:
 def _cross_entropy(target: Tensor, logit: Tensor) -> Tensor:
     """For a target in [-1, 1] and the prediction tanh(logit / 2)."""
     return tf.nn.softplus(logit) - (1 + target) / 2 * logit
+
+
+def _relative_square(target: Tensor, logit: Tensor) -> Tensor:
+    """For a target of any size and the prediction sinh(logit).
+
+    The error counts as a share of the prediction. That divisor does not depend on the target, so
+    the best prediction is still the mean.
+    """
+    return tf.square((tf.math.sinh(logit) - target) / tf.stop_gradient(tf.math.cosh(logit))) / 2
 
 
 def total(means: Mapping[str, Tensor], settings: TrainSettings) -> Tensor:

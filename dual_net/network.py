@@ -1,13 +1,16 @@
-"""The policy/value network: a residual trunk and small heads. No weight depends on the board."""
+"""The policy/value network: a residual trunk and small heads.
+
+Where the moves belong to points, no weight depends on the board's size.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dual_net.layers import Dense, TrunkLayer
+from dual_net.layers import Dense, TrunkLayer, output_layer
 from dual_net.settings import NetworkSettings
 from dual_net.spec import SCORE_SCALE
 from dual_net.trunk.plan import plan_of
-from kosumi_support.tf import Tensor, tf, tf1
+from kosumi_support.tf import Tensor, tf
 
 
 class Features(NamedTuple):
@@ -33,14 +36,16 @@ def residual_network(
     """
     spec, width = settings.spec, settings.channels
     has_score = spec.has_score and settings.extra_heads
-    scalars = tf.stack(spec.scalars_of(tf.cast(planes[:, :1, :1], tf.float32)), axis=1)
+    scalars = tf.stack(
+        spec.scalars_of(tf.cast(planes[:, :1, :1], tf.float32), tf.math.asinh), axis=1
+    )
     trunk = [
         TrunkLayer(layer, width if index else spec.trunk_planes, width, scalars.shape[1])
         for index, layer in enumerate(plan_of(settings.blocks))
     ]
-    point_heads = [_output("policy", width, spec.moves_per_point)]
+    point_heads = [output_layer("policy", width, spec.policy_units)]
     if spec.has_ownership and settings.extra_heads:
-        point_heads.append(_output("ownership", width, 1))
+        point_heads.append(output_layer("ownership", width, 1))
 
     if fast_trunk_cores:
         features = _fast_features(planes, scalars, trunk, point_heads, fast_trunk_cores)
@@ -55,8 +60,12 @@ def residual_network(
     hidden += Dense("peaks", width, 4 * width, has_bias=False)(features.peaks)
     # What belongs to no point: the extra moves, then the value, then any score.
     extra = spec.extra_moves
-    summary = _output("board", 4 * width, extra + 1 + has_score)(tf.nn.relu(hidden))
-    outputs["policy_logits"] = tf.concat([policy, summary[:, :extra]], axis=1) if extra else policy
+    summary = output_layer("board", 4 * width, extra + 1 + has_score)(tf.nn.relu(hidden))
+    if not spec.moves_per_point:  # The pools forget where things are, which the moves depend on.
+        policy = output_layer("moves", policy.shape[1], extra)(policy) + summary[:, :extra]
+    elif extra:
+        policy = tf.concat([policy, summary[:, :extra]], axis=1)
+    outputs["policy_logits"] = policy
     outputs["value_logit"] = summary[:, extra]
     if has_score:
         outputs["score"] = SCORE_SCALE * summary[:, extra + 1]
@@ -112,8 +121,3 @@ def _fast_features(
     by_head = tf.split(at_points, [head.kernel.shape[1] for head in point_heads], axis=1)
     biased = [x + head.bias for x, head in zip(by_head, point_heads, strict=True)]
     return Features(biased, mean, peaks)
-
-
-def _output(name: str, inputs: int, units: int) -> Dense:
-    # Small weights make an untrained network play evenly instead of following noise.
-    return Dense(name, inputs, units, initializer=tf1.random_normal_initializer(stddev=0.01))

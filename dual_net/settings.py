@@ -60,7 +60,8 @@ class NetworkSettings(Settings):
     )
     game: str = setting(
         GO,
-        "The game to learn: go, connect_four, othello, hex, or the Python file of your own game.",
+        "The game to learn: go, connect_four, othello, hex, openspiel:NAME, or the Python file of "
+        "your own game.",
         everyday=True,
     )
     extra_heads: bool = setting(
@@ -74,6 +75,14 @@ class NetworkSettings(Settings):
             raise UserError(
                 f"board_size is {self.board_size}, but the game is {self.spec.describe()}."
             )
+
+    @property
+    def has_convolutions(self) -> bool:
+        """Whether it is the built-in network for a grid, which the fast trunk can compute."""
+        return self.network is None and self.spec.has_grid
+
+    def suits_fast_trunk(self, training: "TrainSettings", on_gpu: bool) -> bool:
+        return self.has_convolutions and training.precision != "bfloat16" and not on_gpu
 
     @property
     def spec(self) -> GameSpec:
@@ -99,6 +108,7 @@ def unused_by(spec: GameSpec) -> set[str]:
         "score_weight": spec.has_score,
         "score_share": spec.has_score,
         "ownership_weight": spec.has_ownership,
+        **dict.fromkeys(("solver", "decided_value", "decided_share"), not spec.has_one_player),
     }
     return {name for name, used in is_used.items() if not used}
 

@@ -2,6 +2,7 @@
 
 A point is `row * width + column`, from the top left. A move at a point is
 `point * moves_per_point + kind`, and the moves that belong to no point, such as a pass, come last.
+A game without a grid has one point, and no move belongs to that.
 """
 
 import dataclasses
@@ -27,11 +28,17 @@ GRID_SYMMETRIES: dict[str, Callable[[Array], Array]] = {
 }
 FIRST_PLAYER_PLANE = -1  # In every game, the last plane is ones when the first player is to move.
 SCORE_SCALE = 20.0  # The points for which the built-in network's last layer gives 1.
+# Where no move belongs to a point, the policy reads so many features of each point.
+FEATURES_PER_POINT = 8
+# The JSON leaves these out at their defaults, since stored experiments are known by that text.
+UNUSUAL_FIELDS = ("numbers", "has_chance", "players", "return_scale")
 
 
 class Symmetry(NamedTuple):
     grid: str  # One of GRID_SYMMETRIES.
-    kinds: tuple[int, ...] = (0,)  # On the turned grid, kind i of a move shows kind `kinds[i]`.
+    # On the turned grid, kind i of a move shows kind `kinds[i]`. Where no move belongs to a point,
+    # each move is a kind of its own, and an empty tuple leaves them as they are.
+    kinds: tuple[int, ...] = (0,)
 
 
 class NumberPlane(NamedTuple):
@@ -56,6 +63,11 @@ class GameSpec:
     has_score: bool = False
     has_ownership: bool = False
     number_planes: tuple[NumberPlane, ...] = ()
+    numbers: int = 0  # So many planes, just before the last, each hold a number at every point.
+    has_chance: bool = False
+    players: int = 2
+    # With one player: the usual size of the return that is still to come, in random play.
+    return_scale: float = dataclasses.field(default=1.0, compare=False)
     # The usual number of moves in a game. Schedules follow it, and no stored array depends on it.
     game_length: float = dataclasses.field(default=81.0, compare=False)
     source_sha256: str = dataclasses.field(default="", compare=False)  # Of a user's own file.
@@ -63,6 +75,27 @@ class GameSpec:
     @property
     def points(self) -> int:
         return self.height * self.width
+
+    @property
+    def has_grid(self) -> bool:
+        return self.points > 1
+
+    @property
+    def has_one_player(self) -> bool:
+        return self.players == 1
+
+    @property
+    def plane_type(self) -> str:
+        return "float32" if self.numbers else "uint8"
+
+    @property
+    def planes_of_numbers(self) -> range:
+        return range(self.planes - 1 - self.numbers, self.planes - 1)
+
+    @property
+    def policy_units(self) -> int:
+        """What the built-in network's policy reads at each point."""
+        return self.moves_per_point or FEATURES_PER_POINT
 
     @property
     def moves(self) -> int:
@@ -81,26 +114,50 @@ class GameSpec:
     @functools.cached_property
     def move_permutations(self) -> Array:
         """[symmetries, moves]: under symmetry s, place i shows the move `[s, i]`."""
+        if not self.moves_per_point:
+            return np.array([s.kinds or range(self.moves) for s in self.symmetries], np.int32)
         kinds = np.array([symmetry.kinds for symmetry in self.symmetries])
         at_points = self.point_permutations[:, :, None] * self.moves_per_point + kinds[:, None, :]
         extra = range(self.moves - self.extra_moves, self.moves)
         return np.array([[*moves.flat, *extra] for moves in at_points], np.int32)
 
-    def scalars_of(self, planes: Any) -> list[Any]:
+    @functools.cached_property
+    def move_places(self) -> Array:
+        """[symmetries, moves]: under symmetry s, the move m is shown at place `[s, m]`."""
+        return np.argsort(self.move_permutations).astype(np.int32)
+
+    def scalars_of(self, planes: Any, asinh: Callable[[Any], Any]) -> list[Any]:
         """Which player is to move, and each number as that player sees it: each is [B].
 
         They bypass the convolutions, whose eight-bit weights are too coarse for a number. It takes
-        arrays and tensors of floats.
+        arrays or tensors of floats, with the `asinh` for those, which tames a large number.
         """
         side = side_to_move(planes)
-        numbers = [(planes[:, 0, 0, at] - zero) / scale for at, zero, scale in self.number_planes]
-        return [side, *(side * number for number in numbers)]
+        leads = [(planes[:, 0, 0, at] - zero) / scale for at, zero, scale in self.number_planes]
+        numbers = [asinh(planes[:, 0, 0, at]) for at in self.planes_of_numbers]
+        return [side, *(side * lead for lead in leads), *numbers]
+
+    @property
+    def scalars(self) -> int:
+        return 1 + len(self.number_planes) + self.numbers
+
+    def value_of(self, logit: Any, functions: Any) -> Any:
+        """The value that a network's logit stands for. `functions` is NumPy, or `tf.math`.
+
+        With one player it is the return that is still to come. That has no bound, and may grow
+        a hundredfold during a run, which the sinh makes a matter of a few units in the logit.
+        """
+        if self.has_one_player:
+            return self.return_scale * functions.sinh(logit)
+        return functions.tanh(logit / 2)
 
     def describe(self) -> str:
-        return f"{self.name} on {self.width}x{self.height}"
+        return f"{self.name} on {self.width}x{self.height}" if self.has_grid else self.name
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
+        fields = dataclasses.asdict(self)
+        usual = [name for name in UNUSUAL_FIELDS if fields[name] == getattr(GameSpec, name)]
+        return json.dumps({name: value for name, value in fields.items() if name not in usual})
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -26,7 +26,7 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 def cached_kernel(function: Callable[..., Any], source_digest: str, **options: Any) -> Any:
     """Compiles on first use, and caches. A kernel holds no GIL and cannot allocate arrays."""
-    compiled = numba.njit(function, nogil=True, **OPTIONS, **options)
+    compiled = numba.njit(function, nogil=True, **OPTIONS | options)
     compiled._cache = KernelCache(function, source_digest)
     return compiled
 

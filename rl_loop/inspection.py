@@ -96,5 +96,5 @@ def _records(path: AnyPath) -> dict[str, Any]:
         first, second = ("black", "white") if is_go else ("first_player", "second_player")
         labels = {1.0: first, -1.0: second, 0.0: "draw", None: "unknown"}
         about["outcomes"] = {label: found.outcomes[value] for value, label in labels.items()}
-        about["position"] = planes.draw(*found.sample)
+        about["position"] = found.text or planes.draw(*found.sample)
     return about

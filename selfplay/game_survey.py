@@ -4,14 +4,13 @@ import logging
 import random
 import statistics
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluation
-from selfplay.game import contract, drawing
-from selfplay.game.interface import FIRST, SECOND, Game
+from selfplay.game import choice, contract, drawing
+from selfplay.game.interface import Game
 from selfplay.search.batch import SearchBatch
 
 log = logging.getLogger("kosumi")
@@ -30,8 +29,10 @@ class CheckGameResult:
     game_length: float  # The mean, in moves.
     longest_game: int
     branching: float  # The mean number of legal moves.
-    results: dict[str, int]
+    results: dict[str, int] | None  # With two players,
+    mean_return: float | None  # or with one.
     positions_per_second: int  # That one core searches, if the network takes no time.
+    times_slower: float | None  # Of plain Python: than the same for the compiled Connect Four.
     seed: int
 
 
@@ -39,30 +40,40 @@ def survey(game: Game, games: int, seed: int) -> CheckGameResult:
     drawing.look_of(game)  # It warns of a wrong hint.
     checked = contract.check(game, games, CHECK_SECONDS, seed)
 
-    draw, lengths, choices, results = random.Random(seed), [], [], Counter[int]()
+    draw, lengths, choices, results = random.Random(seed), [], [], list[float]()
     for _ in range(checked):
         state, (_, moves) = game.start(), contract.random_game(game, draw)
         for move in moves:
-            choices.append(len(game.legal_moves(state)))
+            if not game.is_chance(state):
+                choices.append(len(game.legal_moves(state)))
             game.play(state, move)
         lengths.append(len(moves))
-        results[game.result(state)] += 1
-    names = game.player_names
-    if checked >= ENOUGH_GAMES and (never := [names[side] for side in names if not results[side]]):
-        log.warning(
-            "%s never won a random game. Is `result` from the first player's side?",
-            " and ".join(never),
-        )
+        results.append(game.result(state))
+    speed, times_slower = _search_speed(game, draw), None
+    if not game.is_compiled:
+        times_slower = round(_search_speed(choice.new_game("connect_four"), draw) / speed, 1)
     return CheckGameResult(
         game=game.spec.describe(),
         games_checked=checked,
         game_length=round(statistics.mean(lengths), 1),
         longest_game=max(lengths),
-        branching=round(statistics.mean(choices), 1),
-        results={names[FIRST]: results[FIRST], names[SECOND]: results[SECOND], "draws": results[0]},
-        positions_per_second=_search_speed(game, draw),
+        branching=round(statistics.mean(choices or [0]), 1),
+        results=None if game.spec.has_one_player else _wins(game, results),
+        mean_return=statistics.mean(results) if game.spec.has_one_player else None,
+        positions_per_second=speed,
+        times_slower=times_slower,
         seed=seed,
     )
+
+
+def _wins(game: Game, results: list[float]) -> dict[str, int]:
+    wins = {name: results.count(side) for side, name in game.player_names.items()}
+    if len(results) >= ENOUGH_GAMES and (never := [name for name in wins if not wins[name]]):
+        log.warning(
+            "%s never won a random game. Is `result` from the first player's side?",
+            " and ".join(never),
+        )
+    return wins | {"draws": results.count(0)}
 
 
 def _search_speed(game: Game, draw: random.Random) -> int:

@@ -24,7 +24,7 @@ class Prediction:
     policy: Array  # [moves]. For Go, row * N + column from the top left, and pass last.
     # After a search, it is each move's share of the visits.
     best_move: str  # The legal move highest in the policy, or the one that the search plays.
-    value: float  # From -1 for a loss to +1 for a win.
+    value: float  # From -1 for a loss to +1 for a win. With one player, the whole game's return.
     score: float  # The lead in points; 0 in a game without a score.
     ownership: Array  # [H, W], from -1 to +1; 0 in a game without ownership.
     planes: Array  # [H, W, P]: what the network was shown.
@@ -73,10 +73,13 @@ class Predictor:
         is_over = game.is_over(state) and not game.ends_by_agreement
         if is_over or len(played) >= game.stopped_after:
             raise UserError("The game is over after these moves, so there is nothing to predict.")
+        if game.is_chance(state):
+            raise UserError(f"No player is to move: {game.outcome_is_due(state)}.")
         planes = game.planes(state)
         policy, value, score = (output[0] for output in self._evaluator(planes[None]))
         ownership = self._evaluator.ownership(planes[None]).reshape(planes.shape[:2])
         best = max(game.legal_moves(state), key=policy.__getitem__)
+        value += game.result(state) if game.spec.has_one_player else 0
         if readouts is not None:
             policy, best, value = self._search(
                 state, played, checks.checked("readouts", readouts, int, READOUTS)

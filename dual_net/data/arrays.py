@@ -22,17 +22,21 @@ from kosumi_support.tf import Tensor, tf
 from kosumi_support.types import Array
 
 
-def write_records(path: files.PathLike, arrays: Mapping[str, Any]) -> int:
+def write_records(path: files.PathLike, arrays: Mapping[str, Any], x_type: str = "uint8") -> int:
     """Writes one example for each index along the arrays' first axis, and returns their number.
 
     A number becomes a float or int64 feature, text becomes bytes, and an array its raw bytes.
-    An ownership of NaN is absent, and is left out of its example.
+    An ownership of NaN is absent, and is left out of its example. A game with numbers needs an
+    `x_type` of float32.
     """
+    if x_type not in ("uint8", "float32"):
+        raise UserError(f"x_type must be uint8 or float32, not {x_type!r}.")
+    types = {name: column.stored_type for name, column in COLUMNS.items()} | {"x": x_type}
     columns = {name: np.asarray(values) for name, values in arrays.items()}
     lacks_ownership = _rows_of_nan(columns.get("ownership"))
     if lacks_ownership:
         columns["ownership"] = np.nan_to_num(columns["ownership"])
-    columns = {name: _storable(name, column) for name, column in columns.items()}
+    columns = {name: _storable(name, column, types.get(name)) for name, column in columns.items()}
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) != 1 or 0 in lengths.values():
         raise UserError(f"The arrays must all have one length, above zero, not {lengths}.")
@@ -62,7 +66,7 @@ def _rows_of_nan(ownership: Array | None) -> set[int]:
     return set(np.flatnonzero(is_nan.all(points)).tolist())
 
 
-def _storable(name: str, column: Array) -> Array:
+def _storable(name: str, column: Array, stored_type: str | None) -> Array:
     is_text = column.dtype.kind in "SU"
     if name == LAYOUT or column.ndim == 0 or not (column.dtype.kind in "biuf" or is_text):
         raise UserError(f"{name} cannot be stored: give an array of numbers or text, not {LAYOUT}.")
@@ -72,7 +76,7 @@ def _storable(name: str, column: Array) -> Array:
         if column.size != len(column):
             raise UserError(f"{name} cannot be stored: it takes one number for each example.")
         column = column.ravel()
-    dtype = COLUMNS[name].stored_type if name in COLUMNS else column.dtype
+    dtype = stored_type or column.dtype
     stored: Array = column.astype(np.dtype(dtype).newbyteorder("<"), copy=False)
     if stored.dtype.kind in "iu" and not np.array_equal(stored, column):
         raise UserError(f"{name} is stored as {dtype}, which cannot hold these values.")

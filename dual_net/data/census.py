@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data import record_files, tfrecord_reader
+from dual_net.data import record_files, schema, tfrecord_reader
 from dual_net.data.tfrecord_reader import DamagedFile
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
@@ -32,12 +32,13 @@ class Census:
     positions: Counter[record_files.Positions] = field(default_factory=Counter)
     compressions: Counter[str] = field(default_factory=Counter)
     sample: tuple[Array, str] | None = None  # A position's planes, and the name of their set.
+    text: str | None = None  # A position as its game writes it.
     damaged: list[str] = field(default_factory=list)
 
     def add(self, other: "Census") -> None:
-        self.sample = self.sample or other.sample
+        self.sample, self.text = self.sample or other.sample, self.text or other.text
         for name, value in vars(other).items():
-            if name != "sample":
+            if name not in ("sample", "text"):
                 setattr(self, name, getattr(self, name) + value)
 
 
@@ -62,8 +63,8 @@ def _count(path: AnyPath) -> Census:
             example = record_files.feature_values(record, path)
             raw, positions = record_files.raw_layout(example), record_files.positions_in(example)
             if positions:
-                planes = np.frombuffer(example["x"][0], np.uint8).reshape(positions.input_shape)
-                found.sample = planes, positions.plane_set
+                planes = np.frombuffer(example["x"][0], positions.plane_type)
+                found.sample = planes.reshape(positions.input_shape), positions.plane_set
         _add_example(found, record_files.features_of(record, path), raw)
         if positions:
             found.positions[positions] += 1
@@ -81,6 +82,8 @@ def _add_example(
         found.features[name, dtype, tuple(shape)] += 1
     if len(found.features) > MAX_FEATURES:
         raise UserError(f"The records have more than {MAX_FEATURES} features and shapes.")
+    if not found.text and schema.POSITION in features:
+        found.text = b"".join(features[schema.POSITION].bytes_list.value).decode(errors="replace")
     found.holdout_examples += "holdout" in features and any(features["holdout"].int64_list.value)
     outcomes = features["outcome"].float_list.value if "outcome" in features else []
     is_known = outcomes and not np.isnan(outcomes[0])

@@ -58,6 +58,7 @@ class Positions(NamedTuple):
     input_shape: tuple[int, ...]
     moves: int
     plane_set: str  # Empty if the file does not say.
+    plane_type: str = "uint8"
 
     @property
     def game(self) -> str:
@@ -66,7 +67,8 @@ class Positions(NamedTuple):
 
     def describe(self) -> str:
         height, width, planes = self.input_shape
-        return f"{width}x{height} {self.plane_set or planes}"
+        name = str(self.plane_set or planes)
+        return f"{width}x{height} {name}" if height * width > 1 else name
 
 
 def positions_in(example: Mapping[str, list[Any]]) -> Positions | None:
@@ -75,15 +77,17 @@ def positions_in(example: Mapping[str, list[Any]]) -> Positions | None:
     if not (x and pi and all(isinstance(value, bytes) for value in (x, pi, name))):
         return None
     moves, plane_set = len(pi) // 4, name.decode(errors="replace")
-    _, shape = _stated_layout(example).get("x", ("", ()))
-    if len(shape) != 3 or math.prod(shape) != len(x):
+    dtype, shape = _stated_layout(example).get("x", ("", ()))
+    plane_type, bytes_each = ("float32", 4) if dtype == "float32" else ("uint8", 1)
+    if len(shape) != 3 or bytes_each * math.prod(shape) != len(x):
         size = math.isqrt(moves)
         fits_go = len(pi) == 4 * (size**2 + 1) and len(x) % size**2 == 0
         if not fits_go:
             return None
         shape = size, size, len(x) // size**2
     has_minigos_shape = shape[2] == MINIGO_PLANES and moves == shape[0] ** 2 + 1
-    return Positions(shape, moves, plane_set or (MINIGO_PLANE_SET if has_minigos_shape else ""))
+    plane_set = plane_set or (MINIGO_PLANE_SET if has_minigos_shape else "")
+    return Positions(shape, moves, plane_set, plane_type)
 
 
 def _stated_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
@@ -127,7 +131,12 @@ def _check_fit(path: AnyPath, found: Positions | None, spec: GameSpec) -> None:
         raise UserError(f"{path} has no positions (x and pi). `inspect` shows what it holds.")
     has_its_shapes = (found.input_shape, found.moves) == (spec.input_shape, spec.moves)
     if has_its_shapes and found.plane_set in (spec.plane_set, ""):
-        return
+        if found.plane_type == spec.plane_type:
+            return
+        raise UserError(
+            f"{path} stores x as {found.plane_type}, but the network takes {spec.plane_type}. "
+            f'Write it again, with x_type="{spec.plane_type}".'
+        )
     if found.game not in (spec.name, ""):
         raise UserError(
             f"{path} holds positions of {found.game}, but the network plays {spec.name}. "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.data.schema import COLUMNS, shapes_of
+from dual_net.data.schema import COLUMNS, column_of, shapes_of
 from dual_net.spec import GameSpec
 from kosumi_support.tf import Tensor, tf
 
@@ -34,7 +34,7 @@ def parse(serialized: Tensor, spec: GameSpec) -> dict[str, Tensor]:
     batch: dict[str, Tensor] = tf.io.parse_example(serialized, features)
     for name, shape in shapes.items():
         if COLUMNS[name].is_array:
-            values = tf.io.decode_raw(batch[name], COLUMNS[name].stored_type)
+            values = tf.io.decode_raw(batch[name], column_of(name, spec).stored_type)
             values = tf.reshape(values, [tf.size(serialized), *shape])
             batch[name] = with_nan_where_absent(values) if values.dtype == tf.int8 else values
     return batch

@@ -18,6 +18,7 @@ Rows: TypeAlias = Array
 
 FORMAT_VERSION = 1  # Of the records.
 LAYOUT = "layout"  # A feature that gives the type and shape of those stored as bytes, as JSON.
+POSITION = "position"  # A feature of one example in a game: its position, as the game writes it.
 
 
 class Column(NamedTuple):
@@ -51,9 +52,16 @@ def shapes_of(spec: GameSpec) -> dict[str, tuple[int, ...]]:
     return {name: arrays.get(name, ()) for name in COLUMNS if has.get(name, True)}
 
 
+def column_of(name: str, spec: GameSpec) -> Column:
+    """The planes are floats in a game that has numbers beside them."""
+    column, dtype = COLUMNS[name], spec.plane_type
+    return column._replace(stored_type=dtype, memory_type=dtype) if name == "x" else column
+
+
 @functools.cache
 def row_type(spec: GameSpec) -> np.dtype[Any]:
-    fields = [(name, COLUMNS[name].memory_type, shape) for name, shape in shapes_of(spec).items()]
+    shapes = shapes_of(spec).items()
+    fields = [(name, column_of(name, spec).memory_type, shape) for name, shape in shapes]
     return np.dtype(fields, align=True)
 
 
@@ -89,6 +97,6 @@ def from_columns(arrays: Mapping[str, Any], spec: GameSpec) -> Rows:
             if np.size(arrays[name]) != column.size:
                 raise UserError(f"An example's {name} must have shape {column.shape[1:]}.")
             column[...] = values = np.reshape(arrays[name], column.shape)
-            if name == "x" and not np.array_equal(column, values):
+            if column.dtype == np.uint8 and not np.array_equal(column, values):
                 raise UserError("An example's x must hold whole numbers from 0 to 255.")
     return rows

@@ -7,12 +7,20 @@ those is the same for all positions, and is encoded only once.
 import functools
 import json
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from dual_net.data import tfrecord_writer
-from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT, Rows, shapes_of
+from dual_net.data.schema import (
+    COLUMNS,
+    FORMAT_VERSION,
+    LAYOUT,
+    POSITION,
+    Rows,
+    column_of,
+    shapes_of,
+)
 from dual_net.data.wire_format import bytes_field, varint
 from dual_net.settings import GO
 from dual_net.spec import GameSpec
@@ -42,16 +50,27 @@ def _feature(name: str, kind: int, contents: bytes) -> bytes:
     return bytes_field(FEATURE, bytes_field(KEY, name.encode()) + bytes_field(VALUE, value))
 
 
-def serialize(rows: Rows, game_id: int, spec: GameSpec, holdout: bool) -> Iterator[bytes]:
-    """One game's rows as serialized examples. A target that is NaN is left out."""
+def serialize(
+    rows: Rows, game_id: int, spec: GameSpec, holdout: bool, texts: Mapping[int, str] | None = None
+) -> Iterator[bytes]:
+    """One game's rows as serialized examples. A target that is NaN is left out.
+
+    `texts` has the positions of some rows, by index, as people read them.
+    """
     shared = _shared_features(spec, holdout) + feature("game", int(game_id))
-    columns = [_features_of_column(rows, name) for name in shapes_of(spec)] if len(rows) else []
-    for features in zip(*columns, strict=True):
-        yield example((shared, *features))
+    columns = [_features_of_column(rows, name, spec) for name in shapes_of(spec) if len(rows)]
+    shown = {
+        index: feature(POSITION, text.encode(errors="replace"))
+        for index, text in (texts or {}).items()
+    }
+    for index, features in enumerate(zip(*columns, strict=True)):
+        yield example((shared, *features, shown.get(index, b"")))
 
 
-def encode_game(rows: Rows, game_id: int, spec: GameSpec, holdout: bool) -> tfrecord_writer.Part:
-    return tfrecord_writer.encode(serialize(rows, game_id, spec, holdout))
+def encode_game(
+    rows: Rows, game_id: int, spec: GameSpec, holdout: bool, texts: Mapping[int, str] | None = None
+) -> tfrecord_writer.Part:
+    return tfrecord_writer.encode(serialize(rows, game_id, spec, holdout, texts))
 
 
 @functools.cache
@@ -63,14 +82,14 @@ def _shared_features(spec: GameSpec, holdout: bool) -> bytes:
     ]
     if spec.name != GO:  # Go's shapes follow from the lengths, as in Minigo's records.
         shapes = shapes_of(spec).items()
-        layout = {name: [COLUMNS[name].stored_type, shape] for name, shape in shapes if shape}
+        layout = {n: [column_of(n, spec).stored_type, shape] for n, shape in shapes if shape}
         features.append(feature(LAYOUT, json.dumps(layout).encode()))
     return b"".join(features)
 
 
-def _features_of_column(rows: Rows, name: str) -> list[bytes]:
+def _features_of_column(rows: Rows, name: str, spec: GameSpec) -> list[bytes]:
     """The column's feature for each position, or no bytes where it is absent."""
-    column, values = COLUMNS[name], rows[name].reshape(len(rows), -1)
+    column, values = column_of(name, spec), rows[name].reshape(len(rows), -1)
     with np.errstate(invalid="ignore"):  # What a NaN is cast to is never stored.
         stored = np.ascontiguousarray(values, column.stored_type).view(np.uint8)
     data, size = stored.tobytes(), stored.shape[1]

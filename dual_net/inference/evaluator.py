@@ -19,7 +19,7 @@ class Evaluation(NamedTuple):
     """A network's answers for a batch, all for the player to move. A missing head gives zeros."""
 
     policy: Array  # [B, moves], probabilities
-    value: Array  # [B], from -1 for a loss to +1 for a win
+    value: Array  # [B], from -1 for a loss to +1 for a win; with one player, the return to come
     score: Array  # [B], the lead in points
 
 
@@ -109,7 +109,7 @@ def _fast_player(model: Model, in_int8: bool) -> Callable[[Array], Iterable[Arra
     from dual_net.trunk.playing import exported, player
 
     network, ranges = model.network, model.int8_ranges or {}
-    if network.network or model.is_minigo:
+    if not network.has_convolutions or model.is_minigo:
         return None
     if in_int8 and network.channels > player.MOST_CHANNELS:
         return None

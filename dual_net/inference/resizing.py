@@ -45,6 +45,8 @@ def _refuse_fixed_size(model: Model, network: NetworkSettings) -> None:
         reason = "Minigo's heads have weights for each point of the board"
     elif model.network.network:
         reason = f"its network is {model.network.network}, whose weights may depend on the board"
+    elif not network.spec.moves_per_point:
+        reason = "its moves belong to no point, so its policy has weights for each point"
     else:
         return
     raise UserError(

@@ -85,7 +85,9 @@ def with_int8(exact: Model, planes: Array) -> Model:
     # ONNX Runtime's integers are the coarsest that any machine plays with.
     wanted, found = (Evaluator(m, fast_trunk=False)(planes[1::2]) for m in (exact, rounded))
     policy_shift = np.abs(wanted.policy - found.policy).sum(axis=1).mean() / 2
-    value_shift = np.abs(wanted.value - found.value).mean()
+    # A return has no bound, so its shift is a share of its size.
+    size = np.abs(wanted.value).mean() + 1e-9 if exact.network.spec.has_one_player else 1.0
+    value_shift = np.abs(wanted.value - found.value).mean() / size
     if policy_shift <= MAX_POLICY_SHIFT and value_shift <= MAX_VALUE_SHIFT:
         return rounded
     log.warning(

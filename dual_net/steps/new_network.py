@@ -31,19 +31,23 @@ WARM_UP_SHARE, MOST_WARM_UP_STEPS = 0.05, 2000
 # On a new board, the value head needs about this many samples to judge as well as a count of the
 # ownership does. The number is for games as long as those of 9x9.
 AREA_COUNT_SAMPLES = 100_000
+# Dense layers cost so little that a small start would save nothing, and that a step on a small
+# batch would be mostly overhead.
+WITHOUT_A_GRID = {"blocks": 3, "channels": 128, "growth_samples": 0, "batch_size": 256}
 
 
 def board_defaults(spec: GameSpec) -> dict[str, int]:
     """What a new network for this game takes in place of the defaults, which are for 9x9 Go."""
     usual, nine_by_nine = TrainSettings(), NetworkSettings()
     # The schedules count positions, and are scaled so that they last as many games.
-    length = _game_length_ratio(spec)
+    length = game_length_ratio(spec)
     schedules = ("decay_samples", "growth_samples", "min_window")
     side = max(spec.height, spec.width)
-    return {name: round(length * getattr(usual, name)) for name in schedules} | {
+    defaults = {name: round(length * getattr(usual, name)) for name in schedules} | {
         "blocks": round(nine_by_nine.blocks * side / nine_by_nine.board_size),
         "max_window": usual.max_window // (2 if side > 13 else 1),  # About 6 GB at most in Go.
     }
+    return defaults if spec.has_grid else defaults | WITHOUT_A_GRID
 
 
 def derive_settings(
@@ -108,11 +112,11 @@ def _schedules_after(source: StoredWeights, settings: EstimatorSettings) -> dict
     )
     schedules = {"inherited_samples": samples, "warm_up_steps": warm_up_steps}
     if new.width != old.width and "area_count_samples" not in unused_by(new):
-        schedules["area_count_samples"] = round(AREA_COUNT_SAMPLES * _game_length_ratio(new))
+        schedules["area_count_samples"] = round(AREA_COUNT_SAMPLES * game_length_ratio(new))
     return schedules
 
 
-def _game_length_ratio(spec: GameSpec) -> float:
+def game_length_ratio(spec: GameSpec) -> float:
     """How many times as long a game is as one of 9x9 Go."""
     return spec.game_length / NetworkSettings().spec.game_length
 

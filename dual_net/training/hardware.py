@@ -22,8 +22,7 @@ class Hardware:
     draws_ahead: bool = False  # A thread prepares the next batch of a Dataset beside the step.
 
     def has_fast_trunk(self, settings: EstimatorSettings) -> bool:
-        is_built_in = settings.network.network is None
-        return is_built_in and settings.training.precision != "bfloat16" and not self.gpus
+        return settings.network.suits_fast_trunk(settings.training, self.gpus > 0)
 
     def devices_for(self, batch_size: int, points: int) -> list[str]:
         """The GPUs that can share a batch evenly, if more than one is worth its part."""

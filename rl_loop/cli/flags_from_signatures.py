@@ -135,7 +135,8 @@ def _describe_setting(field: dataclasses.Field[Any]) -> str:
 
 def _arguments(parameter: Parameter, docs: dict[str, str]) -> Iterator[Argument]:
     if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
-        yield Argument(parameter.name, docs.get(parameter.name, ""))
+        is_optional = parameter.default is not Parameter.empty
+        yield Argument(parameter.name, docs.get(parameter.name, ""), is_optional)
     elif parameter.kind is Parameter.VAR_POSITIONAL:
         usage = _annotated_with(parameter) or f"{parameter.name}..."
         for word in usage.split():

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rl_loop.ratings.fit import MEASURES, keys_of
+from selfplay.matches.statistics import return_text
+
 
 def of(command: str, result: Mapping[str, Any]) -> str:
     lines = {
-        "evaluate": _match,
+        "evaluate": _returns if "mean_return" in result else _match,
         "experiment": _experiment,
         "rate": _ratings,
         "report": _report,
@@ -51,6 +54,18 @@ def _match(result: Mapping[str, Any]) -> Iterator[str]:
         yield f"SPRT: {meaning} (log-likelihood ratio {result['sprt_llr']:.2f})"
 
 
+def _returns(result: Mapping[str, Any]) -> Iterator[str]:
+    def with_interval(key: str, sign: str = "") -> str:
+        mean, low, high = (return_text(result[each], sign) for each in keys_of(key))
+        return f"{mean} (95% interval {low} to {high})"
+
+    yield f"{result['player_a']}, {result['games']} games, seed {result['seed']}"
+    yield f"mean return {with_interval('mean_return')}"
+    if result["player_b"]:
+        yield f"{result['player_b']}, with the same dice: {return_text(result['mean_return_b'])}"
+        yield f"lead {with_interval('lead', '+')}"
+
+
 def _validation(result: Mapping[str, Any]) -> Iterator[str]:
     rows, recent = result["checkpoints"], result["recent"]
     if rows is None:
@@ -83,14 +98,16 @@ def _report(result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _experiment(result: Mapping[str, Any]) -> Iterator[str]:
+    measure = MEASURES[result["measure"]]
+    width = max(6, len(measure.name))
     if result["effects"]:
-        yield f"{'Elo':>6} {'95% interval':>15}  value"
+        yield f"{measure.name:>{width}} {'95% interval':>{width + 9}}  value"
     for effect in result["effects"]:
-        elo, low, high = (effect[name] for name in ("elo", "elo_low", "elo_high"))
-        interval = "" if low is None else f"{low:+.0f} to {high:+.0f}"
+        gain, low, high = (effect[key] for key in keys_of(measure.gain_key))
+        interval = "" if low is None else measure.range_text(low, high)
         interval = "the baseline" if low == high == 0 else interval
-        figure = "?" if elo is None else f"{elo:+.0f}"
-        yield f"{figure:>6} {interval:>15}  {effect['setting']} {effect['value']}"
+        figure = "?" if gain is None else measure.text(gain, "+")
+        yield f"{figure:>{width}} {interval:>{width + 9}}  {effect['setting']} {effect['value']}"
     yield from result["notes"]
     yield from (f"{arm['arm']}: {arm['summary']}" for arm in result["arms"])
     if result["report"]:
@@ -98,10 +115,13 @@ def _experiment(result: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _ratings(result: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{'Elo':>6} {'95% interval':>15} {'games':>6} {'best?':>6}  player"
+    measure = MEASURES[result["measure"]]
+    width = max(6, len(measure.name))
+    yield f"{measure.name:>{width}} {'95% interval':>{width + 9}} {'games':>6} {'best?':>6}  player"
     for rating in result["ratings"]:
-        interval = f"{rating['elo_low']:.0f} to {rating['elo_high']:.0f}"
+        strength, low, high = (rating[key] for key in keys_of(measure.key))
+        interval = measure.range_text(low, high, sign="")
         chance = "" if rating["chance_best"] is None else f"{rating['chance_best']:.0%}"
-        figures = f"{rating['elo']:6.0f} {interval:>15} {rating['games']:6} {chance:>6}"
-        yield f"{figures}  {rating['player']}"
+        figures = f"{measure.text(strength):>{width}} {interval:>{width + 9}}"
+        yield f"{figures} {rating['games']:6} {chance:>6}  {rating['player']}"
     yield f"Best model: {result['best']} ({result['games']} games, {result['new_games']} new)"

@@ -8,8 +8,8 @@ from kosumi_support import checks, files
 from kosumi_support.errors import UserError
 from selfplay.game import choice
 from selfplay.matches import player_spec
-from selfplay.matches.evaluation import EvaluateResult, play_match
-from selfplay.settings import READOUTS, EvaluateSettings, paired
+from selfplay.matches.evaluation import EvaluateResult, ReturnsResult, play_match
+from selfplay.settings import GAMES, READOUTS, EvaluateSettings, paired
 
 DEFAULT_GAMES = 100
 SPRT_GAMES = 20_000
@@ -18,7 +18,7 @@ SPRT_PARALLEL_GAMES = 12  # Games under way when the test ends are wasted.
 
 def evaluate(
     player_a: files.PathLike,
-    player_b: files.PathLike,
+    player_b: files.PathLike | None = None,
     *,
     games: int | None = None,
     readouts_a: int | None = None,
@@ -29,10 +29,11 @@ def evaluate(
     board_size: int | None = None,
     settings: files.PathLike | None = None,
     **flags: Annotated[Any, EvaluateSettings],
-) -> EvaluateResult:
+) -> EvaluateResult | ReturnsResult:
     """Play a match, and give the Elo difference with its 95% interval.
 
-    Each random opening is played twice, with the colours swapped.
+    Each random opening is played twice, with the colours swapped. In a game for one
+    player, it gives the mean return.
 
     Example:
         kosumi evaluate runs/9x9 gnugo --games 40
@@ -40,9 +41,10 @@ def evaluate(
     Args:
         player_a: The player whose score is reported. It may be a model, a run, a checkpoint,
             random, gnugo, gnugo:LEVEL or gtp:COMMAND.
-        player_b: Its opponent, which may be any of the same.
-        games: The number of games to play, which must be even. Default: 100, or up to 20000 with
-            --sprt.
+        player_b: Its opponent, which may be any of the same. In a game for one, you may leave it
+            out. If you give it, it plays with the same dice.
+        games: The number of games to play, which must be even. In a game for one, each player
+            plays so many. Default: 100, or up to 20000 with --sprt.
         readouts_a: The readouts for each move of PLAYER_A, in place of --readouts.
         readouts_b: The readouts for each move of PLAYER_B, in place of --readouts.
         sprt: Two Elo differences, as in 0,50. The match stops once it is clear which of them is
@@ -58,7 +60,8 @@ def evaluate(
     bounds = None if sprt is None else _sprt_bounds(sprt)
     if bounds:
         asked = asked.with_derived({"parallel_games": SPRT_PARALLEL_GAMES})
-    games = paired((SPRT_GAMES if bounds else DEFAULT_GAMES) if games is None else games)
+    games = (SPRT_GAMES if bounds else DEFAULT_GAMES) if games is None else games
+    checks.checked("games", games, int, GAMES)
     directory = None if sgf_dir is None else files.output_dir(sgf_dir)
     if board_size is not None:
         checks.checked("board_size", board_size, int)
@@ -69,9 +72,18 @@ def evaluate(
         model = spec.model and choice.on_board(spec.model, board_size, game)
         return replace(spec, model=model, search=asked.search)
 
-    both = enter(player_a, "readouts_a", readouts_a), enter(player_b, "readouts_b", readouts_b)
-    played = player_spec.common_game(both, game, board_size)
-    return play_match(both, played, asked, games, bounds, directory)
+    players = [enter(player_a, "readouts_a", readouts_a)]
+    players += [] if player_b is None else [enter(player_b, "readouts_b", readouts_b)]
+    played = player_spec.common_game(players, game, board_size)
+    if played.spec.has_one_player:
+        if bounds:
+            raise UserError(f"--sprt tests an Elo, and {played.name} is a game for one player.")
+        games = len(players) * checks.checked("games", games, int, (2, GAMES[1]))
+    elif player_b is None:
+        raise UserError(f"evaluate needs PLAYER_B, since {played.name} is a game for two.")
+    else:
+        paired(games)
+    return play_match(tuple(players), played, asked, games, bounds, directory)
 
 
 def _sprt_bounds(sprt: str | Sequence[float]) -> tuple[float, float]:

@@ -28,7 +28,8 @@ def rate(
 ) -> RateResult:
     """Rate the models of runs, or checkpoints, on one Elo scale. Each call adds games.
 
-    The ratings are fitted to the new games together with those that the directories have kept.
+    In a game for one player, a rating is the mean return. The ratings are fitted to the new games
+    together with those that the directories have kept.
 
     Example:
         kosumi rate runs/9x9 --anchors gnugo

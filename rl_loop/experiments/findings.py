@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,12 @@ from dual_net.settings import ProcessSettings
 from rl_loop.experiments import statistics
 from rl_loop.experiments.plan import Plan
 from rl_loop.experiments.trials import Point, Trial
-from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.fit import RETURN, Fit, Measure, as_fields, keys_of
 from rl_loop.ratings.league import League
 from rl_loop.run.rating_games import identity
 from selfplay.actors import machine_share
 from selfplay.matches.player_spec import PlayerSpec
-from selfplay.matches.statistics import Elo
+from selfplay.matches.statistics import Interval
 from selfplay.settings import MatchSettings, WorkerSettings
 
 BASELINE, FAILED = "baseline", "failed"
@@ -25,7 +25,9 @@ BASELINE, FAILED = "baseline", "failed"
 
 @dataclass(frozen=True)
 class ArmResult:
-    """The Elo is that of the runs' last models, against the baseline's."""
+    """The Elo is that of the runs' last models, against the baseline's. In a game for one, the
+    `return_gain` stands in its place.
+    """
 
     arm: str
     verdict: str  # baseline, better, worse, cannot tell or failed.
@@ -38,6 +40,14 @@ class ArmResult:
     speedup: float | None = None  # The baseline's compute over this arm's, for the same strength.
     speedup_is_bound: bool = False  # The true ratio is further from 1.
     more_seeds: int | None = None
+    mean_return: float | None = None
+    return_gain: float | None = None
+    return_gain_low: float | None = None
+    return_gain_high: float | None = None
+
+    def gain(self, measure: Measure) -> list[Any]:
+        """The figure and the ends of its interval, of which any may be None."""
+        return [getattr(self, key) for key in keys_of(measure.gain_key)]
 
 
 class RatedPoint(NamedTuple):
@@ -53,7 +63,7 @@ class RatedRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Ratings:
-    fit: bradley_terry.Fit
+    fit: Fit
     runs: dict[str, list[RatedRun]]  # By arm, in the plan's order, without those that have none.
 
     def players(self, arm: str, point: int = -1) -> list[int]:
@@ -64,19 +74,19 @@ class Ratings:
         """The end of the baseline or, if that failed, of the first arm that did not."""
         return self.players(next(iter(self.runs)))
 
-    def curve(self, arm: str) -> tuple[list[float], list[Elo]]:
-        """Means over the seeds: the processor's minutes, and the Elo."""
+    def curve(self, arm: str) -> tuple[list[float], list[Interval]]:
+        """Means over the seeds: the processor's minutes, and the gain over `zero`."""
         minutes = np.mean([[p.point.cpu_minutes for p in run.points] for run in self.runs[arm]], 0)
-        return minutes.tolist(), [self._elo(self.players(arm, n)) for n in range(len(minutes))]
+        return minutes.tolist(), [self._gain(self.players(arm, n)) for n in range(len(minutes))]
 
-    def _elo(self, players: list[int]) -> Elo:
+    def _gain(self, players: list[int]) -> Interval:
         """With the interval of a verdict. It has no width for one seed, or for zero itself."""
         found = statistics.compare(self.fit, players, self.zero)
         margin = 0.0 if players == self.zero else found.margin or 0.0
-        return Elo(found.elo, found.elo - margin, found.elo + margin)
+        return Interval(found.gain, found.gain - margin, found.gain + margin)
 
 
-NO_RATINGS = Ratings(bradley_terry.Fit(np.empty(0), np.empty((0, 0))), {})
+NO_RATINGS = Ratings(Fit(np.empty(0), np.empty((0, 0))), {})
 
 
 def rate_trials(
@@ -107,14 +117,13 @@ def rate_trials(
     league.results = [r for r in league.results if present.keys() >= set(r.players)]
     league.play_up_to(quotas, interrupted)
 
-    players, points_won = league.table()
-    games = (points_won + points_won.T).sum(axis=1)
+    players, _, games, fit, _ = league.strengths()
     runs: dict[str, list[RatedRun]] = {arm.name: [] for arm in plan.arms}
     for trial, points in finished:
         indexes = [players.index(identity(specs[point.model])) for point in points]
         rated = [RatedPoint(p, i, round(games[i])) for p, i in zip(points, indexes, strict=True)]
         runs[trial.arm.name].append(RatedRun(trial, rated))
-    return Ratings(bradley_terry.fit(points_won), {arm: rs for arm, rs in runs.items() if rs})
+    return Ratings(fit, {arm: rs for arm, rs in runs.items() if rs})
 
 
 def arm_results(plan: Plan, ratings: Ratings, errors: Mapping[str, str]) -> list[ArmResult]:
@@ -134,23 +143,33 @@ def _result(arm: str, baseline: str, ratings: Ratings) -> ArmResult:
     if arm not in ratings.runs:
         return ArmResult(arm, FAILED, "Failed.", seeds=0)
     seeds, cpu_minutes = len(ratings.runs[arm]), ratings.curve(arm)[0][-1]
+    measure, result = (
+        ratings.fit.measure,
+        ArmResult(arm, BASELINE, "The baseline.", seeds, cpu_minutes),
+    )
+    if measure == RETURN:
+        result = replace(result, mean_return=float(ratings.fit.mean[ratings.players(arm)].mean()))
     if arm == baseline:
-        return ArmResult(arm, BASELINE, "The baseline.", seeds, cpu_minutes, elo=0.0, speedup=1.0)
+        return replace(result, speedup=1.0, **as_fields(measure.gain_key, (0.0, None, None)))
     if baseline not in ratings.runs:
         summary = "Cannot tell, since the baseline failed."
-        return ArmResult(arm, statistics.CANNOT_TELL, summary, seeds, cpu_minutes)
+        return replace(result, verdict=statistics.CANNOT_TELL, summary=summary)
     found = statistics.compare(ratings.fit, ratings.players(arm), ratings.players(baseline))
     curves = (
-        statistics.Curve(np.array(minutes), np.array([elo.estimate for elo in elos]))
-        for minutes, elos in map(ratings.curve, (arm, baseline))
+        statistics.Curve(np.array(minutes), np.array([gain.estimate for gain in gains]))
+        for minutes, gains in map(ratings.curve, (arm, baseline))
     )
     speedup, is_bound = statistics.speedup(*curves)
-    low, high = (None if found.margin is None else found.elo + s * found.margin for s in (-1, 1))
-    result = ArmResult(
-        *(arm, found.verdict, "", seeds, cpu_minutes, found.elo, low, high),
-        *(speedup, is_bound, found.more_seeds),
+    low, high = (None if found.margin is None else found.gain + s * found.margin for s in (-1, 1))
+    result = replace(
+        result,
+        verdict=found.verdict,
+        speedup=speedup,
+        speedup_is_bound=is_bound,
+        more_seeds=found.more_seeds,
+        **as_fields(measure.gain_key, (found.gain, low, high)),
     )
-    return replace(result, summary=_in_words(result))
+    return replace(result, summary=_in_words(result, measure))
 
 
 def speed_in_words(result: ArmResult) -> str:
@@ -160,20 +179,21 @@ def speed_in_words(result: ArmResult) -> str:
     return f"{'over ' * result.speedup_is_bound}{ratio:.1f}\N{MULTIPLICATION SIGN} {direction}"
 
 
-def interval_in_words(result: ArmResult) -> str:
-    return "" if result.elo_low is None else f"{result.elo_low:+.0f} to {result.elo_high:+.0f}"
+def interval_in_words(result: ArmResult, measure: Measure) -> str:
+    _, low, high = result.gain(measure)
+    return "" if low is None else measure.range_text(low, high)
 
 
-def _in_words(result: ArmResult) -> str:
-    interval = interval_in_words(result)
+def _in_words(result: ArmResult, measure: Measure) -> str:
+    (gain, low, _), interval = result.gain(measure), interval_in_words(result, measure)
     interval = f"95% interval {interval}" if interval else "one seed gives no interval"
-    figures = f"{result.elo:+.0f} Elo ({interval})"
+    figures = f"{measure.gain_text(gain)} ({interval})"
     is_sure = result.verdict != statistics.CANNOT_TELL
     if speed := speed_in_words(result):
         figures += f", and learns {speed}" if is_sure else f", and perhaps learns {speed}"
     if is_sure:
         return f"{result.verdict.capitalize()}: {figures}."
-    if result.elo_low is None:
+    if low is None:
         outlook = "A verdict takes two seeds at least, and three are better."
     elif result.more_seeds is None:
         outlook = f"So small a difference would take over {statistics.MOST_SEEDS} more seeds."

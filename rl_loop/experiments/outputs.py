@@ -14,11 +14,12 @@ from rl_loop.experiments import findings, plot, statistics, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan
 from rl_loop.pages import rendering
+from rl_loop.ratings.fit import Measure
 
 RESULTS, POINTS, PLOT, REPORT = NAMES = ("results.csv", "points.csv", "strength.svg", "report.html")
 RESULT_COLUMNS = [field.name for field in dataclasses.fields(ArmResult)]
-POINT_COLUMNS = ["arm", "seed", *trials.Point._fields, "elo", "rating_games"]
-MEASURED = ("elo", "speedup", "cpu_minutes")  # These columns are rounded, and a setting's is not.
+POINT_COLUMNS = ["arm", "seed", *trials.Point._fields, "elo", "return_gain", "rating_games"]
+MEASURED = ("elo", "speedup", "cpu_minutes")  # These columns are rounded, and no other is.
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -31,10 +32,10 @@ def write_all(
     sweep: Mapping[str, Any] | None = None,
 ) -> None:
     """`sweep` is what the page shows of a sweep, whose confirming arms these are."""
-    svg = plot.strength(plan, ratings)
+    svg, measure = plot.strength(plan, ratings), plan.measure
     texts = {
-        RESULTS: as_csv(RESULT_COLUMNS, map(dataclasses.asdict, results)),
-        POINTS: as_csv(POINT_COLUMNS, _point_rows(ratings, out)),
+        RESULTS: as_csv(measure.own_keys(RESULT_COLUMNS), map(dataclasses.asdict, results)),
+        POINTS: as_csv(measure.own_keys(POINT_COLUMNS), _point_rows(ratings, out)),
         PLOT: svg,
         REPORT: _page(plan, results, notes, svg, sweep),
     }
@@ -51,7 +52,9 @@ def _point_rows(ratings: Ratings, out: Path) -> Iterator[dict[str, Any]]:
                     "seed": run.trial.seed,
                     **point._asdict(),
                     "model": str(point.model.relative_to(out)),
-                    "elo": statistics.mean_elo(ratings.fit, [player], ratings.zero),
+                    ratings.fit.measure.gain_key: statistics.mean_gain(
+                        ratings.fit, [player], ratings.zero
+                    ),
                     "rating_games": games,
                 }
 
@@ -60,7 +63,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({name: _cell(name, value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: _cell(name, row.get(name)) for name in columns} for row in rows)
     return text.getvalue()
 
 
@@ -87,24 +90,27 @@ def _page(
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         "hardware": hardware,
     }
-    values = {"results": results, "rows": map(_table_row, results), "notes": notes, "plot": svg}
+    rows = [_table_row(result, plan.measure) for result in results]
+    values = {"results": results, "rows": rows, "notes": notes, "plot": svg}
     return rendering.render(
         "experiment.html",
         subject="an experiment",
         plan=plan.text,
         machine=facts,
+        measure=plan.measure,
         sweep=sweep,
         **values,
     )
 
 
-def _table_row(result: ArmResult) -> list[object]:
+def _table_row(result: ArmResult, measure: Measure) -> list[object]:
+    gain, *_ = result.gain(measure)
     return [
         result.arm,
         result.seeds,
         "" if result.cpu_minutes is None else f"{result.cpu_minutes:.1f}",
-        "" if result.elo is None else f"{result.elo:+.0f}",
-        findings.interval_in_words(result),
+        "" if gain is None else measure.text(gain, "+"),
+        findings.interval_in_words(result, measure),
         findings.speed_in_words(result),
         result.verdict,
     ]

@@ -15,6 +15,7 @@ from kosumi_support.errors import UserError
 from kosumi_support.settings import groups, user_files
 from kosumi_support.settings.groups import Settings, setting
 from rl_loop.experiments.arms import ARM_KEYS, Arm, arm_of, check_one_game, keys_of
+from rl_loop.ratings.fit import Measure, measure_of
 from selfplay.settings import READOUTS, paired
 
 MOST_ARMS, MOST_POINTS = 32, 8
@@ -46,6 +47,10 @@ class Plan:
     text: str
     settings: PlanSettings
     arms: list[Arm]  # The first is the baseline.
+
+    @property
+    def measure(self) -> Measure:
+        return measure_of(self.arms[0].game.spec)
 
 
 class Written(NamedTuple):

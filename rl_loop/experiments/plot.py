@@ -1,4 +1,4 @@
-"""`strength.svg`: each arm's Elo by compute, with the intervals that the verdicts rest on."""
+"""`strength.svg`: each arm's strength by compute, with the intervals that the verdicts rest on."""
 
 from typing import Any
 
@@ -25,14 +25,15 @@ def axes_of(plan: Plan, ratings: Ratings) -> Any:
         for index, arm in enumerate(plan.arms)
         if arm.name in ratings.runs
     ]
-    has_intervals = any(elo.low < elo.high for band in bands for elo in band.elos)
+    has_intervals = any(each.low < each.high for band in bands for each in band.strengths)
     title = f"{subject}\nMean of the seeds" + ", with 95% intervals" * has_intervals
     axes = charts.new_axes(SIZE, title, "CPU minutes of training (log scale)")
     if bands:
         charts.draw_bands(axes, bands)
         axes.axhline(0, color="0.3", lw=0.8, zorder=1)
         is_baseline = bands[0].label == plan.arms[0].name
-        axes.set_ylabel(f"Elo against the {'baseline' if is_baseline else 'first curve'}'s end")
+        zero = "baseline" if is_baseline else "first curve"
+        axes.set_ylabel(f"{plan.measure.heading} against the {zero}'s end")
         _set_log_scale(axes)
     return axes
 

@@ -37,6 +37,7 @@ class ExperimentResult:
     report: str | None
     effects: list[Effect] = field(default_factory=list)  # These two are of a sweep.
     best: dict[str, Any] | None = None
+    measure: str = "elo"  # Or mean_return, in a game for one.
 
 
 class _Outcome(NamedTuple):
@@ -76,7 +77,9 @@ def run(
         minutes += more
         forecast += f" Confirming the best combination adds about {_duration(more)}."
     runs = len(checked.arms) * checked.settings.seeds
-    result = ExperimentResult([], runs, len(due), minutes, [forecast], None)
+    result = ExperimentResult(
+        [], runs, len(due), minutes, [forecast], None, measure=checked.measure.key
+    )
     if dry_run:
         return result
     log.info("%s", forecast)

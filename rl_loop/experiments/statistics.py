@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi_support.types import Array
-from rl_loop.ratings import students_t
-from rl_loop.ratings.bradley_terry import Fit
-from selfplay.matches.statistics import ELO_PER_LOGIT
+from rl_loop.ratings.fit import Fit
+from selfplay.matches import students_t
 
 BETTER, WORSE, CANNOT_TELL = "better", "worse", "cannot tell"
 MOST_SEEDS = 100
@@ -23,7 +22,7 @@ LEAST_BOUND = 1.1
 
 
 class Comparison(NamedTuple):
-    elo: float
+    gain: float
     margin: float | None  # Half of the 95% interval. One seed gives none.
     verdict: str
     more_seeds: int | None  # For each arm, if it cannot tell and up to MOST_SEEDS have the POWER.
@@ -36,7 +35,7 @@ class _Spread(NamedTuple):
 
 
 class _Error(NamedTuple):
-    """The standard error of a difference in Elo, and its degrees of freedom."""
+    """The standard error of a difference, and its degrees of freedom."""
 
     size: float
     freedom: float
@@ -73,35 +72,36 @@ def _error(spreads: Sequence[_Spread], shared: float, more_seeds: int = 0) -> _E
         return _Error(0.0, 1.0)
     freedom = variance**2 / sum(part**2 / (runs - 1) for part, runs in parts)
     variance += shared * fewest / (fewest + more_seeds)  # More seeds also play more games.
-    return _Error(math.sqrt(variance) * ELO_PER_LOGIT, round(freedom, 2))
+    return _Error(math.sqrt(variance), round(freedom, 2))
 
 
-def mean_elo(fit: Fit, players: Sequence[int], zero: Sequence[int]) -> float:
+def mean_gain(fit: Fit, players: Sequence[int], zero: Sequence[int]) -> float:
     """Against the mean of `zero`."""
-    return float(fit.mean[list(players)].mean() - fit.mean[list(zero)].mean()) * ELO_PER_LOGIT
+    return float(fit.mean[list(players)].mean() - fit.mean[list(zero)].mean()) * fit.measure.scale
 
 
 def compare(fit: Fit, arm: Sequence[int], baseline: Sequence[int]) -> Comparison:
     """`arm` and `baseline` are players in `fit`, one from each of their runs."""
-    elo = mean_elo(fit, arm, baseline)
+    gain, scale = mean_gain(fit, arm, baseline), fit.measure.scale
     if min(len(arm), len(baseline)) < 2:
-        return Comparison(elo, None, CANNOT_TELL, 2)
+        return Comparison(gain, None, CANNOT_TELL, 2)
     count, spreads = len(fit.mean), [_spread(fit, arm), _spread(fit, baseline)]
     weights = np.bincount(arm, minlength=count) / len(arm)
     weights -= np.bincount(baseline, minlength=count) / len(baseline)
     from_matches = float(weights @ fit.covariance @ weights)
     shared = max(0.0, from_matches - sum(spread.from_matches for spread in spreads))
-    margin = _error(spreads, shared).margin
-    if abs(elo) > margin:
-        return Comparison(elo, margin, BETTER if elo > 0 else WORSE, None)
+    margin = scale * _error(spreads, shared).margin
+    if abs(gain) > margin:
+        return Comparison(gain, margin, BETTER if gain > 0 else WORSE, None)
     counts = range(1, MOST_SEEDS + 1)
-    enough = (more for more in counts if _error(spreads, shared, more).least_found <= abs(elo))
-    return Comparison(elo, margin, CANNOT_TELL, next(enough, None))
+    least = abs(gain) / scale
+    enough = (more for more in counts if _error(spreads, shared, more).least_found <= least)
+    return Comparison(gain, margin, CANNOT_TELL, next(enough, None))
 
 
 class Curve(NamedTuple):
     cpu_minutes: Array
-    elos: Array
+    strengths: Array
 
 
 def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
@@ -110,7 +110,7 @@ def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
     So nothing is extrapolated. Also returns whether the ratio is only a bound, because one of
     them was past that strength at its first rated point. A bound that tells nothing gives None.
     """
-    level = min(arm.elos[-1], baseline.elos[-1])
+    level = min(arm.strengths[-1], baseline.strengths[-1])
     (of_arm, arm_was_past), (of_baseline, baseline_was_past) = (
         _compute_to_reach(level, curve) for curve in (arm, baseline)
     )
@@ -123,9 +123,11 @@ def speedup(arm: Curve, baseline: Curve) -> tuple[float | None, bool]:
 
 
 def _compute_to_reach(level: float, curve: Curve) -> tuple[float, bool]:
-    """From when on the curve stays at `level` or above. Elo is linear in the log of compute."""
-    below = np.flatnonzero(curve.elos < level)
+    """From when on the curve stays at `level` or above. It is linear in the log of compute."""
+    below = np.flatnonzero(curve.strengths < level)
     if not len(below):
         return float(curve.cpu_minutes[0]), True
     around = slice(below[-1], below[-1] + 2)
-    return math.exp(np.interp(level, curve.elos[around], np.log(curve.cpu_minutes[around]))), False
+    return math.exp(
+        np.interp(level, curve.strengths[around], np.log(curve.cpu_minutes[around]))
+    ), False

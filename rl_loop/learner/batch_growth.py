@@ -9,9 +9,9 @@ import math
 from dataclasses import replace
 
 from dual_net import memory
+from dual_net.steps.new_network import game_length_ratio
 from dual_net.trunk.plan import positions_for_a_thread
 from rl_loop.settings import RunSettings
-from selfplay.settings import GO_GAME_LENGTH
 
 # The batch doubles at so many samples of 9x9 Go, and again at each fourfold of that.
 FIRST_DOUBLING = 150_000
@@ -49,7 +49,7 @@ class BatchSchedule:
             settings,
             *(_for_batch(settings, min(2 * first << n, most)) for n in doublings),
         ]
-        scale = settings.network.spec.game_length / GO_GAME_LENGTH
+        scale = game_length_ratio(settings.network.spec)
         inherited = settings.training.inherited_samples
         self._ends = [FIRST_DOUBLING * scale * 4**n - inherited for n in doublings]
 

@@ -15,6 +15,7 @@ from rl_loop.learner.pacing import first_positions
 from rl_loop.learner.publishing import Candidate
 from rl_loop.learner.state import LoopState
 from rl_loop.run import timing
+from selfplay.matches.statistics import return_text
 
 log = logging.getLogger("kosumi")
 
@@ -96,6 +97,8 @@ class Display(Listener):
                 f"{(training.samples - self._first_samples) / seconds:,.0f} samples"
             ),
         }
+        if (mean_return := store.figures().get("mean_return")) is not None:
+            rows["games"] += f", lately with a mean return of {return_text(mean_return)}"
         if (surplus := round(state.spare.surplus, 1)) > 1:
             rows["play"] += f", since the actors can play {surplus} times what training needs"
         for label, (measured_at, text) in self._losses.items():

@@ -10,7 +10,7 @@ from rl_loop.settings import RunSettings
 from selfplay import seeds
 from selfplay.actors import machine_share
 from selfplay.game.interface import Game
-from selfplay.matches import runner
+from selfplay.matches import runner, statistics
 from selfplay.matches.match import Match, Tally
 from selfplay.matches.player_spec import PlayerSpec
 from selfplay.settings import MatchSettings
@@ -36,7 +36,10 @@ class Gate:
         self.cpu_seconds += _cpu_seconds_of_children() - before
         if 2 * pairs < games:
             return None
-        score = sum(tally.scores) / games
+        by_returns = self._game.spec.has_one_player
+        score = (
+            statistics.share_by_returns(tally.returns) if by_returns else sum(tally.scores) / games
+        )
         verdict = "takes over" if self.is_passed_by(score) else "stays out"
         log.info(
             "%s scored %.0f%% against %s and %s.", new.name, 100 * score, current.name, verdict

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from selfplay.matches.statistics import Elo
+from selfplay.matches.statistics import Interval
 
 STYLE: Any = {
     "axes.spines.top": False,
@@ -30,7 +30,7 @@ class Band(NamedTuple):
     label: str
     colour: str
     x: Sequence[float]
-    elos: Sequence[Elo]
+    strengths: Sequence[Interval]
 
 
 def colour(index: int) -> str:
@@ -55,7 +55,7 @@ def draw_bands(axes: Any, bands: Sequence[Band]) -> None:
     """The last point of each also gets an error bar, since a band of one point has no width."""
     lines = []
     for index, band in enumerate(bands):
-        estimate, low, high = zip(*band.elos, strict=True)
+        estimate, low, high = zip(*band.strengths, strict=True)
         marker = MARKERS[index % len(MARKERS)]
         lines += axes.plot(band.x, estimate, marker=marker, color=band.colour, ms=4)
         axes.fill_between(band.x, low, high, color=band.colour, alpha=0.15, lw=0)
@@ -80,8 +80,8 @@ def _add_legend(figure: Any, lines: Sequence[Any], labels: Sequence[str]) -> Non
 
 
 @mpl.rc_context(STYLE)
-def elo_plot(title: str, xlabel: str, bands: Sequence[Band]) -> str:
+def strength_plot(title: str, xlabel: str, ylabel: str, bands: Sequence[Band]) -> str:
     axes = new_axes(LARGE, title, xlabel)
-    axes.set_ylabel("Elo")
+    axes.set_ylabel(ylabel)
     draw_bands(axes, bands)
     return svg_of(axes.figure)

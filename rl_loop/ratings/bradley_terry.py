@@ -1,42 +1,18 @@
 """Fits one rating to each player, from games between pairs of them, and picks the next pairs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from kosumi_support.types import Array
-from selfplay.matches.statistics import ELO_PER_LOGIT, Z_95, Elo
+from rl_loop.ratings.fit import Fit
+from selfplay.matches.statistics import ELO_PER_LOGIT
 
 PRIOR_SPREAD = 30_000 / ELO_PER_LOGIT  # So wide that it only matters for a player without games.
 DAMPING = 0.6  # The correction moves with the ratings, so full steps may overshoot.
 # Pairs within this gap count as equally even. Otherwise only the gaps that came out too narrow
 # would be measured again, and the scale would stretch.
 EVEN_GAP = 400 / ELO_PER_LOGIT
-SAMPLES = 4000
-
-
-class Fit(NamedTuple):
-    """A normal approximation to the ratings, in logits."""
-
-    mean: Array
-    covariance: Array
-
-    def variance(self, a: int, b: int) -> float:
-        """Of the difference between two players."""
-        return max(0.0, self.covariance[a, a] + self.covariance[b, b] - 2 * self.covariance[a, b])
-
-    def elo(self, player: int, zero: int) -> Elo:
-        elo = float(self.mean[player] - self.mean[zero]) * ELO_PER_LOGIT
-        margin = Z_95 * self.variance(player, zero) ** 0.5 * ELO_PER_LOGIT
-        return Elo(elo, elo - margin, elo + margin)
-
-    def chances_of_being_best(self, players: list[int]) -> Array:
-        random = np.random.default_rng(0)
-        draws = random.multivariate_normal(
-            self.mean, self.covariance, SAMPLES, check_valid="ignore"
-        )
-        return np.bincount(draws[:, players].argmax(axis=1), minlength=len(players)) / SAMPLES
 
 
 def _expected_scores(ratings: Array) -> Array:

@@ -8,6 +8,7 @@ from pathlib import Path
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.strengths import Strengths, strengths_of
 from rl_loop.run import rating_games
 from rl_loop.run.rating_games import Result
 from selfplay.actors.machine_share import MachineShare
@@ -68,6 +69,9 @@ class League:
     def table(self) -> tuple[list[str], Array]:
         """The players, those present first, and what each has scored against each."""
         return rating_games.table(self.results, self.present)
+
+    def strengths(self) -> Strengths:
+        return strengths_of(self.game, self.results, self.present)
 
     def play(
         self, games: int, interrupted: Callable[[], bool], key_pairs: Sequence[Pair] = ()

@@ -115,7 +115,11 @@ class LoopMatches:
 
         tally = Tally(match)
         messages = referee(match, match.numbers, MachineShare(len(match.numbers)))
-        tally.scores = [played.score for played in messages if isinstance(played, MatchGame)]
+        for played in messages:
+            if isinstance(played, MatchGame):
+                tally.add(played)
+        while tally.count_next_round():
+            pass
         rating_games.store(rating_games.result_of(tally), [self._run.path])
 
     def _play_on(self, shares: list[MachineShare], match: Match, most_seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Puts the models of runs or folders, and any anchors, on one Elo scale."""
+"""Puts the models of runs or folders, and any anchors, on one scale: Elo, or mean return."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from dual_net.rules import as_flags
 from kosumi_support import files, interrupts
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
-from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.fit import as_fields, keys_of, measure_of
 from rl_loop.ratings.league import League, Pair
 from rl_loop.ratings.series import Series
 from rl_loop.run.rating_games import identity
@@ -21,19 +21,22 @@ from selfplay.actors import machine_share
 from selfplay.game import choice
 from selfplay.matches import player_spec
 from selfplay.matches.player_spec import PlayerSpec
-from selfplay.matches.statistics import Elo
+from selfplay.matches.statistics import Interval
 
 log = logging.getLogger("kosumi")
 
 GAMES_PER_PLAYER = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rating:
     player: str
-    elo: float  # With its 95% interval, all against the player who is 0.
-    elo_low: float
-    elo_high: float
+    elo: float | None = None  # With its 95% interval, all against the player who is 0.
+    elo_low: float | None = None
+    elo_high: float | None = None
+    mean_return: float | None = None  # In place of the Elo, in a game for one.
+    mean_return_low: float | None = None
+    mean_return_high: float | None = None
     games: int
     chance_best: float | None  # Among the runs' models.
     step: int | None  # The training steps of a model that is still there.
@@ -46,6 +49,7 @@ class RateResult:
     games: int
     new_games: int
     seed: int
+    measure: str  # The key that the ratings have: elo or mean_return.
 
 
 def rate(
@@ -67,7 +71,12 @@ def rate(
         files.write(plot_path, _curves(league, series, ratings).encode(errors="replace"))
     best = next(rating for rating in ratings.values() if rating.chance_best is not None)
     return RateResult(
-        list(ratings.values()), best.player, league.games, league.games - before, seed
+        list(ratings.values()),
+        best.player,
+        league.games,
+        league.games - before,
+        seed,
+        measure_of(league.game.spec).key,
     )
 
 
@@ -120,13 +129,12 @@ def _league(
 
 def _standings(league: League) -> dict[str, Rating]:
     """By identity, the strongest first."""
-    players, points = league.table()
-    games, fit = (points + points.T).sum(axis=1), bradley_terry.fit(points)
+    players, _, games, fit, all_linked = strengths = league.strengths()
     names = {p: n for r in league.results for p, n in zip(r.players, r.names, strict=True)}
     names |= {player: spec.name for player, spec in league.present.items()}
     steps = {player: spec.model.step for player, spec in league.present.items() if spec.model}
     zero = int(np.argmax(games > 0))
-    linked = bradley_terry.linked(points)[zero] & (games > 0)
+    linked = all_linked[zero] & (games > 0)
     rated = sorted(np.flatnonzero(linked).tolist(), key=lambda index: -fit.mean[index])
     models = [index for index in rated if players[index] in league.homes]
     if not models:
@@ -141,7 +149,11 @@ def _standings(league: League) -> dict[str, Rating]:
     chances = dict(zip(models, fit.chances_of_being_best(models).tolist(), strict=True))
     return {
         (player := players[i]): Rating(
-            names[player], *fit.elo(i, zero), round(games[i]), chances.get(i), steps.get(player)
+            player=names[player],
+            **as_fields(fit.measure.key, fit.interval(i, strengths.zero_at(zero))),
+            games=round(games[i]),
+            chance_best=chances.get(i),
+            step=steps.get(player),
         )
         for i in rated
     }
@@ -150,12 +162,12 @@ def _standings(league: League) -> dict[str, Rating]:
 def _curves(league: League, series: Sequence[Series], ratings: Mapping[str, Rating]) -> str:
     from rl_loop.pages import charts  # It needs Matplotlib, which --help does not.
 
-    bands = []
+    bands, measure = [], measure_of(league.game.spec)
     for index, (home, models, *_) in enumerate(series):
         by_step = {m.step: ratings.get(identity(PlayerSpec(m.name, m))) for m in models}
         rated = {step: rating for step in sorted(by_step) if (rating := by_step[step])}
-        elos = [Elo(rating.elo, rating.elo_low, rating.elo_high) for rating in rated.values()]
-        if elos:
-            bands.append(charts.Band(str(home), charts.colour(index), list(rated), elos))
-    title = f"Elo at {league.settings.readouts} readouts, with 95% intervals"
-    return charts.elo_plot(title, "training steps", bands)
+        keys = keys_of(measure.key)
+        if found := [Interval(*(getattr(r, key) for key in keys)) for r in rated.values()]:
+            bands.append(charts.Band(str(home), charts.colour(index), list(rated), found))
+    title = f"{measure.heading} at {league.settings.readouts} readouts, with 95% intervals"
+    return charts.strength_plot(title, "training steps", measure.heading, bands)

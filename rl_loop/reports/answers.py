@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rl_loop.reports import overfitting, troubles
-from rl_loop.reports.history import EloCurve, RunHistory
+from rl_loop.reports.history import RunHistory, StrengthCurve
 from rl_loop.run import timing
 from rl_loop.settings import RateSettings
 
@@ -23,7 +23,7 @@ class RunAnswers:
     answers: list[Answer]
 
 
-def answers_for(history: RunHistory, curves: Sequence[EloCurve]) -> RunAnswers:
+def answers_for(history: RunHistory, curves: Sequence[StrengthCurve]) -> RunAnswers:
     """`curves` are this run's."""
     bottleneck, speed = _speed(history)
     answers = {
@@ -35,7 +35,7 @@ def answers_for(history: RunHistory, curves: Sequence[EloCurve]) -> RunAnswers:
     return RunAnswers(history.name, [Answer(*pair) for pair in answers.items()])
 
 
-def _strength(history: RunHistory, curves: Sequence[EloCurve]) -> str:
+def _strength(history: RunHistory, curves: Sequence[StrengthCurve]) -> str:
     """Compares the newest rated model with the one nearest to half its age."""
     usable = [curve for curve in curves if len(curve.minutes) > 1]
     if not usable:
@@ -43,12 +43,13 @@ def _strength(history: RunHistory, curves: Sequence[EloCurve]) -> str:
     curve = max(usable, key=_fitness)
     *earlier, last = curve.minutes
     half = _nearest_half(curve)
-    gain = curve.gains[half]
+    gain, measure = curve.gains[half], history.measure
     newest = history.lines[-1]["run_seconds"] / 60
     until = f"minute {last:.1f}" + ", its newest model," * (last == newest)
     figures = (
-        f"From minute {earlier[half]:.1f} to {until} its Elo at {curve.readouts} readouts changed "
-        f"by {gain.estimate:+.0f} (95% interval {gain.low:+.0f} to {gain.high:+.0f})."
+        f"From minute {earlier[half]:.1f} to {until} its {measure.name} at {curve.readouts} "
+        f"readouts changed by {measure.text(gain.estimate, '+')} "
+        f"(95% interval {measure.range_text(gain.low, gain.high)})."
     )
     # Only games at the same readouts add to these.
     flag = f" --readouts {curve.readouts}" * (curve.readouts != RateSettings().readouts)
@@ -72,12 +73,12 @@ def _strength(history: RunHistory, curves: Sequence[EloCurve]) -> str:
     return f"Cannot tell. {figures}{certain}{advice}"
 
 
-def _nearest_half(curve: EloCurve) -> int:
+def _nearest_half(curve: StrengthCurve) -> int:
     *earlier, last = curve.minutes
     return min(range(len(earlier)), key=lambda index: abs(earlier[index] - last / 2))
 
 
-def _fitness(curve: EloCurve) -> tuple[float, bool, float]:
+def _fitness(curve: StrengthCurve) -> tuple[float, bool, float]:
     """The best curve ends latest, has a model near its middle, and rests on the most games.
 
     Who won those games plays no part, since choosing by that would favour a wrong verdict.

@@ -16,13 +16,15 @@ from dual_net.rules import rules_in
 from kosumi_support import files
 from kosumi_support.types import Array
 from rl_loop.ratings import bradley_terry
+from rl_loop.ratings.fit import Measure, measure_of
+from rl_loop.ratings.strengths import strengths_of
 from rl_loop.reports import sample_games
 from rl_loop.run import generation_log, rating_games
 from rl_loop.run.directory import RunDir, spread
 from rl_loop.settings import RunSettings
 from selfplay.game import choice
 from selfplay.game.interface import Game
-from selfplay.matches.statistics import Elo, score_of
+from selfplay.matches.statistics import Interval, score_of
 
 OPENINGS = 8
 SWEEP_SHARE = 0.05
@@ -59,6 +61,10 @@ class RunHistory:
     def name(self) -> str:
         return str(Path(*self.run.path.resolve().parts[-self.name_parts :]))
 
+    @property
+    def measure(self) -> Measure:
+        return measure_of(self.game.spec)
+
     def series(self, key: str, part: str | None = None) -> tuple[list[float], list[float]]:
         """Minutes and values, over the lines that have the key."""
         pairs = [(line, (line.get(part) or {} if part else line).get(key)) for line in self.lines]
@@ -84,8 +90,13 @@ class RunHistory:
         ]
 
     def openings(self) -> dict[str, Array]:
-        """By model: the policy for the first move, [H, W], averaged over the symmetries."""
+        """By model: the policy for the first move, [H, W], averaged over the symmetries.
+
+        There is none where the moves belong to no point, or where chance moves first.
+        """
         spec, found = self.game.spec, {}
+        if not spec.moves_per_point or self.game.is_chance(self.game.start()):
+            return {}
         planes = self.game.planes(self.game.start())
         by_point = planes.reshape(spec.points, spec.planes)
         turned = by_point[spec.point_permutations].reshape(-1, *spec.input_shape)
@@ -100,29 +111,29 @@ class RunHistory:
         return sample_games.of_run(self.run, self.game)
 
 
-class EloCurve(NamedTuple):
+class StrengthCurve(NamedTuple):
     """The models of one run that a chain of games joins."""
 
     history: RunHistory
     readouts: int
     minutes: list[float]
-    elos: list[Elo]
-    zero: str  # The name of the player who is 0,
+    strengths: list[Interval]
+    zero: str | None  # The name of the player whose Elo is 0,
     zero_record: tuple[float, float]  # with its points and its games.
-    gains: list[Elo]  # Of the last model over each one,
+    gains: list[Interval]  # Of the last model over each one,
     evidence: list[float]  # and how many games between the two would tell as much.
 
     @property
     def rests_on_a_sweep(self) -> bool:
         """Whether a model has won nearly every game against those before it."""
         points, games = self.zero_record
-        steps = (b.estimate - a.estimate for a, b in itertools.pairwise(self.elos))
+        steps = (b.estimate - a.estimate for a, b in itertools.pairwise(self.strengths))
         return points <= SWEEP_SHARE * games or any(
             score_of(-step) <= SWEEP_SHARE for step in steps
         )
 
 
-def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
+def strength_curves(histories: Sequence[RunHistory]) -> dict[int, list[StrengthCurve]]:
     """By readouts, the most first. Curves whose models have met share a zero."""
     stored = {
         result.seed: result
@@ -139,11 +150,10 @@ def elo_curves(histories: Sequence[RunHistory]) -> dict[int, list[EloCurve]]:
 
 def _curves(
     histories: Sequence[RunHistory], results: Sequence[rating_games.Result]
-) -> Iterator[EloCurve]:
+) -> Iterator[StrengthCurve]:
     """`results` are all at the same readouts."""
-    players, points = rating_games.table(results)
+    players, points, _, fit, linked = strengths = strengths_of(histories[0].game, results)
     games = points + points.T
-    fit, linked = bradley_terry.fit(points), bradley_terry.linked(points)
     # Had every match been even, n games would leave a variance of 4 / n.
     if_even = bradley_terry.fit(games / 2)
     zeros: dict[int, str] = {}
@@ -160,13 +170,13 @@ def _curves(
             rated = [(line, index) for line, index in left if linked[zero, index]]
             left = [(line, index) for line, index in left if not linked[zero, index]]
             _, last = rated[-1]
-            yield EloCurve(
+            yield StrengthCurve(
                 history,
                 results[0].readouts,
                 minutes=[line["run_seconds"] / 60 for line, _ in rated],
-                elos=[fit.elo(index, zero) for _, index in rated],
-                zero=zeros[zero],
+                strengths=[fit.interval(index, strengths.zero_at(zero)) for _, index in rated],
+                zero=None if strengths.zero_at(zero) is None else zeros[zero],
                 zero_record=(points[zero].sum(), games[zero].sum()),
-                gains=[fit.elo(last, index) for _, index in rated],
+                gains=[fit.interval(last, index) for _, index in rated],
                 evidence=[4 / max(if_even.variance(last, index), 1e-9) for _, index in rated],
             )

@@ -5,9 +5,9 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from dual_net.steps.validator import RECENT_ROWS
-from rl_loop.ratings import students_t
 from rl_loop.reports.history import RunHistory
 from rl_loop.run.generation_log import Line
+from selfplay.matches import students_t
 
 LEAST_VALIDATIONS = 3
 RECENT_VALIDATIONS = 5, 20  # The newer half of them counts, within these bounds.

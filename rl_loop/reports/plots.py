@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from kosumi_support.types import Array
 from rl_loop.pages.charts import LARGE, SMALL, STYLE, Band, colour, draw_bands, new_axes, svg_of
-from rl_loop.reports.history import EloCurve, RunHistory
+from rl_loop.reports.history import RunHistory, StrengthCurve
 from rl_loop.run.timing import IN_TURN, LEARNER_PHASES
 
 MOST_POINTS = 1000
@@ -30,10 +30,13 @@ def _mark_growth(axes: Any, histories: Sequence[RunHistory], with_sizes: bool = 
 
 
 @mpl.rc_context(STYLE)
-def strength(histories: Sequence[RunHistory], readouts: int, curves: Sequence[EloCurve]) -> str:
-    axes = new_axes(LARGE, f"Elo at {readouts} readouts, with 95% intervals")
+def strength(
+    histories: Sequence[RunHistory], readouts: int, curves: Sequence[StrengthCurve]
+) -> str:
+    heading = histories[0].measure.heading
+    axes = new_axes(LARGE, f"{heading} at {readouts} readouts, with 95% intervals")
     bands = [
-        Band(curve.history.name, _colour(histories, curve.history), curve.minutes, curve.elos)
+        Band(curve.history.name, _colour(histories, curve.history), curve.minutes, curve.strengths)
         for curve in curves
     ]
     draw_bands(axes, bands)

@@ -25,6 +25,7 @@ class Frame(NamedTuple):
     text: str  # The move, as the game writes it.
     points: list[int]  # Where it is marked.
     changes: list[tuple[int, int]]  # Points, each with the piece that it holds from now on.
+    position: str  # What the game writes of the position after it.
 
 
 class SampleGame(NamedTuple):
@@ -46,7 +47,7 @@ def of_run(run: RunDir, game: Game) -> list[SampleGame]:
         paths = reversed(list(files.walk(folder)))
         games = (transcript for path in paths for transcript in game.read_transcripts(path))
         if candidates := list(itertools.islice(games, MOST_CANDIDATES)):
-            transcript = typical(candidates)
+            transcript = (median if game.spec.has_one_player else typical)(candidates)
             if frames := _frames(game, transcript.moves):
                 samples.append(SampleGame(folder.name, transcript, frames))
     return samples
@@ -60,17 +61,24 @@ def typical(games: Sequence[Transcript]) -> Transcript:
     return alike[len(alike) // 2]
 
 
+def median(games: Sequence[Transcript]) -> Transcript:
+    return sorted(games, key=lambda game: game.outcome)[len(games) // 2]
+
+
 def _frames(game: Game, moves: Sequence[int]) -> list[Frame]:
     """Nothing if the moves are not those of a legal game."""
     state = game.start()
-    frames = [Frame("", [], _changes(np.zeros(game.spec.points), game.pieces(state)))]
+    first = game.pieces(state)
+    frames = [Frame("", [], _changes(np.zeros_like(first), first), game.write_state(state))]
     for move in moves:
         if move not in game.legal_moves(state):
             return []
         text, points = game.write_move(state, move), drawing.points_of(game, state, move)
         before = game.pieces(state).copy()
         game.play(state, move)
-        frames.append(Frame(text, points, _changes(before, game.pieces(state))))
+        frames.append(
+            Frame(text, points, _changes(before, game.pieces(state)), game.write_state(state))
+        )
     return frames
 
 

@@ -9,23 +9,28 @@ from typing import Any
 from rl_loop.pages import charts, rendering
 from rl_loop.reports import plots
 from rl_loop.reports.answers import RunAnswers
-from rl_loop.reports.history import OPENINGS, EloCurve, RunHistory
+from rl_loop.reports.history import OPENINGS, RunHistory, StrengthCurve
 from rl_loop.reports.sample_games import SampleGame
 from selfplay.game.drawing import Look, look_of
 from selfplay.game.interface import FIRST, Game
+from selfplay.matches.statistics import return_text
 
 
 def page_of(
     histories: Sequence[RunHistory],
-    curves: Mapping[int, Sequence[EloCurve]],
+    curves: Mapping[int, Sequence[StrengthCurve]],
     answers: Sequence[RunAnswers],
 ) -> str:
     costs = {"Loss": "loss", "Policy cost": "policy_cost", "Value cost": "value_cost"}
     if any(history.game.spec.has_ownership for history in histories):
         costs["Ownership cost"] = "ownership_cost"
-    health = {
-        f"{histories[0].game.player_names[FIRST]}'s score": ("black_win_rate", None),
+    game = histories[0].game
+    results = {
+        f"{game.player_names[FIRST]}'s score": ("black_win_rate", None),
         "Drawn games": ("draw_rate", None),
+    }
+    health = {
+        **({"Mean return": ("mean_return", None)} if game.spec.has_one_player else results),
         "Moves in a game": ("game_length", None),
         "Policy entropy": ("policy_entropy", "train"),
         "Games played": ("games", None),
@@ -37,6 +42,8 @@ def page_of(
         "report.html",
         subject=", ".join(history.name for history in histories),
         answers=answers,
+        has_one_player=game.spec.has_one_player,
+        measure=histories[0].measure,
         runs=[_run(history, index) for index, history in enumerate(histories)],
         strength=[
             (plots.strength(histories, readouts, at_readouts), at_readouts)
@@ -55,7 +62,7 @@ def page_of(
 def _run(history: RunHistory, index: int) -> dict[str, Any]:
     last, seconds = history.lines[-1] if history.lines else {}, history.seconds()
     seeds = dict.fromkeys(str(line["seed"]) for line in history.lines if line["seed"] is not None)
-    look = look_of(history.game)
+    look, openings = look_of(history.game), history.openings()
     return {
         "name": history.name,
         "colour": charts.colour(index),
@@ -67,14 +74,14 @@ def _run(history: RunHistory, index: int) -> dict[str, Any]:
         ],
         "actor_cores": seconds["selfplay"] / max(seconds["total"], 1e-9),
         "paused": seconds["paused"] / max(seconds["total"], 1e-9),
-        "openings": plots.openings(history.openings(), OPENINGS),
+        "openings": plots.openings(openings, OPENINGS) if openings else None,
         "games": [_game(sample, history.game, look) for sample in history.sample_games()],
     }
 
 
 def _worth_plotting(
-    histories: Sequence[RunHistory], curves: Mapping[int, Sequence[EloCurve]]
-) -> dict[int, list[EloCurve]]:
+    histories: Sequence[RunHistory], curves: Mapping[int, Sequence[StrengthCurve]]
+) -> dict[int, list[StrengthCurve]]:
     """Each run's longest curve at each readouts, since its others have zeros of their own.
 
     Beside a real curve, a lone match gets no plot: the first answer has its figures.
@@ -96,6 +103,8 @@ def _game(sample: SampleGame, game: Game, look: Look) -> dict[str, Any]:
     replay = {"look": look._asdict(), "frames": [frame._asdict() for frame in sample.frames]}
     if math.isnan(outcome):
         result = "no result"
+    elif game.spec.has_one_player:
+        result = f"a return of {return_text(outcome)}"
     else:
         result = f"{game.player_names[int(outcome)]} won" if outcome else "a draw"
     return {

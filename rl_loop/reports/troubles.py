@@ -40,7 +40,7 @@ def troubles(history: RunHistory) -> Iterator[str]:
             f"little to learn.{way_out if has_komi else ''}"
         )
     spec = history.game.spec
-    can_pass = spec.extra_moves > 0
+    can_pass = spec.extra_moves > 0 and spec.moves_per_point > 0
     if can_pass and (length := last.get("game_length", spec.game_length)) < spec.game_length / 2:
         yield (
             f"Games end in early passes, after {length:.0f} moves. "
@@ -53,9 +53,11 @@ def troubles(history: RunHistory) -> Iterator[str]:
             f"The holdout loss is {gap.share:.0%} above the training loss: the network is "
             f"overfitting. Lower --reuse{below}, or raise --min_window."
         )
-    if last["train"] and last["train"]["policy_entropy"] < 0.3:
+    # Among a handful of moves, or under chance, a sure policy is no fault.
+    needs_entropy = spec.moves_per_point > 0 and not spec.has_chance
+    if needs_entropy and last["train"] and last["train"]["policy_entropy"] < 0.3:
         yield "The policy has collapsed to single moves, so the games are too much alike."
-    if not any(line["int8"] for line in recent):
+    if spec.has_grid and not any(line["int8"] for line in recent):
         yield (
             "The models run in float, since int8 disagreed with it or the network has no "
             "convolutions. Self-play is slower for that."

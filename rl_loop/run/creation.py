@@ -14,7 +14,7 @@ from rl_loop.run.directory import RunDir
 from rl_loop.settings import RunSettings
 from selfplay.game import choice
 from selfplay.game.interface import Game
-from selfplay.game.loading.game_files import BUILT_IN
+from selfplay.game.loading.game_files import needs_no_file
 
 
 class NewRun(NamedTuple):
@@ -40,7 +40,7 @@ def plan_in(run: RunDir, asked: RunSettings, warm_start_from: files.PathLike | N
     waiting = RunSettings.from_user(run.settings_file if run.has_settings_file() else None, {})
     # The directory may have come with a download, so its file cannot name any code.
     named_code.require(run.path, {**waiting.given, **asked.given}, asked.given)
-    if "game" not in asked.given and (game := waiting.network.game) not in BUILT_IN:
+    if "game" not in asked.given and not needs_no_file(game := waiting.network.game):
         name = choice.name_of(game)
         raise UserError(
             f"{run.settings_file} asks for the game {name}, which is not built in. Kosumi runs "

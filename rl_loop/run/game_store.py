@@ -116,7 +116,11 @@ class GameStore:
             "window": len(self.window),
         }
         if count := len(self._recent):
-            figures["black_win_rate"] = sum(outcome + 1 for outcome, _ in self._recent) / 2 / count
-            figures["draw_rate"] = sum(outcome == 0 for outcome, _ in self._recent) / count
+            mean = sum(outcome for outcome, _ in self._recent) / count
+            if self._spec.has_one_player:
+                figures["mean_return"] = mean
+            else:
+                figures["black_win_rate"] = (mean + 1) / 2
+                figures["draw_rate"] = sum(outcome == 0 for outcome, _ in self._recent) / count
             figures["game_length"] = sum(moves for _, moves in self._recent) / count
         return figures

@@ -31,6 +31,7 @@ class Result(NamedTuple):
     points: float  # The first player's.
     game_sha256: str | None = None  # The game's `version_of`. The first releases stored none.
     rules: str | None = None  # Any others than the komi, as the setting writes them.
+    returns: list[float] | None = None  # In a game for one: those of the two players in turn.
 
     def rules_of(self, game: Game) -> Rules:
         """The values that this game's rules had in the match."""
@@ -63,13 +64,15 @@ def result_of(tally: Tally) -> Result:
         games=len(tally.scores),
         points=sum(tally.scores),
         game_sha256=version_of(match.game),
+        returns=tally.returns or None,
         **as_settings(match.game.rules),
     )
 
 
 def store(result: Result, directories: Iterable[Path]) -> None:
     for directory in directories:
-        metrics.append(directory / FILE_NAME, result._asdict())
+        entry = {n: v for n, v in result._asdict().items() if v is not None or n != "returns"}
+        metrics.append(directory / FILE_NAME, entry)
 
 
 def stored(directory: Path) -> Iterator[Result]:
@@ -78,6 +81,8 @@ def stored(directory: Path) -> Iterator[Result]:
             result = Result(**{name: entry[name] for name in Result._fields if name in entry})
             RuleSettings(result.rules, result.komi)
             checks.checked("points", result.points, float, (0, result.games))
+            for each in result.returns or ():
+                checks.checked("returns", each, float)
             if [len(result.players), len(result.names)] != [2, 2]:
                 raise ValueError
         except (ValueError, TypeError):

@@ -7,10 +7,12 @@ from dual_net.rules import Rules
 from dual_net.settings import GO
 from kosumi_support import checks, files
 from kosumi_support.errors import UserError
-from rl_loop.web.game_in_progress import Ending, GameInProgress, Option
+from rl_loop.web.game_in_progress import CHANCE, Ending, GameInProgress, Option, PlayedMove
 from rl_loop.web.go_in_progress import GoInProgress
 from selfplay.game import choice, drawing
-from selfplay.game.interface import FIRST, RESIGN, SECOND
+from selfplay.game.interface import FIRST, RESIGN
+from selfplay.matches.statistics import return_text
+from selfplay.search.variations import Variation
 from selfplay.settings import MATCH_READOUTS
 
 HINT_READOUTS = 256
@@ -47,7 +49,7 @@ class BrowserGame:
         may_resign: bool = False,
     ) -> None:
         readouts = checks.checked("readouts", readouts, int, (1, MOST_READOUTS))
-        if colour not in (FIRST, SECOND):
+        if colour not in list(self.game.player_names):
             raise UserError("The colour must be 1 for the first player or -1 for the second.")
         if may_resign not in (False, True):
             raise UserError("may_resign must be true or false.")
@@ -79,6 +81,11 @@ class BrowserGame:
             self.current.play(move)
         self.changes += 1
 
+    def delegate(self) -> None:
+        """In a game for one, has the engine make the person's move."""
+        if self.game.spec.has_one_player and not self._is_over():
+            self.play(self.current.choose(self._readouts, may_resign=False))
+
     def undo(self) -> None:
         """Takes back the person's resignation, or else their last move and what followed."""
         if not self._can_undo():
@@ -90,7 +97,7 @@ class BrowserGame:
         self.changes += 1
 
     def resign(self) -> None:
-        if not self._is_over():
+        if not (self._is_over() or self.game.spec.has_one_player):
             self._resigned = self._human
             self.changes += 1
 
@@ -106,11 +113,14 @@ class BrowserGame:
             "options": [option._asdict() for option in self._options()],
             "size": self.game.spec.width,
             "moves_per_point": self.game.spec.moves_per_point,
+            "has_point_moves": self.game.has_pieces and self.game.spec.moves_per_point > 0,
+            "text": self.game.write_state(current.state),
             "has_ownership": self.game.spec.has_ownership,
             "stones": self.game.pieces(current.state).ravel().tolist(),
             "last": current.moves[-1].move if current.moves else -1,
             "last_points": current.moves[-1].points if current.moves else [],
-            "engine_moves": self._latest_engine_moves(),
+            "engine_moves": [] if self.game.spec.has_chance else [m.text for m in self._latest()],
+            "recent": self._recent() if self.game.spec.has_chance else "",
             "to_play": current.to_play,
             "human": self._human,
             "can_undo": self._can_undo(),
@@ -150,9 +160,16 @@ class BrowserGame:
         ]
         return {
             "legal_moves": legal_moves,
-            "candidates": [{"point": v.moves[0], "wins": float(1 + v.value) / 2} for v in lines],
-            "black_wins": float(1 + self._human * lines[0].value) / 2,
+            "candidates": [self._candidate(line) for line in lines],
+            "black_wins": self._win_rate(self._human * lines[0].value),
         }
+
+    def _candidate(self, line: Variation) -> dict[str, Any]:
+        earns = {"earns": return_text(line.value)} if self.game.spec.has_one_player else {}
+        return {"point": line.moves[0], "wins": self._win_rate(line.value), **earns}
+
+    def _win_rate(self, value: float) -> float | None:
+        return None if self.game.spec.has_one_player else float(1 + value) / 2
 
     def _describe_ending(self, ending: Ending) -> dict[str, Any]:
         described = {
@@ -161,17 +178,19 @@ class BrowserGame:
             "count": ending.count,
             "legend": ending.legend,
             "dead": ending.dead,
-            "black_wins": (1 + ending.winner) / 2,
+            "black_wins": self._win_rate(ending.outcome),
         }
         return described | ({"ownership": ending.ownership} if ending.ownership else {})
 
     def _verdict(self, ending: Ending) -> str:
-        if not ending.winner:
+        if self.game.spec.has_one_player:
+            return f"The game is over, with a return of {self.current.result_text(ending)}."
+        if not ending.outcome:
             return "A draw."
-        winner = self.game.player_names[ending.winner]
+        winner = self.game.player_names[int(ending.outcome)]
         if ending.resigned:
             return f"{winner} wins by resignation."
-        margin = ending.winner * (ending.lead or 0)
+        margin = ending.outcome * (ending.lead or 0)
         if margin <= 0:
             return f"{winner} wins."
         return f"{winner} wins by {margin:g} {'point' if margin == 1 else 'points'}."
@@ -179,19 +198,28 @@ class BrowserGame:
     def _options(self) -> list[Option]:
         strengths = {self._readouts: f"{self._readouts} readouts"} | STRENGTHS
         resigning = [(0, "Never"), (1, "When lost")]
+        strength = Option("readouts", "Strength", sorted(strengths.items()), self._readouts)
+        if self.game.spec.has_one_player:
+            return [strength]
         return [
             Option("colour", "You play", list(self.game.player_names.items()), self._human),
-            Option("readouts", "Strength", sorted(strengths.items()), self._readouts),
+            strength,
             *self.current.options(),
             Option("may_resign", "Kosumi resigns", resigning, int(self._may_resign)),
         ]
 
-    def _latest_engine_moves(self) -> list[str]:
-        """Those since the person's last move, as the game writes them."""
-        texts: list[str] = []
+    def _latest(self) -> list[PlayedMove]:
+        """The moves since the person's last."""
+        latest: list[PlayedMove] = []
         for played in self.current.moves:
-            texts = [] if played.player == self._human else [*texts, played.text]
-        return texts
+            latest = [] if played.player == self._human else [*latest, played]
+        return latest
+
+    def _recent(self) -> str:
+        """Those of the engine and of chance, in their order."""
+        verbs = {CHANCE: "chance gave", -self._human: "Kosumi played"}
+        text = ", ".join(f"{verbs[played.player]} {played.text}" for played in self._latest())
+        return text and f"{text[0].upper()}{text[1:]}."
 
     def _can_undo(self) -> bool:
         has_moved = any(played.player == self._human for played in self.current.moves)

@@ -1,7 +1,9 @@
 """A game in progress: its positions, the engine's choice of a move, and how it is counted."""
 
 import dataclasses
+import math
 import random
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +11,17 @@ import numpy as np
 from dual_net.inference.model import Model
 from dual_net.rules import Rules
 from selfplay.game import choice, drawing, transcripts
-from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, State
+from selfplay.game.interface import RESIGN, Game, State
 from selfplay.game.transcripts import Transcript
 from selfplay.search.parallel import ParallelSearch
 from selfplay.search.variations import Variation, variations
 from selfplay.settings import EngineSettings
 
+CHANCE = 0
+
 
 class PlayedMove(NamedTuple):
-    player: int
+    player: int  # Or CHANCE.
     move: int
     text: str
     points: list[int]
@@ -27,7 +31,7 @@ class PlayedMove(NamedTuple):
 class Ending:
     """How a game ended, and how that is explained."""
 
-    winner: int  # 0 for a draw.
+    outcome: float  # The winner, or 0 for a draw; or a lone player's return.
     lead: float | None = None  # The first player's, in a game that has a score.
     resigned: bool = False
     # The parts of the score: each one's name, and what the first and the second player get.
@@ -63,6 +67,7 @@ class GameInProgress:
     def _begin(self, state: State) -> None:
         self._states = [state]
         self.moves: list[PlayedMove] = []
+        self._roll_dice()
 
     @property
     def state(self) -> State:
@@ -77,14 +82,22 @@ class GameInProgress:
         return [played.move for played in self.moves]
 
     def play(self, move: int) -> None:
-        """The move has to be legal."""
-        before, after = self.state, self.state.copy()
+        """The move has to be legal. Chance then has its turns."""
+        self._add(self.to_play, move)
+        self._roll_dice()
+
+    def _roll_dice(self) -> None:
+        while self.game.is_chance(self.state) and not self.is_over():
+            self._add(CHANCE, self.game.random_move(self.state, self._draw))
+
+    def _add(self, player: int, move: int) -> None:
+        before, after = self.state, self.game.copy(self.state)
         self.game.play(after, move)
         text, points = (
             self.game.write_move(before, move),
             drawing.points_of(self.game, before, move),
         )
-        self.moves.append(PlayedMove(self.to_play, move, text, points))
+        self.moves.append(PlayedMove(player, move, text, points))
         self._states.append(after)
 
     def undo(self) -> PlayedMove:
@@ -96,7 +109,9 @@ class GameInProgress:
 
     def why_illegal(self, move: int) -> str:
         game = self.game
-        places_a_piece = game.spec.moves_per_point == 1 and move < game.spec.points
+        places_a_piece = (
+            game.has_pieces and game.spec.moves_per_point == 1 and move < game.spec.points
+        )
         if places_a_piece and game.pieces(self.state).flat[move]:
             return "That point is taken."
         try:
@@ -153,7 +168,7 @@ class GameInProgress:
         lead, pieces = self.game.score(self.state), self.game.pieces(self.state)
         first, second = int(np.sum(pieces > 0)), int(np.sum(pieces < 0))
         count: list[tuple[str, float, float]] = []
-        if lead == first - second:
+        if self.game.has_pieces and lead == first - second:
             count.append(("Pieces on the board", first, second))
         has_ownership = self.game.spec.has_ownership
         ownership = self.game.ownership(self.state).tolist() if has_ownership else None
@@ -161,27 +176,23 @@ class GameInProgress:
 
     def result_text(self, ending: Ending) -> str:
         """As the game's transcripts write it."""
-        return transcripts.RESULTS[ending.winner]
+        if self.game.spec.has_one_player:
+            return f"{ending.outcome:,.12g}"
+        return transcripts.RESULTS[int(ending.outcome)]
 
     def file_name(self, is_finished: bool) -> str:
-        return self.game.name + (self.game.transcript_ending if is_finished else transcripts.ENDING)
+        stem = re.sub(r"[^\w.-]+", "_", self.game.name).strip("_")
+        return stem + (self.game.transcript_ending if is_finished else transcripts.ENDING)
 
     def transcript(self, players: tuple[str, str], ending: Ending | None) -> str:
         if ending is None:
             return self._unfinished_transcript(players)
         moves = self.move_numbers
-        finished = Transcript(moves, ending.winner, players, ending.lead, ending.resigned)
+        finished = Transcript(moves, ending.outcome, players, ending.lead, ending.resigned)
         return self.game.write_transcript(finished)
 
     def _unfinished_transcript(self, players: tuple[str, str]) -> str:
         """A game's own format is for finished games, and would have to claim a result."""
-        names = self.game.player_names
-        lines = [
-            f"game: {self.game.name}",
-            f"{names[FIRST]} (X): {players[0]}",
-            f"{names[SECOND]} (O): {players[1]}",
-            f"moves: {' '.join(played.text for played in self.moves)}",
-            "result: *, unfinished",
-            transcripts.draw(self.game.pieces(self.state)),
-        ]
-        return "\n".join(lines) + "\n"
+        game, written = self.game, [played.text for played in self.moves]
+        sides, unfinished = list(game.player_names.values()), Transcript([], math.nan, players)
+        return transcripts.as_text(game.name, sides, unfinished, written, game.draw(self.state))

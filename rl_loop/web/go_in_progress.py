@@ -115,7 +115,7 @@ class GoInProgress(GameInProgress):
 
     def result_text(self, ending: Ending) -> str:
         if ending.lead is None:
-            return f"{writer.COLOUR_LETTERS[ending.winner]}+R"
+            return f"{writer.COLOUR_LETTERS[int(ending.outcome)]}+R"
         return area.result_text(ending.lead)
 
     def file_name(self, is_finished: bool) -> str:

@@ -18,7 +18,7 @@ log = logging.getLogger("kosumi")
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 1024
-ACTIONS = ("state", "new", "play", "reply", "undo", "resign")
+ACTIONS = ("state", "new", "play", "reply", "delegate", "undo", "resign")
 PAGES = {
     "/": ("play.html", "text/html"),
     "/style.css": ("style.css", "text/css"),

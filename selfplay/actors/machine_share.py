@@ -70,7 +70,9 @@ def memory_for(
     # Trying a GPU takes seconds, so one that is present is taken to work.
     shares = _shares(worker_settings, process, network.board_size, gpus.present(process.device))
     workers, (games, _, threads) = len(shares), shares[0]
-    policy_targets = 4 * moves * 2 * points  # One policy for each move of a long game.
+    policy_targets = (
+        4 * moves * 2 * max(points, round(network.spec.game_length))
+    )  # One policy for each move of a long game.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
     trees = sum(_tree_bytes(games, count, moves, factor) for count in readouts)
     bytes_by_flag = {

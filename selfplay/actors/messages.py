@@ -62,6 +62,7 @@ class FinishedGame:
     holdout: bool
     moves: int
     outcome: float  # +1 if the first player won, -1 if the second did, 0 or NaN if neither.
+    # With one player, it is the return.
     rows: Rows
     records: tfrecord_writer.Part  # The same rows, ready to be stored.
     transcript: str = ""  # The game as people read it,

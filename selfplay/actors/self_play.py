@@ -23,11 +23,21 @@ from selfplay.game.interface import State
 from selfplay.game.transcripts import Transcript
 from selfplay.search import alphazero, puct, qtransforms, selection
 from selfplay.search.batch import SearchBatch
-from selfplay.search.tree import Tree, descend, tree_at
+from selfplay.search.tree import (
+    ROOT,
+    Tree,
+    descend,
+    drawn,
+    luck_of,
+    root_policy,
+    root_priors,
+    tree_at,
+)
 from selfplay.search.tree_size import TREE_BYTES
 
 DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.
 NO_MOVE = -1
+FIRST_NOTES = 256  # The moves of a game that there is room for at first, beyond its opening.
 
 FREE, STARTING, PLAYING = range(3)
 SLOT = record_type(
@@ -68,7 +78,7 @@ class SelfPlay:
         slots = self.searches.slots
         self._slots, self._notes = (
             np.zeros(slots, SLOT),
-            training_targets.new_notes(slots, self._game),
+            training_targets.new_notes(slots, settings.random_moves + FIRST_NOTES, self._game),
         )
         self._rules: dict[int, Rules] = {}
         # By slot: what the search tells the game, and what the game answers.
@@ -86,7 +96,7 @@ class SelfPlay:
             readouts,
             settings.candidates if settings.search == "gumbel" else 0,
             min(settings.sampled_moves, self._game.move_limit),
-            settings.decided_value,
+            math.inf if self._game.spec.has_one_player else settings.decided_value,
             settings.decided_share,
         )
 
@@ -114,6 +124,8 @@ class SelfPlay:
 
     def _play_moves(self) -> Iterator[FinishedGame]:
         any_at_limit = self._advance()
+        if any_at_limit and self._notes.moves.shape[1] <= self._game.move_limit:
+            self._notes = training_targets.with_more_room(self._notes, self._game)
         states, play_moves = self.searches.states, self._game.kernels.play_moves
         any_ended = play_moves(states, self._moves, self._to_play, self._has_ended)
         if any_ended or any_at_limit:
@@ -158,7 +170,7 @@ class SelfPlay:
         game, state, moves = self._game, self._game.copy_of_start(rules), list[int]()
         with contract.explaining_faults(game, lambda: [moves]):
             for _ in range(min(count, game.move_limit - 1)):
-                move, after = game.random_move(state, draw), state.copy()
+                move, after = game.random_move(state, draw), game.copy(state)
                 game.play(after, move)
                 if game.is_over(after):
                     break
@@ -181,8 +193,19 @@ class SelfPlay:
             notes.moves.tolist(), outcome, (model, model), score, game_id=game_id, opening=opening
         )
         text, ending = game.write_transcript(played, rules), game.transcript_ending
-        records = serialization.encode_game(rows, game_id, game.spec, holdout)
+        records = serialization.encode_game(
+            rows, game_id, game.spec, holdout, self._shown(rules, notes)
+        )
         return FinishedGame(game_id, model, holdout, moves, outcome, rows, records, text, ending)
+
+    def _shown(self, rules: Rules, notes: Notes) -> dict[int, str]:
+        """The middle row's position for `inspect`, if the game has a text for it."""
+        game, recorded = self._game, np.flatnonzero(notes.weights)
+        if (game.has_pieces and not hasattr(game.definition, "write_state")) or not len(recorded):
+            return {}
+        row, state = len(recorded) // 2, game.copy_of_start(rules)
+        game.replay(state, notes.moves[: recorded[row]], np.zeros(recorded[row], bool))
+        return {row: game.draw(state)}
 
 
 @kernel
@@ -191,7 +214,7 @@ def _choose_moves(
 ) -> bool:
     """Notes the move of each finished search, leaves it in `moves`, and begins the next search.
 
-    Returns whether any game has reached the limit on its moves.
+    Returns whether any game has filled its notes, as one at the limit on its moves has.
     """
     any_at_limit = False
     for index, slot in enumerate(slots):
@@ -200,8 +223,9 @@ def _choose_moves(
             chosen, value = _conclude_search(tree, plan, slot.moves)
             moves[index] = notes.moves[index, slot.moves] = chosen
             notes.values[index, slot.moves] = to_play[index] * value
-            for move, weight in enumerate(tree.policy):
-                notes.policies[index, slot.moves, move] = weight
+            luck = luck_of(tree, chosen) if tree.nodes[ROOT].is_chance else 0.0
+            notes.luck[index, slot.moves] = to_play[index] * luck
+            _note_policy(tree, notes.policies[index, slot.moves])
             descend(tree, moves[index])
             slot.stage, slot.moves = STARTING, slot.moves + 1
             any_at_limit |= slot.moves == notes.moves.shape[1] - 1
@@ -215,11 +239,23 @@ def _choose_moves(
 @kernel
 def _conclude_search(tree: Tree, plan: Plan, move_number: int) -> tuple[int, float]:
     """Returns the move to play and the root's value, and leaves the target in `tree.policy`."""
+    root = tree.nodes[ROOT]
+    if root.is_chance:
+        outcome = tree.options[ROOT, drawn(root_priors(tree), tree.random)]
+        return outcome, root.value_sum / root.visits
     if plan.candidates:
         return selection.chosen_move(tree), qtransforms.improve_policy(tree)
-    value = alphazero.visit_policy(tree)
-    is_sampled = move_number < plan.sampled_moves
-    return alphazero.sampled_move(tree) if is_sampled else puct.largest(tree.policy), value
+    value, policy = alphazero.visit_policy(tree), root_policy(tree)
+    place = drawn(policy, tree.random) if move_number < plan.sampled_moves else puct.largest(policy)
+    return tree.options[ROOT, place], value
+
+
+@kernel
+def _note_policy(tree: Tree, by_move: Array) -> None:
+    by_move[:] = 0
+    if not tree.nodes[ROOT].is_chance:
+        for place, weight in enumerate(root_policy(tree)):
+            by_move[tree.options[ROOT, place]] += weight
 
 
 @kernel

@@ -16,14 +16,14 @@ from kosumi_support.files import PathLike
 from selfplay.game import contract
 from selfplay.game.interface import Game
 from selfplay.game.loading import game_files, spec_reader
-from selfplay.game.loading.game_files import BUILT_IN, GameFile
+from selfplay.game.loading.game_files import BUILT_IN, GameFile, needs_no_file
 
 log = logging.getLogger("kosumi")
 
 
 def name_of(game: PathLike) -> str:
     """The name of the game that `--game` gives. That of a user's game is its file's."""
-    return Path(game).stem if _is_file(game) else os.fspath(game)
+    return Path(game).stem if _is_file(game) else game_files.usual_spelling(os.fspath(game))
 
 
 def refuse_other_game(played: str, asked: PathLike | None) -> None:
@@ -31,7 +31,7 @@ def refuse_other_game(played: str, asked: PathLike | None) -> None:
     if asked is None or name_of(asked) == played:
         return
     rename = f"A game takes its name from its file. If you renamed that, call it {played}.py again."
-    way_out = "Leave out --game." if played in BUILT_IN else rename
+    way_out = "Leave out --game." if needs_no_file(played) else rename
     raise UserError(
         f"The network plays {played}, but --game asks for {name_of(asked)}. {way_out} "
         f"To play {name_of(asked)}, give a model of that game, or train one in a new directory."
@@ -42,7 +42,7 @@ def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     """The game that an existing network plays. A model never runs code that was not named."""
     refuse_other_game(network.game, asked)
     if asked is None or not _is_file(asked):
-        if network.game not in BUILT_IN:
+        if not needs_no_file(network.game):
             raise UserError(
                 f"The network plays {network.game}, whose rules are in a file of your own. Kosumi "
                 f"runs only code that you name, so give it again: --game {network.game}.py"
@@ -115,8 +115,7 @@ def new_game(
         return Game(NetworkSettings(board_size=size, features=features).spec)
     game = _defined_game(asked, board_size)
     contract.check_quickly(game)
-    length = contract.usual_length(game)
-    return Game(dataclasses.replace(game.spec, game_length=length), game.file)
+    return Game(contract.measured_spec(game), game.file)
 
 
 def for_new_network(asked: Mapping[str, Any], inherited: NetworkSettings | None) -> Game:
@@ -158,8 +157,11 @@ def _is_file(game: PathLike) -> bool:
 def _defined_game(asked: PathLike, board_size: int | None) -> Game:
     """The game as its file defines it, without running any of its functions."""
     name = name_of(asked)
-    if not (_is_file(asked) or name in BUILT_IN):
-        raise UserError(f"game must be one of {', '.join(BUILT_IN)} or a .py file, not {name!r}.")
+    if not (_is_file(asked) or needs_no_file(name)):
+        raise UserError(
+            f"game must be one of {', '.join(BUILT_IN)}, openspiel:NAME or a .py file, "
+            f"not {name!r}."
+        )
     file = GameFile.read(asked) if _is_file(asked) else None
     with game_files.naming_faults(file):
         spec = spec_reader.spec_of(game_files.load(file or name), name, board_size)

@@ -33,7 +33,7 @@ COLOUR = re.compile(r"#[0-9a-f]{3}|#[0-9a-f]{6}", re.IGNORECASE)
 class Look(NamedTuple):
     """All that `board.js` needs to draw an empty board. Pairs have the first player first."""
 
-    width: int
+    width: int  # 0 for a game that has no pieces, and so is shown as text.
     height: int
     style: str
     board_colour: str
@@ -52,7 +52,7 @@ def look_of(game: Game) -> Look:
         log.warning("%s of %s must be %s, so it is ignored.", name, game.name, expected)
         return default
 
-    width, height = game.spec.width, game.spec.height
+    width, height = (game.spec.width, game.spec.height) if game.has_pieces else (0, 0)
     players = [str(name) for name in game.player_names.values()]
     style = hint("BOARD_STYLE", "cells", _one_of(*BOARD_COLOURS), " or ".join(BOARD_COLOURS))
     board = hint("BOARD_COLOUR", BOARD_COLOURS[style], _is_colour, 'a colour such as "#2f7d4f"')
@@ -97,6 +97,8 @@ def _is_colour(value: Any) -> bool:
 
 def _colours_of(players: list[str]) -> list[str]:
     names = [name.lower() for name in players]
+    if len(names) == 1:
+        names = ["white", "black"]  # A lone player's pieces often have numbers to be read.
     if not all(name in PLAYER_COLOURS for name in names):
         names = ["black", "white"]
     return [PLAYER_COLOURS[name] for name in names]
@@ -108,10 +110,10 @@ def points_of(game: Game, state: State, move: int) -> list[int]:
     An extra move has none, and a move that takes a piece from one point to another has those two.
     No hint is needed for that: the move is tried, and the pieces are compared.
     """
-    point = move // game.spec.moves_per_point
-    if point >= game.spec.points:
+    spec = game.spec
+    if not game.has_pieces or game.is_chance(state) or move >= spec.moves - spec.extra_moves:
         return []
-    after = state.copy()
+    point, after = move // spec.moves_per_point, game.copy(state)
     game.play(after, move)
     was_own = game.pieces(state).ravel() * state.to_play > 0
     is_own = game.pieces(after).ravel() * state.to_play > 0

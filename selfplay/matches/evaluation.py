@@ -1,4 +1,4 @@
-"""Plays one match, to tell which of two players is stronger, and by how much."""
+"""Plays one match, to tell which of two players is stronger, or what a lone player earns."""
 
 import contextlib
 import logging
@@ -61,29 +61,53 @@ class EvaluateResult:
     sides: list[str]  # What the game calls the sides of `as_black` and `as_white`.
 
 
+@dataclass(frozen=True)
+class ReturnsResult:
+    """That of a game for one. Each interval is a 95% one."""
+
+    player_a: str
+    readouts_a: int | None
+    games: int  # Of each player.
+    mean_return: float  # A's.
+    mean_return_low: float
+    mean_return_high: float
+    returns: list[float]
+    evaluations: int
+    seconds: float
+    seed: int
+    game: str
+    # The rest is of a second player, who has had the same dice.
+    player_b: str | None = None
+    readouts_b: int | None = None
+    mean_return_b: float | None = None
+    lead: float | None = None  # A's mean return, less B's.
+    lead_low: float | None = None
+    lead_high: float | None = None
+
+
 def play_match(
-    both: tuple[PlayerSpec, PlayerSpec],
+    players: tuple[PlayerSpec, ...],
     game: Game,
     settings: EvaluateSettings,
     games: int,
     bounds: tuple[float, float] | None,
     directory: AnyPath | None,
-) -> EvaluateResult:
+) -> EvaluateResult | ReturnsResult:
     """`bounds` are those of an SPRT, and `directory` is for the games' transcripts."""
-    if both[0].name == both[1].name and both[0].readouts != both[1].readouts:
-        a, b = (replace(e, name=f"{e.name} at {e.readouts} readouts") for e in both)
-        both = a, b
-    if both[0].name == both[1].name:
-        log.warning("Both players are %s, so any lead in this match is luck.", both[0].name)
-    models = {spec.name: spec.model for spec in both if spec.model}
+    if len({spec.name for spec in players}) < len(players):
+        if players[0].readouts == players[1].readouts:
+            log.warning("Both players are %s, so any lead in this match is luck.", players[0].name)
+        else:
+            players = tuple(replace(e, name=f"{e.name} at {e.readouts} readouts") for e in players)
+    models = {spec.name: spec.model for spec in players if spec.model}
     given, workers, process = settings.rules.by_name(), settings.workers, settings.process
     choice.refuse_unused(game, settings.given)
     inherited = choice.common_rules({name: model.rules for name, model in models.items()}, given)
     game = choice.with_rules(game, inherited, given)
-    searches = [spec.readouts for spec in both if spec.model]
+    searches = [spec.readouts for spec in players if spec.model]
     for model in models.values():
         memory.require(machine_share.memory_for(workers, process, model.network, *searches))
-    tally = Tally(Match(both, game, settings.match, process.draw_seed(), range(games)))
+    tally = Tally(Match(players, game, settings.match, process.draw_seed(), range(games)))
     shares = machine_share.for_matches(workers, process, game.spec.width)
     started, progress = time.monotonic(), Progress()
     with interrupts.deferred() as interrupted:
@@ -98,7 +122,8 @@ def play_match(
                     _log_score(tally)
         if interrupted():
             _log_score(tally)
-    return _result(tally, bounds, time.monotonic() - started)
+    seconds = time.monotonic() - started
+    return _returns(tally, seconds) if game.spec.has_one_player else _result(tally, bounds, seconds)
 
 
 def _write_transcripts(directory: AnyPath, games: Sequence[MatchGame], ending: str) -> None:
@@ -113,7 +138,32 @@ def _ratio(tally: Tally, bounds: tuple[float, float]) -> float:
 
 def _log_score(tally: Tally) -> None:
     name, scores = tally.match.players[0].name, tally.scores
-    log.info("So far, %s has scored %g in %d games.", name, sum(scores), len(scores))
+    if returns := tally.returns[:: len(tally.match.players)]:
+        mean = statistics.return_text(sum(returns) / len(returns))
+        log.info("So far, %s has a mean return of %s in %d games.", name, mean, len(returns))
+    else:
+        log.info("So far, %s has scored %g in %d games.", name, sum(scores), len(scores))
+
+
+def _returns(tally: Tally, seconds: float) -> ReturnsResult:
+    match, (a, *others) = tally.match, tally.match.players
+    returns = tally.returns[:: len(match.players)]
+    result = ReturnsResult(
+        *(a.name, a.readouts or None, len(returns), *statistics.mean_interval(returns)),
+        *(returns, tally.evaluations, seconds, match.seed, match.game.name),
+    )
+    if not others:
+        return result
+    lead = statistics.mean_interval(statistics.leads(tally.returns))
+    return replace(
+        result,
+        player_b=others[0].name,
+        readouts_b=others[0].readouts or None,
+        mean_return_b=result.mean_return - lead.estimate,
+        lead=lead.estimate,
+        lead_low=lead.low,
+        lead_high=lead.high,
+    )
 
 
 def _result(tally: Tally, bounds: tuple[float, float] | None, seconds: float) -> EvaluateResult:

@@ -10,9 +10,13 @@ from selfplay.settings import MatchSettings
 
 @dataclass(frozen=True)
 class Match:
-    """Games 2k and 2k + 1 share opening k. Player A moves first in the even ones."""
+    """It is played in rounds, of one game for each player, with the same opening and dice.
 
-    players: tuple[PlayerSpec, PlayerSpec]
+    So games 2k and 2k + 1 are a pair, and A moves first in the even ones. In a game for one, A
+    plays the even ones and B the others, or A plays them all if it is alone.
+    """
+
+    players: tuple[PlayerSpec, ...]
     game: Game
     settings: MatchSettings
     seed: int
@@ -25,7 +29,7 @@ class Match:
 
 class MatchGame(NamedTuple):
     number: int
-    score: float  # A's: 1, 0.5 or 0.
+    score: float  # A's: 1, 0.5 or 0. In a game for one, the return of whoever played.
     transcript: str
 
 
@@ -37,17 +41,24 @@ class Tally:
     evaluations: int = 0
     scores: list[float] = field(default_factory=list)  # Of the games in the pairs counted.
     pairs: list[int] = field(default_factory=lambda: [0] * 5)  # As `statistics` takes them.
+    returns: list[float] = field(default_factory=list)  # Of those games, in a game for one.
     _waiting: dict[int, MatchGame] = field(default_factory=dict)
 
     def add(self, game: MatchGame) -> None:
         self._waiting[game.number] = game
 
-    def count_next_pair(self) -> list[MatchGame]:
-        """The games of the next pair, if both have ended."""
+    def count_next_round(self) -> list[MatchGame]:
+        """The games of the next round, if all have ended."""
         first = self.match.numbers.start + len(self.scores)
-        if first not in self._waiting or first + 1 not in self._waiting:
+        numbers = range(first, first + len(self.match.players))
+        if not all(number in self._waiting for number in numbers):
             return []
-        pair = [self._waiting.pop(first), self._waiting.pop(first + 1)]
-        self.scores += [game.score for game in pair]
-        self.pairs[round(2 * sum(game.score for game in pair))] += 1
-        return pair
+        games = [self._waiting.pop(number) for number in numbers]
+        scores = [game.score for game in games]
+        if self.match.game.spec.has_one_player:  # A wins a round by the higher return.
+            self.returns += scores
+            a, b = scores[0], scores[-1]
+            scores = [(1 + (a > b) - (a < b)) / 2] * len(games)
+        self.scores += scores
+        self.pairs[round(4 * sum(scores) / len(scores))] += 1
+        return games

@@ -1,5 +1,6 @@
 """Random openings for matches, no two alike."""
 
+import itertools
 import random
 from collections.abc import Iterator
 
@@ -12,7 +13,12 @@ LONGEST_SHARE = 0.5  # Of a usual game. A tiny game repeats its openings rather 
 
 
 def openings(game: Game, seed: int) -> Iterator[tuple[int, ...]]:
-    """An endless series that depends on the seed alone. None mirrors an earlier one."""
+    """An endless series that depends on the seed alone. None mirrors an earlier one.
+
+    Chance makes games differ by itself, and a return means something only from the true start.
+    """
+    if game.spec.has_chance or game.spec.has_one_player:
+        return itertools.repeat(())
     return game.openings(seed) or _random_openings(game, random.Random(seed))
 
 

@@ -90,7 +90,15 @@ def common_game(
         game = choice.new_game(asked or GO, board_size)
     if any(player.name.partition(":")[0] == "gnugo" and player.command for player in players):
         choice.refuse_other_than_go(game.name, "gnugo")
+    if any(player.command for player in players):
+        _refuse_gtp_for(game)
     return game
+
+
+def _refuse_gtp_for(game: Game) -> None:
+    if game.spec.has_chance or game.spec.has_one_player:
+        lacks = "no word for chance" if game.spec.has_chance else "two players"
+        raise UserError(f"A gtp: engine cannot play {game.name}, since that protocol has {lacks}.")
 
 
 def _refuse_clash(claims: Mapping[str, str], rule: str) -> None:

@@ -11,6 +11,7 @@ from kosumi_support.errors import RunError
 from selfplay import seeds
 from selfplay.actors.machine_share import MachineShare
 from selfplay.game import contract
+from selfplay.game.dice import Dice
 from selfplay.game.interface import FIRST, RESIGN, SECOND, State
 from selfplay.game.transcripts import Transcript
 from selfplay.matches import players
@@ -25,6 +26,7 @@ HEARTBEAT_SECONDS = 1.0
 class _GameUnderWay:
     number: int
     state: State
+    dice: Dice
     moves: list[int] = field(default_factory=list)
 
     @property
@@ -51,6 +53,7 @@ class Referee:
     def _play_games(self) -> Iterator[MatchGame | int]:
         for slot in range(min(side.slots for side in self._sides)):
             self._start(slot)
+            yield from self._go_on(slot)
         reported, reported_at = 0, time.monotonic()
         while self._games:
             for side in self._sides:
@@ -65,14 +68,15 @@ class Referee:
         self._games.pop(slot, None)
         if (number := next(self._numbers, None)) is None:
             return
-        while self._pair[0] < number // 2:
+        round_number = number // len(self._sides)
+        while self._pair[0] < round_number:
             self._pair = next(self._openings)
-        self._games[slot] = game = _GameUnderWay(number, self._game.start())
+        dice = Dice(self._game, seeds.derive(self._match.seed, "dice", round_number))
+        self._games[slot] = game = _GameUnderWay(number, self._game.start(), dice)
         for index, side in enumerate(self._sides):
             side.start(slot, game.state, seeds.derive(self._match.seed, number, index))
         for move in self._pair[1]:
             self._play(slot, move)
-        self._request(slot)
 
     def _play(self, slot: int, move: int) -> None:
         for side in self._sides:
@@ -80,24 +84,31 @@ class Referee:
         self._game.play(self._games[slot].state, move)
         self._games[slot].moves.append(move)
 
-    def _request(self, slot: int) -> None:
-        game = self._games[slot]
-        a, b = self._sides
-        (a if game.state.to_play == game.side_of_a else b).request(slot)
-
     def _take_turn(self, slot: int, move: int) -> Iterator[MatchGame]:
         game = self._games[slot]
         if move == RESIGN:
-            yield self._finished(
-                game, Transcript(game.moves, -int(game.state.to_play), resigned=True)
-            )
+            winner = -int(game.state.to_play)
+            yield self._finished(game, Transcript(game.moves, winner, resigned=True))
+            self._start(slot)
         else:
             self._play(slot, move)
-            if not self._has_ended(game):
-                self._request(slot)
+        yield from self._go_on(slot)
+
+    def _go_on(self, slot: int) -> Iterator[MatchGame]:
+        """Rolls the dice and replaces a game that has ended, until a player is asked to move."""
+        while game := self._games.get(slot):
+            if self._has_ended(game):
+                yield self._finished(game, self._judged(game))
+                self._start(slot)
+            elif self._game.is_chance(game.state):
+                self._play(slot, game.dice.roll(game.state))
+            else:
+                self._sides[self._player_of(game, game.state.to_play)].request(slot)
                 return
-            yield self._finished(game, self._judged(game))
-        self._start(slot)
+
+    def _player_of(self, game: _GameUnderWay, side: int) -> int:
+        """0 for A, and 1 for B."""
+        return (game.number + int(side == SECOND)) % len(self._sides)
 
     def _has_ended(self, game: _GameUnderWay) -> bool:
         if self._game.is_over(game.state):
@@ -117,10 +128,14 @@ class Referee:
         )
 
     def _finished(self, game: _GameUnderWay, transcript: Transcript) -> MatchGame:
-        a, b = (player.name for player in self._match.players)
-        transcript = transcript._replace(players=(a, b) if game.side_of_a == FIRST else (b, a))
-        score_of_a = (1 + transcript.outcome * game.side_of_a) / 2
-        return MatchGame(game.number, score_of_a, self._game.write_transcript(transcript))
+        names = (
+            self._match.players[self._player_of(game, side)].name
+            for side in self._game.player_names
+        )
+        text = self._game.write_transcript(transcript._replace(players=tuple(names)))
+        if self._game.spec.has_one_player:
+            return MatchGame(game.number, transcript.outcome, text)
+        return MatchGame(game.number, (1 + transcript.outcome * game.side_of_a) / 2, text)
 
 
 def referee(match: Match, numbers: range, share: MachineShare) -> Iterator[MatchGame | int]:

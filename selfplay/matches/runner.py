@@ -13,7 +13,7 @@ from selfplay.protocols.gtp.client import LOAD_SECONDS
 def play_matches(
     tallies: Sequence[Tally], shares: Sequence[MachineShare], interrupted: Callable[[], bool]
 ) -> Generator[tuple[Tally, list[MatchGame]], None, None]:
-    """Plays the tallies' matches, and yields after each pair. Closing it stops the workers."""
+    """Plays the tallies' matches, and yields after each round. Closing it stops the workers."""
     matches = [tally.match for tally in tallies]
     workers = min(len(shares), sum(len(match.numbers) for match in matches))
     # Whole matches make fuller batches, where there are enough to go round.
@@ -33,8 +33,8 @@ def play_matches(
                     tally.add(message)
                 else:
                     tally.evaluations += message
-                while pair := tally.count_next_pair():
-                    yield tally, pair
+                while games := tally.count_next_round():
+                    yield tally, games
 
 
 def _referee(

@@ -1,4 +1,4 @@
-"""Elo from paired games: an estimate with its interval, and a sequential test.
+"""Elo from paired games, with its interval and a sequential test; and a lone player's mean return.
 
 The two games of an opening are not independent, so the unit is the pair: `pairs[k]` counts the
 pairs in which a player scored k half-points out of four.
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi_support.types import Array
+from selfplay.matches import students_t
 
 PAIR_SCORES = np.linspace(0, 1, 5)
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -20,7 +21,7 @@ SPRT_BOUND = math.log((1 - SPRT_ERROR) / SPRT_ERROR)
 ELO_PER_LOGIT = 400 / math.log(10)
 
 
-class Elo(NamedTuple):
+class Interval(NamedTuple):
     estimate: float
     low: float
     high: float
@@ -34,7 +35,7 @@ def score_of(elo: float) -> float:
     return 1 / (1 + math.exp(-elo / ELO_PER_LOGIT))
 
 
-def elo_interval(pairs: Sequence[int]) -> Elo:
+def elo_interval(pairs: Sequence[int]) -> Interval:
     """The Elo difference, with the 95% interval of a likelihood-ratio test on the pairs.
 
     Half a drawn game is added to the estimate, so that it stays finite after a sweep.
@@ -51,7 +52,33 @@ def elo_interval(pairs: Sequence[int]) -> Elo:
     margin = 1 - 0.975 ** (1 / (2 * counts.sum()))
     low = max(_edge(plausible, mean, 0.0), margin)
     high = min(_edge(plausible, mean, 1.0), 1 - margin)
-    return Elo(elo_of(estimate), elo_of(min(low, estimate)), elo_of(max(high, estimate)))
+    return Interval(elo_of(estimate), elo_of(min(low, estimate)), elo_of(max(high, estimate)))
+
+
+def mean_interval(values: Sequence[float]) -> Interval:
+    """The mean of at least two, with Student's 95% interval."""
+    mean, error = float(np.mean(values)), float(np.std(values, ddof=1)) / math.sqrt(len(values))
+    margin = students_t.quantile(0.975, len(values) - 1) * error
+    return Interval(mean, mean - margin, mean + margin)
+
+
+def leads(returns: Sequence[float]) -> list[float]:
+    """A's over B, in each round of a game for one."""
+    return [a - b for a, b in zip(returns[::2], returns[1::2], strict=True)]
+
+
+def share_by_returns(returns: Sequence[float]) -> float:
+    """The share of the rounds that A would win if its leads were normal.
+
+    Unlike the share that it did win, this is above a half just when its mean return is the higher.
+    """
+    mean, spread = float(np.mean(leads(returns))), float(np.std(leads(returns)))
+    return NormalDist().cdf(mean / spread) if spread else float(1 + np.sign(mean)) / 2
+
+
+def return_text(value: float, sign: str = "") -> str:
+    """With a `sign` of +, a gain shows as one."""
+    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"
 
 
 def log_likelihood_ratio(pairs: Sequence[int], elo0: float, elo1: float) -> float:

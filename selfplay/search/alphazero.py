@@ -4,7 +4,15 @@ import math
 
 from kosumi_support.types import Array
 from selfplay.compiled import kernel, uniform
-from selfplay.search.tree import NONE, ROOT, SMALLEST_PRIOR, Tree
+from selfplay.search.tree import (
+    NONE,
+    ROOT,
+    SMALLEST_PRIOR,
+    Tree,
+    root_policy,
+    root_priors,
+    untried_at,
+)
 
 TOTAL_ALPHA = 10.0  # The paper's alphas for Go, chess and shogi each sum to about this.
 
@@ -12,51 +20,38 @@ TOTAL_ALPHA = 10.0  # The paper's alphas for Go, chess and shogi each sum to abo
 @kernel
 def add_noise(tree: Tree) -> None:
     """Mixes a draw from a Dirichlet distribution into the priors of the root's moves."""
-    priors, noise = tree.untried[ROOT], tree.policy
-    for move, prior in enumerate(priors):
-        noise[move] = prior > 0
-    index = tree.nodes[ROOT].first_child
-    while index != NONE:
-        noise[tree.nodes[index].move], index = 1, tree.nodes[index].sibling
+    priors, noise = untried_at(tree, ROOT), root_priors(tree)
+    for place, prior in enumerate(noise):
+        noise[place] = prior > 0
     alpha = tree.search.dirichlet_alpha or TOTAL_ALPHA / noise.sum()
-    for move in range(len(noise)):
-        if noise[move]:
-            noise[move] = max(gamma(alpha, tree.random), SMALLEST_PRIOR)
+    for place in range(len(noise)):
+        if noise[place]:
+            noise[place] = max(gamma(alpha, tree.random), SMALLEST_PRIOR)
 
     share, total = tree.search.dirichlet_share, noise.sum()
-    for move, prior in enumerate(priors):
+    for place, prior in enumerate(priors):
         if prior > 0:
-            priors[move] = (1 - share) * prior + share * noise[move] / total
+            priors[place] = (1 - share) * prior + share * noise[place] / total
     index = tree.nodes[ROOT].first_child
     while index != NONE:
         child = tree.nodes[index]
-        child.prior = (1 - share) * child.prior + share * noise[child.move] / total
+        child.prior = (1 - share) * child.prior + share * noise[child.place] / total
         index = child.sibling
 
 
 @kernel
 def visit_policy(tree: Tree) -> float:
     """Writes each move's share of the visits to `tree.policy`. Returns the root's mean value."""
-    root = tree.nodes[ROOT]
-    tree.policy[:] = 0
+    root, policy = tree.nodes[ROOT], root_policy(tree)
+    policy[:] = 0
     index = root.first_child
     while index != NONE:
         child = tree.nodes[index]
-        tree.policy[child.move], index = child.visits, child.sibling
-    total = tree.policy.sum()
-    for move in range(len(tree.policy)):
-        tree.policy[move] /= total
+        policy[child.place], index = child.visits, child.sibling
+    total = policy.sum()
+    for place in range(len(policy)):
+        policy[place] /= total
     return float(root.value_sum / root.visits)
-
-
-@kernel
-def sampled_move(tree: Tree) -> int:
-    """A move drawn from `tree.policy`."""
-    left, drawn = uniform(tree.random), 0
-    for move, share in enumerate(tree.policy):
-        if share > 0 and left > 0:
-            left, drawn = left - share, move
-    return drawn
 
 
 @kernel

@@ -5,7 +5,7 @@ evaluates them, and the trees back the values up.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,17 +13,42 @@ from dual_net.inference.evaluator import Evaluation
 from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.game import contract
-from selfplay.game.interface import Game, State
+from selfplay.game.interface import NEVER, Game, State
 from selfplay.game.loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver, tree_size
-from selfplay.search.tree import ROOT, Tree, back_up, descend, expand, new_trees, reset, tree_at
+from selfplay.search.tree import (
+    ROOT,
+    Tree,
+    back_up,
+    descend,
+    expand,
+    expand_chance,
+    new_trees,
+    reset,
+    tree_at,
+)
 from selfplay.settings import PlaySettings, SearchSettings
 
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.
+# Of a lone player's usual return. Without it, noise among equal returns would count as preference.
+LEAST_UNIT_SHARE = 0.1
+# Python would take long to try each move at each leaf. At this depth, no win in one is missed.
+PLAIN_WINS_WITHIN = 2
 SEARCH_SETTINGS = (
     *("solver", "c_puct", "fpu_reduction", "score_share"),
     *("c_visit", "c_scale", "dirichlet_share", "dirichlet_alpha"),
 )
+
+
+class Answers(NamedTuple):
+    """What the game and the network say of a batch of leaves, by row."""
+
+    options: Array
+    probabilities: Array
+    places: Array  # The spec's `move_places`, by symmetry.
+    policy: Array
+    value: Array
+    score: Array
 
 
 class SearchBatch:
@@ -37,10 +62,10 @@ class SearchBatch:
         settings: SearchSettings | None = None,
         tree_bytes: int = tree_size.TREE_BYTES,
     ) -> None:
-        spec, capacity, start = game.spec, tree_size.capacity_for(readouts), game.start()
-        self.slots = slots = tree_size.slots_for(slots, readouts, spec.moves, tree_bytes)
-        self.states = np.zeros(slots, start.dtype)  # The position at each tree's root.
-        self.trees = new_trees(slots, capacity, spec.moves, game.move_limit)
+        spec, capacity = game.spec, tree_size.capacity_for(readouts)
+        self.slots = slots = tree_size.slots_for(slots, readouts, game.most_options, tree_bytes)
+        self.states = game.new_states(slots)  # The position at each tree's root.
+        self.trees = new_trees(slots, capacity, game.most_options, game.move_limit)
         settings = settings or SearchSettings()
         constants = self.trees.search
         # A search for the best move has no settings for the root of self-play.
@@ -48,7 +73,8 @@ class SearchBatch:
         for name in SEARCH_SETTINGS:
             constants[name] = values[name] or 0
         constants["move_limit"] = game.stopped_after
-        constants["solver"] &= not game.ends_by_agreement
+        constants["solver"] &= not (game.ends_by_agreement or spec.has_one_player)
+        constants["least_unit"] = LEAST_UNIT_SHARE * spec.return_scale if spec.has_one_player else 1
         constants["score_share"] *= spec.has_score
         constants["score_scale"] = SCORE_SCALE * spec.width
         self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
@@ -64,11 +90,11 @@ class SearchBatch:
             by_slot=np.zeros(count, LEAF),
             paths=np.zeros((count, capacity), np.int32),
             random=random,
-            planes=np.zeros((count, spec.points, spec.planes), np.uint8),
-            allowed=np.zeros((count, spec.moves), np.bool_),
+            planes=np.zeros((count, spec.points, spec.planes), spec.plane_type),
+            options=np.zeros((count, self._game.most_options), np.int32),
+            probabilities=np.zeros((count, self._game.most_outcomes), np.float32),
             orders=spec.point_permutations,
-            scratch_states=np.zeros(2, self.states.dtype),
-            own_planes=self._game.new_own_planes(),
+            room=self._game.new_room(),
         )
 
     def set_state(
@@ -81,16 +107,18 @@ class SearchBatch:
     ) -> None:
         """Starts a new tree. `moves` are those that have led to `state`."""
         # Kernels check no index, so the state has to fit the arrays.
-        if (grid := self._game.pieces(state).shape) != self._grid:
+        game = self._game
+        if game.has_pieces and (grid := game.pieces(state).shape) != self._grid:
             raise ValueError(f"A board of {grid} met a search for {self._grid}.")
-        self.states[slot], self.trees.random[slot] = state, seed
+        self.states[slot], self.trees.random[slot] = game.copy(state), seed
         history = self.trees.history[slot, : len(moves)]
         history[:], self.trees.search["move_number"][slot] = moves[: len(history)], len(moves)
         leaves = self._leaves_of(slot)
         leaves["stage"], leaves["in_selfplay"] = NO_LEAF, in_selfplay
         # Self-play does without, since it would spend as long on the rules as on the network.
-        leaves["takes_wins"] = not in_selfplay and self.trees.search["solver"][slot]
-        self._any_takes_wins = bool(self._leaves.by_slot["takes_wins"].any())
+        takes_wins = not in_selfplay and self.trees.search["solver"][slot]
+        leaves["wins_within"] = takes_wins * (NEVER if game.is_compiled else PLAIN_WINS_WITHIN)
+        self._any_takes_wins = bool(self._leaves.by_slot["wins_within"].any())
         self.stop(slot)
 
     def _leaves_of(self, slot: int) -> Array:
@@ -102,10 +130,13 @@ class SearchBatch:
 
     def play(self, slot: int, move: int) -> None:
         """Plays a move, keeps the tree below it, and leaves the slot idle."""
-        if not (0 <= slot < self.slots and 0 <= move < self._moves):
+        is_known = 0 <= slot < self.slots and move >= 0
+        if not (is_known and (move < self._moves or self._game.is_chance(self.states[slot]))):
             raise ValueError(f"There is no move {move} in slot {slot}.")
         self._game.play(self.states[slot], move)
         _descend(self.trees, slot, move)
+        if 0 < self._leaves_of(slot)["wins_within"][0] < NEVER:
+            self.stop(slot)  # The nodes that it would keep were too deep to be tried for wins.
 
     def begin(self, slot: int, readouts: int, candidates: int = 0) -> None:
         """Starts a search for the best move, or as in self-play among random candidates."""
@@ -124,8 +155,13 @@ class SearchBatch:
     def tree(self, slot: int) -> Tree:
         return Tree(*(array[slot] for array in self.trees))
 
+    def options_at(self, slot: int, node: int) -> tuple[Array, Array]:
+        """A node's options, and the priors of those that it has not tried. Both are views."""
+        count = self.trees.nodes["options"][slot, node]
+        return self.trees.options[slot, node, :count], self.trees.untried[slot, node, :count]
+
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
-        """One batch for the searches under way. `evaluate` gets uint8 planes [B, H, W, P]."""
+        """One batch for the searches under way. `evaluate` gets planes [B, H, W, P]."""
         with contract.explaining_faults(self._game, self._lines_in_use):
             self._visit_leaves(evaluate)
             if self._any_takes_wins:
@@ -145,10 +181,10 @@ class SearchBatch:
         """A search that has found only moves that lose at once goes on, with one that does not."""
         slot = -1
         while (slot := _next_cornered(self.trees, slot + 1)) < self.slots:
-            search, priors = self.trees.search[slot], self.trees.untried[slot, ROOT]
+            search, (moves, priors) = self.trees.search[slot], self.options_at(slot, ROOT)
             moves_left = int(search.move_limit - search.move_number)
             drop_losing_moves = self._game.kernels.drop_losing_moves
-            drop_losing_moves(self.states, slot, moves_left, priors, self._leaves)
+            drop_losing_moves(self.states, slot, moves_left, moves, priors, self._leaves.room)
             if priors.any():
                 search.readouts = self.trees.nodes[slot, ROOT].visits
                 search.done = search.readouts - 1
@@ -158,21 +194,22 @@ class SearchBatch:
         leaves, count = self._leaves, self._encode_leaves()
         if not count:
             return
-        answers, orders = self._evaluate(leaves, count, evaluate), self._game.spec.move_permutations
-        _back_up_leaves(self.trees, leaves.by_slot, leaves.allowed, orders, *answers)
+        _back_up_leaves(self.trees, leaves.by_slot, self._evaluate(leaves, count, evaluate))
         self.evaluations += count
 
     def _evaluate(
         self, leaves: Leaves, count: int, evaluate: Callable[[Array], Evaluation]
-    ) -> Evaluation:
+    ) -> Answers:
         """The answers for the first rows of the planes, with the policy at its temperature."""
         answers = evaluate(leaves.planes[:count].reshape(count, *self._grid, -1))
         shapes = [output.shape for output in answers]
         if shapes != [(count, self._moves), (count,), (count,)]:
             raise ValueError(f"The network answered {count} positions with shapes {shapes}.")
-        if self._temperature == 1:
-            return answers
-        return Evaluation(answers.policy ** (1 / self._temperature), answers.value, answers.score)
+        policy, value, score = answers
+        if self._temperature != 1:
+            policy = policy ** (1 / self._temperature)
+        places = self._game.spec.move_places
+        return Answers(leaves.options, leaves.probabilities, places, policy, value, score)
 
     def _encode_leaves(self) -> int:
         """A leaf that is decided needs no network, so its tree selects another at once."""
@@ -258,37 +295,24 @@ def describe_leaf(tree: Tree, index: int, leaf: Any, path: Array) -> None:
 
 
 @kernel
-def _back_up_leaves(
-    trees: Tree,
-    by_slot: Array,
-    allowed: Array,
-    orders: Array,
-    policy: Array,
-    value: Array,
-    score: Array,
-) -> None:
+def _back_up_leaves(trees: Tree, by_slot: Array, answers: Answers) -> None:
     for slot, leaf in enumerate(by_slot):
         if leaf.stage == ENCODED:
             tree = tree_at(trees, slot)
-            back_up_evaluation(tree, tree.search.leaf, leaf, allowed, orders, policy, value, score)
+            back_up_evaluation(tree, tree.search.leaf, leaf, answers)
             leaf.stage = NO_LEAF
 
 
 @kernel
-def back_up_evaluation(
-    tree: Tree,
-    node: int,
-    leaf: Any,
-    allowed: Array,
-    orders: Array,
-    policy: Array,
-    value: Array,
-    score: Array,
-) -> None:
-    """Gives a node the network's answers, from its leaf's row of the batch."""
+def back_up_evaluation(tree: Tree, node: int, leaf: Any, answers: Answers) -> None:
+    """Gives a node the answers from its leaf's row of the batch."""
     tree.nodes[node].turn, row = leaf.turn, leaf.row
-    expand(tree, node, policy[row], orders[leaf.symmetry], allowed[row])
-    back_up(tree, node, float(value[row]), float(score[row]))
+    options = answers.options[row, : leaf.options]
+    if leaf.is_chance:
+        expand_chance(tree, node, options, answers.probabilities[row])
+    else:
+        expand(tree, node, options, answers.policy[row], answers.places[leaf.symmetry])
+    back_up(tree, node, float(leaf.result) + float(answers.value[row]), float(answers.score[row]))
 
 
 @kernel
@@ -297,5 +321,4 @@ def back_up_ending(tree: Tree, node: int, leaf: Any) -> None:
     ending = tree.nodes[node]
     ending.turn, ending.is_final, ending.final_distance = leaf.turn, True, leaf.distance
     ending.final_value, ending.final_score = leaf.result, leaf.score
-    tree.untried[node, :] = 0
     back_up(tree, node, float(leaf.result), float(leaf.score))

@@ -6,7 +6,7 @@ from selfplay.compiled import kernel, uniform
 from selfplay.search.halving import visits_due
 from selfplay.search.puct import largest
 from selfplay.search.qtransforms import bonus, complete
-from selfplay.search.tree import NONE, ROOT, Tree, add_child, find_child
+from selfplay.search.tree import NONE, ROOT, Tree, add_child, find_child, root_priors
 
 
 @kernel
@@ -37,25 +37,23 @@ def winner(tree: Tree) -> int:
 @kernel
 def _draw_candidates(tree: Tree) -> None:
     """Takes the moves highest in logit plus Gumbel noise, which is sampling without replacement."""
-    search, scores = tree.search, tree.policy
-    for move, prior in enumerate(tree.untried[ROOT]):
-        scores[move] = prior
+    search, scores = tree.search, root_priors(tree)
     index = tree.nodes[ROOT].first_child
     while index != NONE:
         child = tree.nodes[index]
-        scores[child.move], child.readouts, index = child.prior, -1, child.sibling
-    for move in range(len(scores)):
-        if scores[move] > 0:  # Gumbel noise is -log of this exponential.
-            scores[move] /= -math.log(uniform(tree.random))
+        child.readouts, index = -1, child.sibling
+    for place in range(len(scores)):
+        if scores[place] > 0:  # Gumbel noise is -log of this exponential.
+            scores[place] /= -math.log(uniform(tree.random))
 
     wanted, search.candidates, search.done = min(search.candidates, search.readouts), 0, 0
-    move = largest(scores)
-    while search.candidates < wanted and scores[move] > 0:
-        index = find_child(tree, ROOT, move)
-        child = tree.nodes[index if index != NONE else add_child(tree, ROOT, move)]
-        child.logit, child.readouts, scores[move] = math.log(scores[move]), 0, 0
+    place = largest(scores)
+    while search.candidates < wanted and scores[place] > 0:
+        index = find_child(tree, ROOT, tree.options[ROOT, place])
+        child = tree.nodes[index if index != NONE else add_child(tree, ROOT, place)]
+        child.logit, child.readouts, scores[place] = math.log(scores[place]), 0, 0
         search.candidates += 1
-        move = largest(scores)
+        place = largest(scores)
 
 
 @kernel

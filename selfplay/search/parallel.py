@@ -15,7 +15,13 @@ from selfplay.compiled import kernel
 from selfplay.game.interface import Game, State
 from selfplay.game.loading.kernels import DECIDED, ENCODED, NO_LEAF, Leaves
 from selfplay.search import puct, solver
-from selfplay.search.batch import SearchBatch, back_up_ending, back_up_evaluation, describe_leaf
+from selfplay.search.batch import (
+    Answers,
+    SearchBatch,
+    back_up_ending,
+    back_up_evaluation,
+    describe_leaf,
+)
 from selfplay.search.tree import ROOT, Tree, back_up, tree_at
 from selfplay.settings import SearchSettings
 
@@ -30,11 +36,12 @@ class ParallelSearch(SearchBatch):
 
     def __init__(self, game: Game, readouts: int, settings: SearchSettings, cores: int = 1) -> None:
         super().__init__(game, 1, readouts, settings)
+        cores = cores if game.is_compiled else 1  # Python runs on one thread at a time.
         self._cores, self._threads = cores, ThreadPoolExecutor(max(1, cores - 1))
         rows = cores * LEAVES_PER_CORE
         self._leaves = self._new_leaves(np.zeros((rows, 1), np.uint64))
         self._scratch = [self._new_leaves(self._leaves.random[:1]) for _ in range(cores)]
-        self._roots = np.zeros(LEAVES_PER_CORE, self.states.dtype)  # The game wants one a leaf.
+        self._roots = game.new_states(LEAVES_PER_CORE)  # The game wants one a leaf.
         self._nodes = np.zeros(rows, np.int32)  # Where each leaf is in the tree.
         self.newest_nodes = self._nodes[:0]  # Those of the last step.
 
@@ -55,7 +62,7 @@ class ParallelSearch(SearchBatch):
 
     def begin(self, slot: int, readouts: int, candidates: int = 0) -> None:
         super().begin(slot, readouts)
-        self._roots[:] = self.states[slot]
+        self._roots[:] = self.states[slot : slot + 1]
 
     def _visit_leaves(self, evaluate: Callable[[Array], Evaluation]) -> None:
         leaves = self._leaves
@@ -66,13 +73,9 @@ class ParallelSearch(SearchBatch):
         awaited = [self._threads.submit(self._visit, share, evaluate) for share in others]
         all_answers = [self._visit(first, evaluate), *(future.result() for future in awaited)]
 
-        orders = self._game.spec.move_permutations
         for part, answers in zip(parts, all_answers, strict=True):
             if answers:
-                by_slot, allowed = leaves.by_slot[part], leaves.allowed[part]
-                _back_up_evaluations(
-                    self.trees, self._nodes[part], by_slot, allowed, orders, *answers
-                )
+                _back_up_evaluations(self.trees, self._nodes[part], leaves.by_slot[part], answers)
                 self.evaluations += len(answers.value)
         _finish_batch(self.trees, self._nodes[:count], leaves.by_slot)
         self.newest_nodes = self._nodes[:count]
@@ -85,10 +88,11 @@ class ParallelSearch(SearchBatch):
             paths=leaves.paths[part],
             random=leaves.random[part],
             planes=leaves.planes[part],
-            allowed=leaves.allowed[part],
+            options=leaves.options[part],
+            probabilities=leaves.probabilities[part],
         )
 
-    def _visit(self, leaves: Leaves, evaluate: Callable[[Array], Evaluation]) -> Evaluation | None:
+    def _visit(self, leaves: Leaves, evaluate: Callable[[Array], Evaluation]) -> Answers | None:
         """Both the game's kernel and the network release the GIL."""
         rows, _ = self._game.kernels.visit_leaves(self._roots, leaves, 0)
         return self._evaluate(leaves, rows, evaluate) if rows else None
@@ -120,20 +124,11 @@ def _select_leaves(trees: Tree, by_slot: Array, paths: Array, nodes: Array) -> i
 
 
 @kernel
-def _back_up_evaluations(
-    trees: Tree,
-    nodes: Array,
-    by_slot: Array,
-    allowed: Array,
-    orders: Array,
-    policy: Array,
-    value: Array,
-    score: Array,
-) -> None:
+def _back_up_evaluations(trees: Tree, nodes: Array, by_slot: Array, answers: Answers) -> None:
     tree = tree_at(trees, 0)
     for place, leaf in enumerate(by_slot):
         if leaf.stage == ENCODED:
-            back_up_evaluation(tree, nodes[place], leaf, allowed, orders, policy, value, score)
+            back_up_evaluation(tree, nodes[place], leaf, answers)
 
 
 @kernel

@@ -6,7 +6,7 @@ from kosumi_support.types import Array
 from selfplay.compiled import kernel
 from selfplay.search.qtransforms import q_value
 from selfplay.search.solver import is_lost, is_proved, may_win_sooner
-from selfplay.search.tree import NONE, ROOT, Tree, add_child
+from selfplay.search.tree import NONE, ROOT, Tree, add_child, drawn, unit_of, untried_at
 
 Q_ERROR = 0.5  # How far off a Q from a single visit may be.
 LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be played.
@@ -16,6 +16,9 @@ LEAST_VISIT_SHARE = 0.15  # Of the most visited move's visits, for a move to be 
 def follow(tree: Tree, node: int) -> int:
     """Down to a new node, or to one whose result is known."""
     while tree.nodes[node].visits > 0 and (node == ROOT or not tree.nodes[node].is_final):
+        if tree.nodes[node].is_chance:
+            node = _next_outcome(tree, node)
+            continue
         is_open = not tree.nodes[node].is_final or may_win_sooner(tree.nodes[node])
         child = _best_child(tree, node, is_open)
         if child == NONE:
@@ -27,6 +30,26 @@ def follow(tree: Tree, node: int) -> int:
 
 
 @kernel
+def _next_outcome(tree: Tree, node: int) -> int:
+    """Keeps the visits in proportion to the probabilities, as in Stochastic MuZero.
+
+    The outcomes that have not been tried count as one, from which a new one is drawn.
+    """
+    untried = untried_at(tree, node)
+    best_index, best = NONE, float(untried.sum())
+    index = tree.nodes[node].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        lag = child.prior / (1 + child.visits + child.pending)
+        if lag > best:
+            best_index, best = index, lag
+        index = child.sibling
+    if best_index != NONE:
+        return best_index
+    return add_child(tree, node, drawn(untried, tree.random))
+
+
+@kernel
 def _best_child(tree: Tree, node: int, is_open: bool) -> int:
     """The child highest in Q plus a share of its prior that shrinks with its visits.
 
@@ -34,7 +57,7 @@ def _best_child(tree: Tree, node: int, is_open: bool) -> int:
     move also leaves out the root's other proved moves, of which there is no more to learn.
     """
     parent = tree.nodes[node]
-    exploration = tree.search.c_puct * math.sqrt(parent.visits + parent.pending)
+    exploration = tree.search.c_puct * unit_of(tree) * math.sqrt(parent.visits + parent.pending)
     unvisited_q = _first_play_urgency(tree, node)
     leaves_out_all = node == ROOT and not tree.search.is_alphazero
     best_index, best = NONE, -math.inf
@@ -47,10 +70,10 @@ def _best_child(tree: Tree, node: int, is_open: bool) -> int:
         if score > best and not (is_open and is_settled):
             best_index, best = index, score
         index = child.sibling
-    move = largest(tree.untried[node])
-    prior = tree.untried[node, move]
+    place = largest(untried_at(tree, node))
+    prior = tree.untried[node, place]
     untried_is_better = prior > 0 and unvisited_q + exploration * prior > best
-    return add_child(tree, node, move) if untried_is_better else best_index
+    return add_child(tree, node, place) if untried_is_better else best_index
 
 
 @kernel
@@ -60,7 +83,7 @@ def _first_play_urgency(tree: Tree, node: int) -> float:
     index = parent.first_child
     while index != NONE:
         tried_prior, index = tried_prior + tree.nodes[index].prior, tree.nodes[index].sibling
-    penalty = tree.search.fpu_reduction * math.sqrt(tried_prior)
+    penalty = tree.search.fpu_reduction * unit_of(tree) * math.sqrt(tried_prior)
     return float(parent.utility_sum / parent.visits - penalty)
 
 
@@ -82,7 +105,8 @@ def winner(tree: Tree) -> int:
         is_ruled_out = most_visits_not_lost > 0 and is_lost(tree, child)
         is_exact = is_proved(tree, child) and not is_lost(tree, child)
         if (is_exact or child.visits > least_visits) and not is_ruled_out:
-            bound = q_value(child) - (0.0 if is_exact else Q_ERROR / math.sqrt(child.visits))
+            error = 0.0 if is_exact else Q_ERROR * unit_of(tree) / math.sqrt(child.visits)
+            bound = q_value(child) - error
             if best_index == NONE or bound > best:
                 best_index, best = index, bound
         index = child.sibling

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from selfplay.compiled import kernel
-from selfplay.search.tree import NONE, ROOT, Node, Tree
+from selfplay.search.tree import NONE, ROOT, Node, Tree, unit_of, untried_at
 
 SMALLEST_SPREAD = 0.1  # Keeps noise between equal moves from being stretched into a preference.
 LARGEST_BONUS = 600.0  # Its exponential fits a float64.
@@ -39,7 +39,7 @@ def complete(tree: Tree) -> Completion:
             low, high = min(low, q), max(high, q)
         index = child.sibling
     mixed = (tree.nodes[ROOT].utility + visits * weighted_q / max(prior_sum, 1e-30)) / (1 + visits)
-    spread = max(max(high, mixed) - min(low, mixed), SMALLEST_SPREAD)
+    spread = max(max(high, mixed) - min(low, mixed), SMALLEST_SPREAD * unit_of(tree))
     weight_of_q = (tree.search.c_visit + most_visits) * tree.search.c_scale
     return Completion(mixed, min(weight_of_q, LARGEST_BONUS) / spread)
 
@@ -60,10 +60,10 @@ def weight(child: Node, completion: Completion) -> float:
 def improve_policy(tree: Tree) -> float:
     """Writes the root's softmax(logits + bonus) to `tree.policy`.
 
-    Returns the root's value, from -1 to 1: the visited moves' values, weighted by that policy.
+    Returns the root's value: the visited moves' values, weighted by that policy.
     """
     completion, total = complete(tree), 0.0
-    for prior in tree.untried[ROOT]:
+    for prior in untried_at(tree, ROOT):
         total += prior
     visited_weight = visited_value = 0.0
     index = tree.nodes[ROOT].first_child
@@ -74,11 +74,11 @@ def improve_policy(tree: Tree) -> float:
             visited_weight += weight(child, completion)
             visited_value += weight(child, completion) * child.turn * child.value_sum / child.visits
         index = child.sibling
-    for move, prior in enumerate(tree.untried[ROOT]):
-        tree.policy[move] = prior / total
+    for place, prior in enumerate(untried_at(tree, ROOT)):
+        tree.policy[place] = prior / total
     index = tree.nodes[ROOT].first_child
     while index != NONE:
         child = tree.nodes[index]
-        tree.policy[child.move] = weight(child, completion) / total
+        tree.policy[child.place] = weight(child, completion) / total
         index = child.sibling
     return visited_value / visited_weight

@@ -30,6 +30,9 @@ def select_leaf(tree: Tree) -> int:
     visits = tree.nodes[ROOT].visits
     if visits == 0:
         return ROOT
+    if tree.nodes[ROOT].is_chance:  # There is nothing to choose.
+        tree.search.done = tree.search.readouts
+        return FINISHED
     if tree.search.candidates:
         candidate = gumbel.next_candidate(tree)
         return FINISHED if candidate == NONE else puct.follow(tree, candidate)

@@ -2,11 +2,12 @@
 
 A proved node is final like one where the game is over: it has its exact value, and the search
 spends no more evaluations below it. It also knows how many moves its proof takes. Where positions
-can repeat, a player who took just any winning move might never reach the end.
+can repeat, a player who took just any winning move might never reach the end. No proof passes
+through a node of chance.
 """
 
 from selfplay.compiled import kernel
-from selfplay.search.tree import NONE, ROOT, Node, Tree, utility_of
+from selfplay.search.tree import NONE, ROOT, Node, Tree, untried_at, utility_of
 
 WIN, LOSS = 1, -1
 WIN_IN_TWO = 3  # In moves of both players: ours, any reply, and ours.
@@ -18,9 +19,11 @@ def prove_ancestors(tree: Tree, final: int) -> None:
     """After a node has become final, makes final each ancestor whose result now follows."""
     while final != ROOT:
         parent = tree.nodes[final].parent
+        if tree.nodes[parent].is_chance:
+            return
         best, all_are_final = _best_final_child(tree, parent)
         node, child = tree.nodes[parent], tree.nodes[best]
-        if _result(child) != WIN and (not all_are_final or tree.untried[parent].any()):
+        if _result(child) != WIN and (not all_are_final or untried_at(tree, parent).any()):
             return
         node.is_final, node.final_distance = True, child.final_distance + 1
         node.final_value, node.final_score = _result(child), child.turn * child.final_score
@@ -48,7 +51,7 @@ def is_cornered(tree: Tree) -> bool:
     best = proved_choice(tree)
     if best == NONE or _result(tree.nodes[best]) != LOSS:
         return False
-    return bool(tree.nodes[best].final_distance + 1 <= LOSS_IN_ONE and tree.untried[ROOT].any())
+    return bool(tree.nodes[best].final_distance + 1 <= LOSS_IN_ONE and untried_at(tree, ROOT).any())
 
 
 @kernel

@@ -1,4 +1,8 @@
-"""The search tree, as arrays. Every value is for the player to move at its node."""
+"""The search tree, as arrays. Every value is for the player to move at its node.
+
+A node's options are its moves or, where chance moves, its outcomes. With one player, a value is the
+return of the whole game.
+"""
 
 import math
 from typing import Any, NamedTuple, TypeAlias
@@ -6,21 +10,28 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kosumi_support.types import Array
-from selfplay.compiled import kernel, macro, record_type
+from selfplay.compiled import inlined, kernel, macro, record_type, uniform
 
 ROOT = 0
 NONE = 0  # Ends a list of children; the root is nobody's child.
 SMALLEST_PRIOR = 1e-12
+# At a node of chance, the network's own value counts as so many outcomes, and as fewer the more of
+# the probability has been seen. It has learned the mean, of which one outcome tells little.
+OUTCOMES_OF_AN_EVALUATION = 4.0
 
 NODE = record_type(
     ("parent", np.int32),
     ("first_child", np.int32),
     ("sibling", np.int32),
     ("move", np.int32),  # From the parent to here,
-    ("prior", np.float32),  # and the parent's probability for that move.
+    ("place", np.int32),  # its place among the parent's options,
+    ("prior", np.float32),  # and the parent's probability for it.
+    ("options", np.int32),  # How many it has itself.
     ("visits", np.int32),
     ("pending", np.int32),  # Visits that wait for the network, in a search on several cores.
     ("utility", np.float32),  # As evaluated. Utility guides the search: winning, and some score.
+    ("value", np.float32),  # As evaluated.
+    ("final_value", np.float32),
     ("final_score", np.float32),
     ("final_distance", np.int32),  # In a final node: the game ends within so many moves.
     ("utility_sum", np.float64),
@@ -30,7 +41,7 @@ NODE = record_type(
     ("new_index", np.int32),  # Used while the tree is cut down.
     ("turn", np.int8),  # Turns a value here into the parent's: -1, or +1 if a player moves twice.
     ("is_final", np.bool_),  # The result here is known, as `final_value` and `final_score`.
-    ("final_value", np.int8),
+    ("is_chance", np.bool_),
 )
 Node: TypeAlias = Any  # One record of NODE.
 
@@ -43,6 +54,9 @@ SEARCH = record_type(
     ("candidates", np.int32),  # 0 in a search for the best move.
     ("is_alphazero", np.bool_),  # The root gets noise, and its visits become a training target.
     ("move_limit", np.int32),  # The game is stopped after so many moves.
+    ("lowest", np.float64),  # The least utility in the tree,
+    ("highest", np.float64),  # and the greatest.
+    ("least_unit", np.float64),  # See `unit_of`.
     # The rest are the settings of the same names.
     ("solver", np.bool_),
     ("c_puct", np.float64),
@@ -61,18 +75,20 @@ class Tree(NamedTuple):
 
     search: Any  # A SEARCH record.
     nodes: Any  # [capacity] NODE records. A child comes after its parent.
-    untried: Array  # [capacity, moves]: the priors of the allowed moves that have no child yet.
-    policy: Array  # [moves]: a policy at the root, as last computed.
+    options: Array  # [capacity, most options]
+    untried: Array  # [capacity, most options]: the priors of those that have no child yet, else 0.
+    policy: Array  # [most options]: a policy over the root's, as last computed.
     random: Array  # [1]: the state of this search's generator.
     history: Array  # [longest game]: the moves of the game before the root.
 
 
-def new_trees(count: int, capacity: int, moves: int, longest_game: int) -> Tree:
+def new_trees(count: int, capacity: int, most_options: int, longest_game: int) -> Tree:
     return Tree(
         np.zeros(count, SEARCH),
         np.zeros((count, capacity), NODE),
-        np.zeros((count, capacity, moves), np.float32),
-        np.zeros((count, moves), np.float32),
+        np.zeros((count, capacity, most_options), np.int32),
+        np.zeros((count, capacity, most_options), np.float32),
+        np.zeros((count, most_options), np.float32),
         np.zeros((count, 1), np.uint64),
         np.zeros((count, longest_game), np.int32),
     )
@@ -83,6 +99,7 @@ def tree_at(trees: Tree, slot: int) -> Tree:
     return Tree(
         trees.search[slot],
         trees.nodes[slot],
+        trees.options[slot],
         trees.untried[slot],
         trees.policy[slot],
         trees.random[slot],
@@ -90,26 +107,46 @@ def tree_at(trees: Tree, slot: int) -> Tree:
     )
 
 
+@macro
+def untried_at(tree: Tree, node: int) -> Array:
+    return tree.untried[node, : tree.nodes[node].options]
+
+
+@macro
+def root_policy(tree: Tree) -> Array:
+    return tree.policy[: tree.nodes[ROOT].options]
+
+
+@inlined
+def unit_of(tree: Tree) -> float:
+    """What the constants of the search take for half the way from a loss to a win.
+
+    That is 1 with two players. Returns have no bounds, so the tree's stand in, as in MuZero.
+    """
+    return float(max(tree.search.least_unit, (tree.search.highest - tree.search.lowest) / 2))
+
+
 @kernel
 def reset(tree: Tree) -> None:
-    tree.search.nodes = 1
+    tree.search.nodes, tree.search.lowest, tree.search.highest = 1, math.inf, -math.inf
     _clear(tree.nodes[ROOT])
 
 
 @kernel
 def _clear(node: Node) -> None:
     node.first_child, node.turn, node.is_final = NONE, -1, False
-    node.visits = node.pending = node.utility_sum = node.value_sum = 0
+    node.is_chance = False
+    node.options = node.visits = node.pending = node.utility_sum = node.value_sum = 0
 
 
 @kernel
-def add_child(tree: Tree, parent: int, move: int) -> int:
+def add_child(tree: Tree, parent: int, place: int) -> int:
     index: int = tree.search.nodes
     tree.search.nodes += 1
     child = tree.nodes[index]
     _clear(child)
-    child.move, child.prior = move, tree.untried[parent, move]
-    tree.untried[parent, move] = 0
+    child.move, child.place = tree.options[parent, place], place
+    child.prior, tree.untried[parent, place] = tree.untried[parent, place], 0
     _link(tree, parent, index)
     return index
 
@@ -129,17 +166,48 @@ def find_child(tree: Tree, parent: int, move: int) -> int:
 
 
 @kernel
-def expand(tree: Tree, node: int, policy: Array, order: Array, allowed: Array) -> None:
-    """Sets the priors of the `allowed` moves. `policy[i]` is the probability of move `order[i]`."""
-    priors, total = tree.untried[node], np.float32(0)
+def expand(tree: Tree, node: int, moves: Array, policy: Array, places: Array) -> None:
+    """Gives a node its moves. The probability of the move m is `policy[places[m]]`."""
+    tree.nodes[node].options = len(moves)
+    priors, total = untried_at(tree, node), np.float32(0)
     smallest = np.float32(SMALLEST_PRIOR)
-    for index in range(len(order)):
-        move = np.uint32(order[index])  # Numba tests a signed index, in case it is negative.
-        prior = policy[index] if policy[index] > smallest else smallest
-        priors[move] = prior = prior * allowed[move]
-        total += prior
+    for index, move in enumerate(moves):
+        # Numba tests a signed index, in case it is negative.
+        prior = policy[np.uint32(places[np.uint32(move)])]
+        priors[index] = prior = prior if prior > smallest else smallest
+        tree.options[node, index], total = move, total + prior
     for index in range(len(priors)):
         priors[index] /= total
+
+
+@kernel
+def expand_chance(tree: Tree, node: int, outcomes: Array, probabilities: Array) -> None:
+    tree.nodes[node].options, tree.nodes[node].is_chance = len(outcomes), True
+    for index, outcome in enumerate(outcomes):
+        tree.options[node, index], tree.untried[node, index] = outcome, probabilities[index]
+
+
+@macro
+def root_priors(tree: Tree) -> Array:
+    """Those of all the root's options, tried or not. It overwrites the root's policy."""
+    priors = root_policy(tree)
+    for place, prior in enumerate(untried_at(tree, ROOT)):
+        priors[place] = prior
+    index = tree.nodes[ROOT].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        priors[child.place], index = child.prior, child.sibling
+    return priors
+
+
+@kernel
+def drawn(weights: Array, random: Array) -> int:
+    """An index, with a probability in proportion to its weight."""
+    left, chosen = uniform(random) * weights.sum(), 0
+    for index, weight in enumerate(weights):
+        if weight > 0 and left > 0:
+            left, chosen = left - weight, index
+    return chosen
 
 
 @kernel
@@ -152,15 +220,68 @@ def utility_of(tree: Tree, value: float, score: float) -> float:
 def back_up(tree: Tree, leaf: int, value: float, score: float) -> None:
     """Adds a visit to every node from the leaf up to the root."""
     tree.nodes[leaf].utility = utility = utility_of(tree, value, score)
-    index = leaf
+    tree.nodes[leaf].value, index = value, leaf
+    _note_utility(tree, utility)
     while True:
         node = tree.nodes[index]
         node.visits += 1
+        if node.is_chance:  # The visit gets the value that brings the mean to the expectation.
+            mean_value, mean_utility = _expectation(tree, node)
+            value = node.visits * mean_value - node.value_sum
+            utility = node.visits * mean_utility - node.utility_sum
         node.value_sum += value
         node.utility_sum += utility
         if index == ROOT:
             return
         index, value, utility = node.parent, node.turn * value, node.turn * utility
+
+
+@inlined
+def _note_utility(tree: Tree, utility: float) -> None:
+    search = tree.search
+    search.lowest, search.highest = min(search.lowest, utility), max(search.highest, utility)
+
+
+@kernel
+def _expectation(tree: Tree, node: Node) -> tuple[float, float]:
+    """The value and the utility of a node of chance. It weighs outcomes by their probabilities.
+
+    Their visits would be too coarse: of 16, a face of a die gets two or three.
+    """
+    count, seen, value, utility = 0, 0.0, 0.0, 0.0
+    index = node.first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        if child.visits:
+            weight = child.prior * child.turn / child.visits
+            value, utility = value + weight * child.value_sum, utility + weight * child.utility_sum
+            count, seen = count + 1, seen + child.prior
+        index = child.sibling
+    if not count:
+        return float(node.value), float(node.utility)
+    share = count / (count + OUTCOMES_OF_AN_EVALUATION * max(0.0, 1 - seen))
+    return (
+        share * value / seen + (1 - share) * node.value,
+        share * utility / seen + (1 - share) * node.utility,
+    )
+
+
+@kernel
+def luck_of(tree: Tree, outcome: int) -> float:
+    """How much better an outcome at the root is than the mean of those that have been searched.
+
+    It is 0 for any other. So its expectation is 0, whatever the errors of the values.
+    """
+    own, seen, total = math.nan, 0.0, 0.0
+    index = tree.nodes[ROOT].first_child
+    while index != NONE:
+        child = tree.nodes[index]
+        if child.visits:
+            value = child.turn * child.value_sum / child.visits
+            own = value if child.move == outcome else own
+            seen, total = seen + child.prior, total + child.prior * value
+        index = child.sibling
+    return 0.0 if math.isnan(own) else own - total / seen
 
 
 @kernel
@@ -182,6 +303,7 @@ def descend(tree: Tree, move: int) -> None:
         stays = index == child or (index > child and new_parent >= 0)
         node.new_index, node.parent = kept if stays else -1, max(new_parent, ROOT)
         kept += stays
+    tree.search.lowest, tree.search.highest = math.inf, -math.inf
     for index in range(child, tree.search.nodes):
         if tree.nodes[index].new_index >= 0:
             _move_node(tree, index)
@@ -193,7 +315,10 @@ def _move_node(tree: Tree, old: int) -> None:
     node = tree.nodes[old]
     node.first_child, new = NONE, node.new_index
     tree.nodes[new] = node
-    for move in range(tree.untried.shape[1]):
-        tree.untried[new, move] = tree.untried[old, move]
+    for place in range(node.options):
+        tree.options[new, place] = tree.options[old, place]
+        tree.untried[new, place] = tree.untried[old, place]
+    if node.visits:
+        _note_utility(tree, node.utility)
     if new != ROOT:
         _link(tree, node.parent, new)

@@ -9,7 +9,7 @@ from selfplay.search.tree import NONE, ROOT, Node, Tree
 class Variation(NamedTuple):
     moves: list[int]  # The most visited line.
     visits: int
-    value: float  # For the player to move at the root, from -1 to 1.
+    value: float  # For the player to move at the root, from -1 to 1; or the return.
     prior: float
 
 

@@ -15,7 +15,7 @@ from kosumi_support.types import Array
 TINY = 1e-20
 OPERATORS = {
     *("Conv", "Gemm", "MatMul", "Relu", "GlobalAveragePool", "GlobalMaxPool", "ReduceMax"),
-    *("Add", "Sub", "Mul", "Softmax", "Tanh"),
+    *("Add", "Sub", "Mul", "Softmax", "Tanh", "Sinh", "Asinh"),
     *("Concat", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"),
 }
 USUAL_GEMM = {"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0}
@@ -36,6 +36,7 @@ class Weights(NamedTuple):
     summary: Linear
     peaks: Array
     board: Linear
+    moves: Linear | None = None  # Only where no move belongs to a point.
 
 
 def weights_of(model: bytes, spec: GameSpec, blocks: int, channels: int) -> Weights | None:
@@ -81,7 +82,10 @@ def _read(graph: Any, blocks: int) -> Weights:
 
     convolutions = [node for node in nodes if node.op_type == "Conv"]
     *pools, summary = map(linear, dense_after("Concat"))
-    (policy,), (board,) = map(linear, dense_after("Reshape")), map(linear, dense_after("Relu"))
+    (policy, *moves), (board,) = (
+        map(linear, dense_after("Reshape")),
+        map(linear, dense_after("Relu")),
+    )
     (peaks,) = (constants[node.input[1]] for node in dense_after("Squeeze", "ReduceMax"))
     pooled = [index for index, layer in enumerate(plan_of(blocks)) if layer.pool]
     return Weights(
@@ -89,6 +93,7 @@ def _read(graph: Any, blocks: int) -> Weights:
         [node.input[0] for node in convolutions],
         dict(zip(pooled, pools, strict=True)),
         *(policy, summary, peaks, board),
+        moves=moves[0] if moves else None,
     )
 
 
@@ -99,16 +104,17 @@ def _without_tiny(values: Array) -> Array:
 
 def _fit(weights: Weights, spec: GameSpec, blocks: int, channels: int) -> bool:
     """The kernels trust these shapes."""
-    pooled, hidden = 1 + len(spec.number_planes) + channels, 4 * channels
+    pooled, hidden = spec.scalars + channels, 4 * channels
     wanted: list[tuple[int, ...]] = [
         (layer.size, layer.size, channels if index else spec.trunk_planes, channels)
         for index, layer in enumerate(plan_of(blocks))
     ]
     wanted += [(pooled, channels)] * len(weights.pools)
     has_score = len(weights.board.bias) > spec.extra_moves + 1
-    wanted += [(channels, spec.moves_per_point), (pooled, hidden)]
+    wanted += [(channels, spec.policy_units), (pooled, hidden)]
     wanted += [(hidden, spec.extra_moves + 1 + has_score)]
-    heads = weights.policy, weights.summary, weights.board
+    wanted += [] if spec.moves_per_point else [(spec.points * spec.policy_units, spec.moves)]
+    heads = filter(None, (weights.policy, weights.summary, weights.board, weights.moves))
     layers = [*weights.convolutions, *weights.pools.values(), *heads]
     return (
         [layer.kernel.shape for layer in layers] == wanted

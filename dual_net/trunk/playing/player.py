@@ -41,7 +41,8 @@ class Player:
         self, weights: Weights, spec: GameSpec, ranges: Sequence[tuple[float, float]] | None
     ) -> None:
         self._spec, self._in_integers = spec, ranges is not None
-        self._answers = spec.points * spec.moves_per_point + len(weights.board.bias)
+        self._answers = spec.points * spec.policy_units + len(weights.board.bias)
+        self._moves = weights.moves
         self._network, self._of_thread = _network(weights, ranges), threading.local()
 
     def __call__(self, planes: Array) -> tuple[Array, Array, Array]:
@@ -49,17 +50,24 @@ class Player:
         if size > getattr(own, "room_for", -1):
             own.room_for, own.scratch = size, self._scratch(size)
             own.planes = aligned(size * spec.points + LANES, spec.planes, dtype=np.uint8)
-        own.planes[: size * spec.points] = planes.reshape(-1, spec.planes)
-        for index, scalar in enumerate(spec.scalars_of(planes[:, :1, :1].astype(np.float32))):
+        with np.errstate(invalid="ignore"):  # The trunk reads no number, so any byte will do.
+            own.planes[: size * spec.points] = planes.reshape(-1, spec.planes)
+        corner = planes[:, :1, :1].astype(np.float32)
+        for index, scalar in enumerate(spec.scalars_of(corner, np.arcsinh)):
             own.scratch.summary[index // LANES, :size, index % LANES] = scalar
         answers = np.empty((size, self._answers), np.float32)
         evaluation.evaluate(self._network, own.planes, own.scratch, answers)
 
+        if self._moves:
+            features, answers = np.split(answers, [len(self._moves.kernel)], axis=1)
+            # Unlike a matrix product, einsum starts no threads.
+            answers[:, : spec.moves] += np.einsum("bf,fm->bm", features, self._moves.kernel)
+            answers[:, : spec.moves] += self._moves.bias
         logits = answers[:, : spec.moves]
         policy = np.exp(logits - logits.max(axis=1, keepdims=True))
         policy /= policy.sum(axis=1, keepdims=True)
         score = answers[:, spec.moves + 1 :].sum(axis=1)  # Without that head, it is 0.
-        return policy, np.tanh(answers[:, spec.moves] / 2), SCORE_SCALE * score
+        return policy, spec.value_of(answers[:, spec.moves], np), SCORE_SCALE * score
 
     def _scratch(self, size: int) -> evaluation.Scratch:
         spec, groups = self._spec, len(self._network.head)
@@ -69,10 +77,10 @@ class Player:
             chunk = max(1, (SMALL_CHUNK if is_cached else LARGE_CHUNK) // spec.points)
         board = spec.height, spec.width, chunk
         framed, plain = Grid.framed(*board), Grid.plain(*board)
-        most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.moves_per_point))
+        most = max(groups, groups_for(spec.trunk_planes), groups_for(spec.policy_units))
         input_type = np.uint8 if self._in_integers else np.float32
         x = matrices(most, rows=chunk * framed.size, dtype=input_type)
-        scalars = 1 + len(spec.number_planes)
+        scalars = spec.scalars
         scalar_groups = groups_for(scalars + 1)
         summary = matrices(scalar_groups + 2 * groups, rows=size)
         summary[scalars // LANES, :, scalars % LANES] = 1  # For the biases.

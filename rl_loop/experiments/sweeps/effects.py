@@ -13,15 +13,14 @@ import numpy as np
 
 from kosumi_support.types import Array
 from rl_loop.experiments.sweeps.design import terms
-from rl_loop.ratings import students_t
-from rl_loop.ratings.bradley_terry import Fit
-from selfplay.matches.statistics import ELO_PER_LOGIT
+from rl_loop.ratings.fit import Fit
+from selfplay.matches import students_t
 
 FALSE_ALARMS = 0.05  # For an interval, and for all the pairs of settings together.
 
 
 class Estimate(NamedTuple):
-    elo: float
+    gain: float
     error: float | None  # The standard error, if any runs are left over to show it,
     freedom: int  # and how many are.
 
@@ -44,8 +43,8 @@ class Effects:
 
     def __init__(self, design: Array, sizes: Sequence[int], ratings: Fit) -> None:
         self._design, self._sizes = design, sizes
-        self._elos = ELO_PER_LOGIT * ratings.mean
-        self._covariance = ELO_PER_LOGIT**2 * ratings.covariance
+        self._strengths = ratings.measure.scale * ratings.mean
+        self._covariance = ratings.measure.scale**2 * ratings.covariance
         estimates = iter(self._fit(terms(design, sizes))[1:])
         # By setting and value. It is None where the runs that ended cannot tell it from others.
         self.of_values = [
@@ -57,10 +56,10 @@ class Effects:
 
     def best(self) -> list[int]:
         """The best value of each setting. Those of a pair that interacts are chosen together."""
-        known = [{v: e.elo for v, e in enumerate(values) if e} for values in self.of_values]
-        best = [max(elos, key=elos.__getitem__) for elos in known]
+        known = [{v: e.gain for v, e in enumerate(values) if e} for values in self.of_values]
+        best = [max(gains, key=gains.__getitem__) for gains in known]
         pairs = list(dict.fromkeys(each.settings for each in self.interactions))
-        weights = np.linalg.lstsq(self._terms_with(self._design, pairs), self._elos, None)[0]
+        weights = np.linalg.lstsq(self._terms_with(self._design, pairs), self._strengths, None)[0]
         for a, b in pairs:
             rows = np.tile(best, (len(known[a]) * len(known[b]), 1))
             rows[:, [a, b]] = list(itertools.product(known[a], known[b]))
@@ -94,22 +93,22 @@ class Effects:
     def _fit(self, x: Array) -> list[Estimate | None]:
         """For each column of `x`. That of the constant means nothing."""
         weights = np.linalg.pinv(x, 1e-9)  # [terms, runs]
-        elos, is_known = weights @ self._elos, np.isclose((weights @ x).diagonal(), 1)
+        gains, is_known = weights @ self._strengths, np.isclose((weights @ x).diagonal(), 1)
         unexplained = np.eye(len(x)) - x @ weights
         if not (freedom := round(unexplained.trace())):
-            errors = [None] * len(elos)
+            errors = [None] * len(gains)
         else:
-            spread = np.sum((unexplained @ self._elos) ** 2) / freedom
+            spread = np.sum((unexplained @ self._strengths) ** 2) / freedom
             from_matches = np.trace(unexplained @ self._covariance) / freedom
             squares = np.sum(weights**2, axis=1)
             shared = np.sum(weights @ self._covariance * weights, axis=1) - from_matches * squares
             # A few ratings may lie closer together than the matches can tell, but only by luck.
             variances = max(spread, from_matches) * squares + np.maximum(shared, 0)
             errors = np.sqrt(variances).tolist()
-        rows = zip(elos.tolist(), errors, is_known, strict=True)
-        return [Estimate(elo, error, freedom) if known else None for elo, error, known in rows]
+        rows = zip(gains.tolist(), errors, is_known, strict=True)
+        return [Estimate(gain, error, freedom) if known else None for gain, error, known in rows]
 
 
 def _is_sure(estimate: Estimate, among: int) -> bool:
     """Bonferroni's correction allows for how many are looked at."""
-    return abs(estimate.elo) > (estimate.margin(FALSE_ALARMS / among) or math.inf)
+    return abs(estimate.gain) > (estimate.margin(FALSE_ALARMS / among) or math.inf)

@@ -17,7 +17,7 @@ from rl_loop.experiments.findings import Ratings
 from rl_loop.experiments.sweeps.effects import Effects, Estimate
 from rl_loop.experiments.sweeps.sweep import Sweep, as_text, in_words
 from rl_loop.pages import charts
-from rl_loop.ratings.bradley_terry import Fit
+from rl_loop.ratings.fit import Fit, Measure, as_fields, keys_of
 
 EFFECTS, RUNS, PLOT, BEST = NAMES = ("effects.csv", "runs.csv", "effects.svg", "best.toml")
 OF_THE_EXPERIMENT = ("seed", "cores")  # These settings are no part of what it recommends.
@@ -31,25 +31,33 @@ class Effect:
 
     setting: str
     value: Any
-    elo: float | None
-    elo_low: float | None
-    elo_high: float | None
+    elo: float | None = None
+    elo_low: float | None = None
+    elo_high: float | None = None
+    return_gain: float | None = None  # In place of the Elo, in a game for one.
+    return_gain_low: float | None = None
+    return_gain_high: float | None = None
+
+    def gain(self, measure: Measure) -> list[Any]:
+        """The figure and the ends of its interval, of which any may be None."""
+        return [getattr(self, key) for key in keys_of(measure.gain_key)]
 
 
 class SweepFindings:
     def __init__(self, sweep: Sweep, ratings: Ratings) -> None:
-        self._sweep = sweep
+        self._sweep, self._measure = sweep, ratings.fit.measure
         ended = [n for n, arm in enumerate(sweep.search.arms) if arm.name in ratings.runs]
         players = [ratings.players(sweep.search.arms[n].name)[0] for n in ended]
-        fit = Fit(ratings.fit.mean[players], ratings.fit.covariance[np.ix_(players, players)])
-        self._elos = {
-            n: statistics.mean_elo(ratings.fit, [p], players)
+        covariance = ratings.fit.covariance[np.ix_(players, players)]
+        fit = Fit(ratings.fit.mean[players], covariance, self._measure)
+        self._gains = {
+            n: statistics.mean_gain(ratings.fit, [p], players)
             for n, p in zip(ended, players, strict=True)
         }
         self._fitted = Effects(sweep.design[ended], sweep.sizes, fit)
         self.best = self._fitted.best()
         self.effects = [
-            _effect(name, value, estimate)
+            _effect(name, value, estimate, self._measure)
             for (name, values), estimates in zip(
                 sweep.vary.items(), self._fitted.of_values, strict=True
             )
@@ -66,7 +74,7 @@ class SweepFindings:
             )
             notes.append(
                 f"{' and '.join(names[k] for k in settings)} seem to interact. With {pair}, a run "
-                f"gains {estimate.elo:+.0f} Elo beyond the sum of the two alone."
+                f"gains {self._measure.gain_text(estimate.gain)} beyond the sum of the two alone."
             )
         pairs, shown = math.comb(len(names), 2), self._fitted.pairs_shown
         if shown and not notes:
@@ -83,34 +91,38 @@ class SweepFindings:
 
     def write(self, out: Path, best: Arm, verdict: str) -> dict[str, Any]:
         """Returns what the report shows of it."""
-        columns, svg = [field.name for field in dataclasses.fields(Effect)], self._plot()
+        measure, svg = self._measure, self._plot()
+        columns = measure.own_keys(field.name for field in dataclasses.fields(Effect))
         effects = (vars(each) | {"value": _cell(each.value)} for each in self.effects)
         texts = {
             EFFECTS: outputs.as_csv(columns, effects),
-            RUNS: outputs.as_csv(["run", "elo", *self._sweep.vary], self._runs()),
+            RUNS: outputs.as_csv(["run", measure.gain_key, *self._sweep.vary], self._runs()),
             PLOT: svg,
             BEST: _settings_file(best, verdict),
         }
         for name, text in texts.items():
             files.write(out / name, text.encode(errors="replace"))
-        return {"plot": svg, "rows": list(map(_table_row, self.effects)), "notes": self.notes()}
+        rows = [_table_row(effect, measure) for effect in self.effects]
+        return {"plot": svg, "rows": rows, "notes": self.notes()}
 
     def _runs(self) -> Iterator[dict[str, Any]]:
         for n, row in enumerate(self._sweep.design.tolist()):
             values = {name: _cell(value) for name, value in self._sweep.values_of(row).items()}
-            yield {"run": n + 1, "elo": self._elos.get(n), **values}
+            yield {"run": n + 1, self._measure.gain_key: self._gains.get(n), **values}
 
     @mpl.rc_context(charts.STYLE)
     def _plot(self) -> str:
         baselines = {name: as_text(values[0]) for name, values in self._sweep.vary.items()}
         shown = [each for each in self.effects if as_text(each.value) != baselines[each.setting]]
         size = charts.LARGE[0], 1 + ROW_INCHES * len(shown)
-        axes = charts.new_axes(size, "", "Elo against the first value, with 95% intervals")
+        label = f"{self._measure.heading} against the first value, with 95% intervals"
+        axes = charts.new_axes(size, "", label)
         for row, each in enumerate(shown):
-            if each.elo is not None:
-                axes.plot(each.elo, row, "o", color=charts.colour(0), ms=4)
-            if each.elo_low is not None:
-                axes.plot([each.elo_low, each.elo_high], [row, row], color=charts.colour(0))
+            gain, low, high = each.gain(self._measure)
+            if gain is not None:
+                axes.plot(gain, row, "o", color=charts.colour(0), ms=4)
+            if low is not None:
+                axes.plot([low, high], [row, row], color=charts.colour(0))
         changes = ((e.setting, baselines[e.setting], as_text(e.value)) for e in shown)
         labels = [f"{name}: {old[-LABEL:]} to {new[-LABEL:]}" for name, old, new in changes]
         axes.set(yticks=range(len(shown)), yticklabels=labels, ylim=(len(shown) - 0.5, -0.5))
@@ -119,22 +131,25 @@ class SweepFindings:
         return charts.svg_of(axes.figure)
 
 
-def _effect(setting: str, value: Any, estimate: Estimate | None) -> Effect:
-    if estimate is None or (margin := estimate.margin()) is None:
-        return Effect(setting, value, estimate.elo if estimate else None, None, None)
-    return Effect(setting, value, estimate.elo, estimate.elo - margin, estimate.elo + margin)
+def _effect(setting: str, value: Any, estimate: Estimate | None, measure: Measure) -> Effect:
+    if estimate is None:
+        return Effect(setting, value)
+    gain, margin = estimate.gain, estimate.margin()
+    ends = (None, None) if margin is None else (gain - margin, gain + margin)
+    return Effect(setting, value, **as_fields(measure.gain_key, (gain, *ends)))
 
 
 def _cell(value: Any) -> Any:
     return value if type(value) in (int, float) else as_text(value)
 
 
-def _table_row(effect: Effect) -> Sequence[str]:
-    if effect.elo_low == effect.elo_high == 0:
+def _table_row(effect: Effect, measure: Measure) -> Sequence[str]:
+    gain, low, high = effect.gain(measure)
+    if low == high == 0:
         return effect.setting, as_text(effect.value), "", "the baseline"
-    elo = "unknown" if effect.elo is None else f"{effect.elo:+.0f}"
-    interval = "" if effect.elo_low is None else f"{effect.elo_low:+.0f} to {effect.elo_high:+.0f}"
-    return effect.setting, as_text(effect.value), elo, interval
+    figure = "unknown" if gain is None else measure.text(gain, "+")
+    interval = "" if low is None else measure.range_text(low, high)
+    return effect.setting, as_text(effect.value), figure, interval
 
 
 def _settings_file(best: Arm, verdict: str) -> str:

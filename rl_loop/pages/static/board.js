@@ -1,4 +1,4 @@
-// Draws any game's board into an <svg>, from the `look` that selfplay/drawing.py describes.
+// Draws any game's board into an <svg>, from the `look` that selfplay/game/drawing.py describes.
 // Points count from the top left. A piece is above 0 for the first player, below for the second.
 
 const HEXAGON_RADIUS = 1 / Math.sqrt(3); // Neighbours are one unit apart in every style.
@@ -26,6 +26,7 @@ class Board {
     Object.assign(this, { svg, look, isHexagonal: look.style === "hexagons", targets: [] });
     this.points = [...Array(look.width * look.height).keys()];
     svg.replaceChildren();
+    svg.toggleAttribute("hidden", !look.width); // Such a game is shown as text.
     svg.setAttribute("class", `board ${look.style}`);
     svg.style.setProperty("--board", look.board_colour);
     if (this.isHexagonal) svg.style.removeProperty("--board-ink");
@@ -143,7 +144,9 @@ class Board {
     stones.forEach((stone, point) => {
       if (!stone) return;
       circle(point, `stone ${sideOf(stone)}${dead.includes(point) ? " dead" : ""}`, radius);
-      if (Math.abs(stone) > 1) write(point, "rank", Math.abs(stone), { fill: inkAt(point) });
+      const rank = String(Math.abs(stone));
+      const size = Math.min(0.4, 1.05 / rank.length);
+      if (Math.abs(stone) > 1) write(point, "rank", rank, { fill: inkAt(point), "font-size": size });
     });
     for (const point of last) {
       if (stones[point]) circle(point, "last", 0.26, { stroke: inkAt(point) });

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const percent = (share) => Math.round(100 * share);
 const isYourTurn = (state) => !state.result && state.to_play === state.human;
+const isAlone = (state) => state.look.players.length === 1;
 const isEnginesTurn = (state) => !state.result && state.to_play !== state.human;
 
 function element(name, text = "", ...children) {
@@ -25,18 +26,26 @@ function statusOf(state) {
   const [only, other] = state.legal_moves;
   const isForcedOffBoard = !other && !only.points.length;
   const forced = isForcedOffBoard ? ` All you can play is “${only.text}”.` : "";
-  return `${played}Your move, as ${ofPlayer(state.look.players, state.human)}.${forced}`;
+  const side = isAlone(state) ? "" : `, as ${ofPlayer(state.look.players, state.human)}`;
+  return `${played}Your move${side}.${forced}`;
 }
 
-// The best first, each as its legal move with `wins` in percent.
+// The best first, each as its legal move with `wins` in percent or, for a lone player, its `earns`.
 function candidatesOf(state) {
-  return state.candidates.map(({ point, wins }) => ({
+  return state.candidates.map(({ point, wins, earns }) => ({
     ...state.legal_moves.find(({ move }) => move === point),
     wins: percent(wins),
+    earns,
   }));
 }
 
 function showChances(state, candidates) {
+  byId("bar").hidden = isAlone(state);
+  if (isAlone(state)) {
+    const listed = candidates.map(({ text, earns }) => `${text} (${earns})`).join(", ");
+    say("chances", state.result ? "" : `Kosumi would expect a return of ${state.candidates[0].earns}.`);
+    return say("hints", listed && `Best first, with the return that Kosumi expects: ${listed}.`);
+  }
   if (state.black_wins !== null) {
     byId("bar").firstChild.style.width = `${percent(state.black_wins)}%`;
     say("chances", `${state.look.players[0]}'s win rate: ${percent(state.black_wins)}%`);

@@ -61,7 +61,9 @@ function adopt(answer) {
   sessionStorage.setItem("server", answer.server);
   if (answer.server !== state?.server) {
     board = new Board(byId("board"), answer.look);
-    board.listen(clickPoint);
+    if (answer.has_point_moves) board.listen(clickPoint);
+    byId("board").setAttribute("role", answer.has_point_moves ? "grid" : "img");
+    byId("keys").hidden = !answer.has_point_moves;
   }
   [state, selected, choices] = [answer, null, []];
   show();
@@ -83,6 +85,16 @@ function clickPoint(point) {
   say("problem", meaning.problem ?? "");
   show();
   byId("choices").firstChild?.focus();
+}
+
+// A move that is called up, down, left or right has that arrow key, unless the board needs it.
+function playByArrow(event) {
+  const isTaken = event.altKey || event.ctrlKey || event.metaKey || event.target.closest("select, dialog");
+  if (!state || state.has_point_moves || isTaken || !(event.key in ARROW_KEYS)) return;
+  const name = event.key.replace("Arrow", "").toLowerCase();
+  const button = [...byId("extra-moves").children].find((each) => each.textContent.toLowerCase() === name);
+  if (button) event.preventDefault();
+  button?.click();
 }
 
 async function playChoice(move) {
@@ -118,10 +130,12 @@ function show() {
     ownership: showsOwnership ? state.ownership : [],
     offers: choices.length ? [] : offeredPoints(state, selected),
     selected: choices.length ? choices[0].points.at(-1) : selected,
-    candidates: candidates.map(({ points, wins }) => ({ points, text: wins })),
+    candidates: candidates.map(({ points, wins, earns }) => ({ points, text: earns ?? wins })),
   });
   say("model", [state.game, state.model, ...state.terms].join(" · "));
   say("status", statusOf(state));
+  say("recent", state.recent);
+  say("position", state.text);
   say("prompt", promptText());
   showChances(state, candidates);
   showCount(state);
@@ -136,6 +150,8 @@ function show() {
   byId("candidates").disabled = Boolean(state.result);
   byId("ownership").disabled = isCounted;
   byId("ownership").parentElement.hidden = !state.has_ownership;
+  byId("resign").hidden = isAlone(state);
+  byId("delegate").hidden = !isAlone(state);
   byId("download").download = state.file_name;
   byId("panel").hidden = false;
   showControls();
@@ -150,7 +166,8 @@ function promptText() {
 function showControls() {
   const isWaiting = isBusy || isEnginesTurn(state);
   const canMove = !isWaiting && isYourTurn(state);
-  for (const button of [...byId("extra-moves").children, ...byId("choices").children, byId("resign")]) {
+  const moves = [...byId("extra-moves").children, ...byId("choices").children];
+  for (const button of [...moves, byId("resign"), byId("delegate")]) {
     button.disabled = !canMove;
   }
   byId("undo").disabled = isWaiting || !state.can_undo;
@@ -160,6 +177,8 @@ function showControls() {
 
 byId("undo").onclick = () => act("undo");
 byId("resign").onclick = () => act("resign");
+byId("delegate").onclick = () => act("delegate");
+document.addEventListener("keydown", playByArrow);
 byId("candidates").onchange = byId("ownership").onchange = show;
 byId("new").onsubmit = startGame;
 byId("keep").onclick = () => byId("question").close();

@@ -11,6 +11,7 @@ for (const figure of document.querySelectorAll("figure[data-game]")) {
       for (const [point, piece] of changes) stones[point] = piece;
     }
     board.draw({ stones, last: frames[move].points });
+    figure.querySelector("pre").textContent = frames[move].position;
     const chance = move <= opening ? " (random)" : "";
     const played = move ? `, ${frames[move].text}${chance}` : "";
     figure.querySelector("output").textContent = `move ${move} of ${frames.length - 1}${played}`;

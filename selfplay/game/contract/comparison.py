@@ -1,4 +1,7 @@
-"""Compares a compiled game with its plain Python. Compiled integers wrap, and Python's do not."""
+"""Plays a game's moves again, to see that the same comes of them.
+
+It may not if the game draws at random, or once it is compiled: compiled integers wrap.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,18 +19,33 @@ CAUSES = (
     "Look for a number that does not fit its type, since a compiled integer has at most 64 bits, "
     "for randomness, and for a global variable that changes."
 )
+HIDDEN_CHANCE = (
+    "A game draws nothing at random itself, since the search would see the draw, and a transcript "
+    "would not replay. List what can happen in `chance_outcomes`, as docs/wider-games.md shows."
+)
 
 
 def answers_of(game: Game, state: State, has_ended: bool) -> Answers:
-    """What the functions that are compiled say of a position."""
-    answers = {"play": state.copy(), "is_over": game.is_over(state)}
+    """What the functions that kernels call say of a position.
+
+    An object of plain Python may hold anything, so it is known by these answers alone.
+    """
+    answers = {"to_play": state.to_play, "is_over": game.is_over(state)}
+    if isinstance(state, np.void):
+        answers["play"] = game.copy(state)
+    if has_ended or game.spec.has_one_player:
+        answers["result"] = game.result(state)
     if has_ended:
-        return answers | {"result": game.result(state), "score": game.score(state) or 0.0}
+        return answers | {"score": game.score(state) or 0.0}
+    planes, numbers = game.planes(state), list(game.spec.planes_of_numbers)
+    answers["encode"] = _digest(np.delete(planes, numbers, axis=2))
+    answers["encode_numbers"] = planes[0, 0, numbers]
+    if game.is_chance(state):
+        return answers | {"chance_outcomes": np.array(game.outcomes(state))}
     searched = [game.searched_moves(state, in_selfplay) for in_selfplay in (False, True)]
     return answers | {
         "is_legal": _digest(np.array(game.legal_moves(state))),
-        "drop_pointless_moves": _digest(np.concatenate(searched)),
-        "encode": _digest(game.planes(state)),
+        "drop_pointless_moves": _digest(np.sort(np.concatenate(searched))),
     }
 
 
@@ -38,24 +56,45 @@ def _digest(array: Any) -> bytes:
 
 def compare(game: Game, plain: PlainPlay, moves: Sequence[int], wanted: Sequence[Answers]) -> None:
     """`moves` are those of the plain game that has just been played, which gave `wanted`."""
+    if not (found := _first_difference(game, moves, wanted)):
+        return
+    if game.is_compiled and not _first_difference(plain.game, moves, wanted):
+        fault = f"Once compiled, it plays differently, in {found[1]}. {CAUSES}"
+    else:
+        fault = (
+            f"The same moves gave another position the second time, which shows in {found[1]}. "
+            f"Look for randomness, and for a global variable that changes. {HIDDEN_CHANCE}"
+        )
+    raise UserError(plain.describe(fault, found[0]))
+
+
+def _first_difference(
+    game: Game, moves: Sequence[int], wanted: Sequence[Answers]
+) -> tuple[int, str] | None:
+    """After how many moves, and in which functions."""
     state = game.start()
     for number, answers in enumerate(wanted):
         if number:
             game.play(state, moves[number - 1])
-        found = answers_of(game, state, has_ended=number == len(moves))
-        differing = [name for name in answers if not _are_alike(answers[name], found[name])]
-        if "is_legal" in differing and "drop_pointless_moves" in differing:
-            differing.remove("drop_pointless_moves")  # It starts from the legal moves.
-        if differing:
-            names = ", ".join(f"`{name}`" for name in differing)
-            fault = f"Once compiled, it plays differently, in {names}. {CAUSES}"
-            raise UserError(plain.describe(fault, number))
+        has_ended = number == len(moves) or game.is_over(state)
+        if names := differences(answers, answers_of(game, state, has_ended)):
+            return number, ", ".join(f"`{name}`" for name in names)
+    return None
+
+
+def differences(one: Answers, other: Answers) -> list[str]:
+    names = [name for name in one if name not in other or not _are_alike(one[name], other[name])]
+    # These follow from the others.
+    for cause, effect in ("is_legal", "drop_pointless_moves"), ("play", "to_play"):
+        if cause in names and effect in names:
+            names.remove(effect)
+    return names
 
 
 def _are_alike(plain: Any, compiled: Any) -> bool:
     """Compiled code may round a fraction otherwise."""
     if isinstance(plain, np.void):
         return all(_are_alike(plain[name], compiled[name]) for name in plain.dtype.names or ())
-    if np.asarray(plain).dtype.kind == "f":
+    if np.asarray(plain).dtype.kind == "f" and np.shape(plain) == np.shape(compiled):
         return bool(np.allclose(plain, compiled, rtol=1e-4, atol=1e-6))
     return bool(np.array_equal(plain, compiled))

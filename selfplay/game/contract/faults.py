@@ -56,6 +56,6 @@ def _explore(plain: PlainPlay, state: State, further_moves: int) -> None:
         rules.check_position(game, state)
     else:
         for move in game.legal_moves(state):
-            plain.play(after := state.copy(), move)
+            plain.play(after := game.copy(state), move)
             _explore(plain, after, further_moves - 1)
             plain.written.pop()

@@ -1,18 +1,14 @@
 """A game as plain Python, whose faults come with the moves that lead to them."""
 
-import functools
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from kosumi_support.errors import UserError
 from kosumi_support.progress import Progress
 from selfplay.game.contract import deadline
 from selfplay.game.interface import Game, State
 from selfplay.game.loading import game_files
-
-if TYPE_CHECKING:
-    from selfplay.game.loading.kernels import Kernels
 
 log = logging.getLogger("kosumi")
 
@@ -22,11 +18,9 @@ MOST_MOVES_SHOWN = 200
 
 
 class _Uncompiled(Game):
-    @functools.cached_property
-    def kernels(self) -> "Kernels":
-        from selfplay.game.loading import kernels
-
-        return kernels.kernels_for(self.definition, self.start().dtype, compiled=False)
+    @property
+    def is_compiled(self) -> bool:
+        return False
 
 
 class PlainPlay:

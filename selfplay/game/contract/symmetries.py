@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from dual_net.spec import GRID_SYMMETRIES
-from selfplay.game.contract.rules import require
+from kosumi_support.errors import UserError
 from selfplay.game.interface import Game, State
+from selfplay.game.loading import states
 
 
 class Images:
@@ -24,16 +25,39 @@ class Images:
         symmetry = draw.choice(list(self._images))
         game, image = self._game, self._images[symmetry]
         shown = self._spec.move_permutations[symmetry]
-        self._require(sorted(shown[game.legal_moves(image)]) == legal, symmetry, "the legal moves")
+        if not game.is_chance(state):
+            turned = sorted(shown[game.legal_moves(image)])
+            self._require(turned == legal, symmetry, "the legal moves")
         planes = self._turned(game.planes(state), symmetry)
         self._require(np.array_equal(planes, game.planes(image)), symmetry, "the planes")
 
-    def play(self, move: int) -> None:
+    def play(self, move: int, is_outcome: bool, after: State) -> None:
+        """`after` is the position that the move has led to."""
         for symmetry, image in self._images.items():
-            (turned,) = np.flatnonzero(self._spec.move_permutations[symmetry] == move).tolist()
-            is_legal = self._game.definition.is_legal(image, turned)
-            self._require(is_legal, symmetry, "the legal moves")
+            if is_outcome:
+                self._images[symmetry] = self._after_outcome(image, symmetry, move, after)
+                continue
+            turned = int(self._spec.move_places[symmetry, move])
+            self._require(self._is_legal(image, turned), symmetry, "the legal moves")
             self._game.play(image, turned)
+
+    def _is_legal(self, state: State, move: int) -> bool:
+        is_legal = getattr(self._game.definition, "is_legal", None)
+        return bool(is_legal(state, move)) if is_legal else move in self._game.legal_moves(state)
+
+    def _after_outcome(self, image: State, symmetry: int, outcome: int, after: State) -> State:
+        """A game does not say how outcomes turn, so this finds one with the turned result."""
+        game = self._game
+        self._require(game.is_chance(image), symmetry, "the turns of chance")
+        is_over, (outcomes, _) = game.is_over(after), game.outcomes(image)
+        wanted = game.result(after) if is_over else self._turned(game.planes(after), symmetry)
+        for candidate in sorted(outcomes, key=lambda other: other != outcome):
+            game.play(tried := game.copy(image), candidate)
+            if game.is_over(tried) == is_over and np.array_equal(
+                wanted, game.result(tried) if is_over else game.planes(tried)
+            ):
+                return tried
+        raise self._fault(symmetry, "the outcomes")
 
     def check_end(self, state: State) -> None:
         game = self._game
@@ -48,20 +72,23 @@ class Images:
 
     def _first_image(self, state: State, symmetry: int) -> State:
         """The first position with its grids turned, since it need not be symmetric itself."""
-        image, turn = state.copy(), GRID_SYMMETRIES[self._spec.symmetries[symmetry].grid]
+        image, turn = self._game.copy(state), GRID_SYMMETRIES[self._spec.symmetries[symmetry].grid]
         pieces = self._game.pieces(state)
         if not np.array_equal(turn(pieces), pieces):
-            for name in state.dtype.names:
-                if np.shape(state[name])[:2] == pieces.shape:
-                    image[name] = self._turned(state[name], symmetry)
+            for name, value in states.fields_of(state).items():
+                if isinstance(value, np.ndarray) and value.shape[:2] == pieces.shape:
+                    setattr(image, name, self._turned(value, symmetry))
         return image
 
     def _require(self, holds: Any, symmetry: int, what: str) -> None:
+        if not holds:
+            raise self._fault(symmetry, what)
+
+    def _fault(self, symmetry: int, what: str) -> UserError:
         name, way_out = self._spec.symmetries[symmetry].grid, "Take it out of SYMMETRIES."
-        if self._spec.moves_per_point > 1:
+        if self._spec.moves_per_point != 1:
             way_out += " Or, if it turns one kind of move into another, say so with a dict."
-        require(
-            holds,
+        return UserError(
             f"A symmetry must turn a game into one that plays alike, but under {name} {what} "
-            f"differ. {way_out}",
+            f"differ. {way_out}"
         )

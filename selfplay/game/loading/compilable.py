@@ -20,8 +20,6 @@ from numba.np import arrayobj
 from kosumi_support.types import Array
 from selfplay.game.loading import constants
 
-State = Any
-
 
 def variant_of(definition: ModuleType, state_type: np.dtype[Any]) -> str:
     """Tells this game's kernels from all others in the cache, and from its own before an edit."""
@@ -31,18 +29,13 @@ def variant_of(definition: ModuleType, state_type: np.dtype[Any]) -> str:
 
 
 def copy_of(definition: ModuleType, variant: str, compiled: bool) -> SimpleNamespace:
-    """The file's names, with a default for each optional function that kernels call.
+    """The file's names, with a default for `copy_state`.
 
     Numba names compiled code by counters that start again in each process. Two sizes of one game,
     cached by two processes, would then share their names, and one would run the other's code. So
     each variant has its own copy of the functions, under names of its own.
     """
-    defaults = {
-        "score": _no_score,
-        "drop_pointless_moves": _keep_every_move,
-        "copy_state": _copy_whole_state,
-    }
-    names: dict[str, Any] = defaults | vars(definition)
+    names: dict[str, Any] = {"copy_state": _copy_whole_state} | vars(definition)
     is_users = hasattr(definition, "__source__")
     for name, value in list(names.items()):
         # What a user has compiled is compiled anew, since it checks no index.
@@ -56,14 +49,6 @@ def copy_of(definition: ModuleType, variant: str, compiled: bool) -> SimpleNames
                 is_the_games = function.__module__ == definition.__name__
                 register_jitable(_nrt=is_the_games, boundscheck=is_users and is_the_games)(copy)
     return SimpleNamespace(**names)
-
-
-def _no_score(state: State) -> float:
-    return 0.0
-
-
-def _keep_every_move(state: State, in_selfplay: bool, allowed: Array) -> None:
-    pass
 
 
 def _copy_whole_state(states: Array, index: int, target: Array) -> None:

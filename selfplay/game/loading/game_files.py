@@ -13,7 +13,7 @@ import traceback
 import types
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from dual_net.settings import GO_PLANE_SETS
 from kosumi_support import files
@@ -26,6 +26,7 @@ BUILT_IN = {
     "othello": "selfplay.games.othello",
     "hex": "selfplay.games.hex",
 }
+OPENSPIEL, OPENSPIEL_GAMES = "openspiel:", "selfplay.games.openspiel.definition"
 MAX_FILE_BYTES = 1 << 20
 # Numba repeats this line for each function between the kernel and the fault.
 COMPILER_STAGE = re.compile(r"Failed in \w+ mode pipeline \(step: [^)]*\)\s*(.+)")
@@ -34,6 +35,7 @@ ADVICE = {
     "in globals, is not supported": "Make that global a tuple or a NumPy array.",
     "yield in a closure": "Write a loop in place of the generator expression.",
     "'record' object has no attribute": "Add that entry to the dict that `start` returns.",
+    "No module named": "Install that module, or put its directory on PYTHONPATH.",
 }
 TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -68,11 +70,32 @@ class GameFile(NamedTuple):
 
 
 @functools.cache
-def load(game: str | GameFile) -> types.ModuleType:
-    """A built-in game by its name, or a user's file, as a module."""
-    if isinstance(game, str):
+def load(game: str | GameFile) -> Any:
+    """A user's file or a game that needs none, as a module or as an object with the same names."""
+    if isinstance(game, GameFile):
+        return run(game, f"kosumi_game_{game.sha256[:16]}")
+    if game in BUILT_IN:
         return importlib.import_module(BUILT_IN[game])
-    return run(game, f"kosumi_game_{game.sha256[:16]}")
+    return _openspiel().definition_of(game.removeprefix(OPENSPIEL))
+
+
+def needs_no_file(name: str) -> bool:
+    return name in BUILT_IN or name.startswith(OPENSPIEL)
+
+
+def usual_spelling(name: str) -> str:
+    """OpenSpiel's parameters may be given in any order."""
+    if not name.startswith(OPENSPIEL):
+        return name
+    return f"{OPENSPIEL}{_openspiel().usual_spelling(name.removeprefix(OPENSPIEL))}"
+
+
+def _openspiel() -> types.ModuleType:
+    if importlib.util.find_spec("pyspiel") is None:
+        raise UserError(
+            "That game needs OpenSpiel. In Kosumi's directory, run: pip install '.[openspiel]'"
+        )
+    return importlib.import_module(OPENSPIEL_GAMES)
 
 
 def run(file: GameFile, module_name: str) -> types.ModuleType:
@@ -98,8 +121,12 @@ def naming_faults(file: GameFile | None) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if file is None:
             raise
-        advice = "".join(f"\n{text}" for sign, text in ADVICE.items() if sign in str(error))
-        raise UserError(at_line(file, _line_of(error, file), _cause_of(error)) + advice) from error
+        raise UserError(describe(error, file)) from error
+
+
+def describe(error: BaseException, file: GameFile) -> str:
+    advice = "".join(f"\n{text}" for sign, text in ADVICE.items() if sign in str(error))
+    return at_line(file, _line_of(error, file), _cause_of(error)) + advice
 
 
 def at_line(file: GameFile, line: int | None, message: str) -> str:
@@ -109,14 +136,14 @@ def at_line(file: GameFile, line: int | None, message: str) -> str:
     return f"{file.path}, line {line}: {message}\n    {code}"
 
 
-def _is_numbas(error: BaseException) -> bool:
+def is_numbas(error: BaseException | None) -> bool:
     return type(error).__module__.startswith("numba")
 
 
 def _line_of(error: BaseException, file: GameFile) -> int | None:
     if isinstance(error, SyntaxError) and error.filename == file.path:
         return error.lineno
-    if _is_numbas(error):  # Its message names the innermost place first.
+    if is_numbas(error):  # Its message names the innermost place first.
         name = re.escape(Path(file.path).name)
         place = re.search(rf'{name}(?:", line | \()(\d+)', str(error))
         return int(place[1]) if place else None
@@ -127,7 +154,7 @@ def _line_of(error: BaseException, file: GameFile) -> int | None:
 def _cause_of(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg}"
-    if not _is_numbas(error):
+    if not is_numbas(error):
         return f"{type(error).__name__}: {str(error)[:300]}"
     message = TERMINAL_COLOUR.sub("", str(error))
     *_, cause = message.strip().partition("\n")[0], *COMPILER_STAGE.findall(message)

@@ -6,32 +6,33 @@ never call them, and are compiled once for all games.
 """
 
 import functools
-import inspect
 from collections.abc import Callable
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kosumi_support.types import Array
-from selfplay.compiled import kernel, record_type, uniform
-from selfplay.game.loading import compilable
-
-State = Any
+from selfplay.compiled import Function, kernel, record_type, uniform
+from selfplay.game.loading import compilable, kinds
+from selfplay.game.loading.calls import Calls, GameKernel, Room, calls_for
+from selfplay.game.loading.states import State
 
 # How far a slot's leaf has come.
 NO_LEAF, SELECTED, ENCODED, DECIDED = range(4)
 LEAF = record_type(
     ("stage", np.int32),
     ("in_selfplay", np.bool_),
-    ("takes_wins", np.bool_),  # Whether every move is tried, to see if one wins at once.
+    ("wins_within", np.int32),  # At a lesser depth, every move is tried, to see if one wins.
     ("depth", np.int32),  # From the search: the number of moves from the root,
     ("moves_left", np.int32),  # and the number after which the game is stopped.
     # From the game, for the player to move at the leaf:
     ("turn", np.int32),  # +1 if that player also made the last move, and -1 if not.
     ("row", np.int32),  # If ENCODED: its place in the batch,
-    ("symmetry", np.int32),  # and the symmetry that it is shown in.
-    ("result", np.int32),  # If DECIDED,
+    ("symmetry", np.int32),  # the symmetry that it is shown in,
+    ("options", np.int32),  # the number of its options,
+    ("is_chance", np.bool_),  # and whether those are outcomes.
+    ("result", np.float32),  # If ENCODED, a lone player's return so far. If DECIDED, the result,
     ("score", np.float32),
     ("distance", np.int32),  # with 0 if the game is over and 1 if a move wins it.
 )
@@ -43,87 +44,85 @@ class Leaves(NamedTuple):
     by_slot: Array  # [slots] LEAF records.
     paths: Array  # [slots, depth]: the moves that lead to each leaf, the last one first.
     random: Array  # [slots, 1]: the state of each slot's generator.
-    planes: Array  # [rows, H*W, P] uint8
-    allowed: Array  # [rows, moves]: the moves that are worth searching.
+    planes: Array  # [rows, H*W, P]
+    options: Array  # [rows, most]: the moves that are worth searching, or the outcomes,
+    probabilities: Array  # and those of the outcomes.
     orders: Array  # [symmetries, H*W]: the spec's permutations of the points.
-    scratch_states: Array  # [2]: where a leaf's moves are replayed, and one more is tried.
-    own_planes: Array  # Where a game's `encode` writes.
+    room: Room
 
 
 class Kernels(NamedTuple):
+    calls: Calls
     visit_leaves: Callable[[Array, Leaves, int], tuple[int, bool]]
-    drop_losing_moves: Callable[[Array, int, int, Array, Leaves], None]
+    drop_losing_moves: Callable[[Array, int, int, Array, Array, Room], None]
     play_moves: Callable[[Array, Array, Array, Array], bool]
-    replay: Callable[..., None]
-    find_legal_moves: Callable[[State, Array], None]
-    drop_pointless_moves: Callable[[State, bool, Array], None]
-    play: Callable[[State, int], None]
-    is_over: Callable[[State], bool]
-    result: Callable[[State], int]
-    score: Callable[[State], float]
+    replay: Callable[[State, Array, Array, Array, Array, Array, Room], None]
 
 
 @functools.cache
-def kernels_for(
-    definition: ModuleType, state_type: np.dtype[Any], compiled: bool = True
-) -> Kernels:
+def kernels_for(definition: Any, state_type: np.dtype[Any], compiled: bool) -> Kernels:
     """Without `compiled` they stay Python, which is slow, but gives the line of an error."""
-    variant = compilable.variant_of(definition, state_type)
-    rules = compilable.copy_of(definition, variant, compiled)
+    rules, variant = definition, ""
+    if kinds.is_compiled(definition):
+        variant = compilable.variant_of(definition, state_type)
+        rules = compilable.copy_of(definition, variant, compiled)
 
-    def game_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-        return kernel(function, variant) if compiled else function
+    def game_kernel(function: Function, frees_lists: bool = False) -> Function:
+        return kernel(function, variant, _nrt=frees_lists) if compiled else function
 
-    is_legal, play, is_over, result = rules.is_legal, rules.play, rules.is_over, rules.result
-    score, copy_state = rules.score, rules.copy_state
-    drop_pointless_moves = rules.drop_pointless_moves
+    calls = calls_for(rules, game_kernel, compiled)
+    keep_wins, drop_losing_moves = _tactics(calls, game_kernel)
+    visit_leaves = _leaf_visitor(calls, keep_wins, game_kernel)
+    if not compiled:
+        visit_leaves = functools.partial(_with_plain_leaves, visit_leaves)
+    return Kernels(calls, visit_leaves, drop_losing_moves, *_players(calls, game_kernel))
+
+
+def _tactics(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
+    copy_state, is_chance, play, is_over, result, _, score, _, list_moves, *_ = calls
 
     @game_kernel
-    def find_legal_moves(state: State, legal: Array) -> None:
-        for move in range(len(legal)):
-            legal[move] = is_legal(state, move)
+    def keep_wins(states: Array, moves_left: int, moves: Array) -> tuple[int, float]:
+        """Brings the moves that win `states[0]` at once to the front.
 
-    observe = _observer(rules, find_legal_moves, game_kernel)
-
-    @game_kernel
-    def keep_wins(
-        states: Array, moves_left: int, legal: Array, scratch: Array
-    ) -> tuple[bool, float]:
-        """If any `legal` move wins `states[0]` at once, drops the others. Gives the best lead."""
-        mover, after, has_win, lead = states[0].to_play, scratch[0], False, 0.0
-        for move in range(len(legal)):
-            if not legal[move]:
-                continue
-            copy_state(states, 0, scratch)
-            play(after, move)
+        It tries them in `states[1]`, and returns how many there are, and their best lead.
+        """
+        mover, wins, lead, target = states[0].to_play, 0, 0.0, states[1:]
+        for move in moves:
+            copy_state(states, 0, target)
+            after = target[0]
+            play(after, np.int64(move))
             if (moves_left == 1 or is_over(after)) and mover * result(after) > 0:
-                if not has_win:
-                    legal[:move] = False
-                has_win, lead = True, max(lead, mover * score(after))
-            elif has_win:
-                legal[move] = False
-        return has_win, lead
+                moves[wins] = move
+                wins, lead = wins + 1, max(lead, mover * score(after))
+        return wins, lead
 
     @game_kernel
     def drop_losing_moves(
-        states: Array, slot: int, moves_left: int, priors: Array, leaves: Leaves
+        states: Array, slot: int, moves_left: int, moves: Array, priors: Array, room: Room
     ) -> None:
         """Clears the prior of each move that loses at once, or lets the opponent win at once."""
-        scratch, replies = leaves.scratch_states, leaves.allowed[0]
-        mover, after = states[slot].to_play, scratch[0]
-        for move in range(len(priors)):
-            if not priors[move]:
+        mover = states[slot].to_play
+        for place, move in enumerate(moves):
+            if not priors[place]:
                 continue
-            copy_state(states, slot, scratch[:1])
-            play(after, move)
-            loses = False
+            copy_state(states, slot, room.states[:1])
+            after, loses = room.states[0], False
+            play(after, np.int64(move))
             if moves_left == 1 or is_over(after):
                 loses = mover * result(after) < 0
-            elif after.to_play != mover:
-                find_legal_moves(after, replies)
-                loses, _ = keep_wins(scratch, moves_left - 1, replies, scratch[1:])
+            elif after.to_play != mover and not is_chance(after):
+                replies = room.options[: list_moves(after, room.options, room)]
+                loses = keep_wins(room.states, moves_left - 1, replies)[0] > 0
             if loses:
-                priors[move] = 0
+                priors[place] = 0
+
+    return keep_wins, drop_losing_moves
+
+
+def _leaf_visitor(calls: Calls, keep_wins: Any, game_kernel: GameKernel) -> Any:
+    copy_state, is_chance, play, is_over, result, earned, score, list_outcomes, *_ = calls
+    *_, list_observed_moves, keep_worthwhile, observe = calls
 
     @game_kernel
     def visit_leaves(states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:
@@ -131,12 +130,12 @@ def kernels_for(
 
         Takes and returns the number of rows that are filled, and returns whether any was decided.
         """
-        scratch, any_decided = leaves.scratch_states, False
-        state = scratch[0]
+        room, any_decided = leaves.room, False
         for slot, leaf in enumerate(leaves.by_slot):
             if leaf.stage != SELECTED:
                 continue
-            copy_state(states, slot, scratch[:1])
+            copy_state(states, slot, room.states[:1])
+            state = room.states[0]
             last_mover = -state.to_play
             for index in range(leaf.depth - 1, -1, -1):
                 last_mover = state.to_play
@@ -149,22 +148,41 @@ def kernels_for(
                 leaf.stage, leaf.distance, any_decided = DECIDED, 0, True
                 continue
             leaf.symmetry = int(len(leaves.orders) * uniform(leaves.random[slot]))
-            order, allowed = leaves.orders[leaf.symmetry], leaves.allowed[rows]
-            observe(state, order, leaves.planes[rows], allowed, leaves.own_planes)
-            has_win, lead = False, 0.0
-            if leaf.takes_wins:
-                has_win, lead = keep_wins(scratch, np.int64(leaf.moves_left), allowed, scratch[1:])
-            if has_win and leaf.depth > 0:
-                leaf.result, leaf.score = 1, lead
-                leaf.stage, leaf.distance, any_decided = DECIDED, 1, True
-                continue
-            if not has_win:
-                drop_pointless_moves(state, leaf.in_selfplay, allowed)
-            if not allowed.any():
+            observe(state, leaves.orders[leaf.symmetry], leaves.planes[rows], room)
+            options, leaf.is_chance = leaves.options[rows], is_chance(state)
+            if leaf.is_chance:
+                leaf.options = list_outcomes(state, options, leaves.probabilities[rows])
+            else:
+                legal, wins, lead = options[: list_observed_moves(state, options, room)], 0, 0.0
+                if leaf.depth < leaf.wins_within:
+                    wins, lead = keep_wins(room.states, np.int64(leaf.moves_left), legal)
+                if wins and leaf.depth > 0:
+                    leaf.result, leaf.score = 1, lead
+                    leaf.stage, leaf.distance, any_decided = DECIDED, 1, True
+                    continue
+                leaf.options = wins or keep_worthwhile(state, leaf.in_selfplay, legal, room)
+            if not leaf.options:
                 raise ValueError("The game is not over, but there is no move to search.")
-            leaf.stage, leaf.row = ENCODED, rows
+            leaf.stage, leaf.row, leaf.result = ENCODED, rows, earned(state)
             rows += 1
         return rows, any_decided
+
+    return visit_leaves
+
+
+def _with_plain_leaves(visit: Any, states: Array, leaves: Leaves, rows: int) -> tuple[int, bool]:
+    """Python reads a record's fields many times as slowly as an object's attributes."""
+    names = LEAF.names or ()
+    plain: Any = [
+        SimpleNamespace(**dict(zip(names, row, strict=True))) for row in leaves.by_slot.tolist()
+    ]
+    answer: tuple[int, bool] = visit(states, leaves._replace(by_slot=plain), rows)
+    leaves.by_slot[:] = [tuple(vars(leaf).values()) for leaf in plain]
+    return answer
+
+
+def _players(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
+    play, is_over, earned, observe = calls.play, calls.is_over, calls.earned, calls.observe
 
     @game_kernel
     def play_moves(states: Array, moves: Array, to_play: Array, has_ended: Array) -> bool:
@@ -184,54 +202,17 @@ def kernels_for(
         wanted: Array,
         order: Array,
         planes: Array,
-        legal: Array,
-        own_planes: Array,
+        returns: Array,
+        room: Room,
     ) -> None:
+        """Fills a row with the planes and the return so far, for each position that is wanted."""
         row = 0
         for number, is_wanted in enumerate(wanted):
             if is_wanted:
-                observe(state, order, planes[row], legal, own_planes)
+                observe(state, order, planes[row], room)
+                returns[row] = earned(state)
                 row += 1
             if number < len(moves):
                 play(state, moves[number])
 
-    def callable_from_python(function: Callable[..., Any]) -> Callable[..., Any]:
-        if not inspect.isfunction(function):  # The game has compiled it already.
-            return function
-
-        def call(*arguments: Any) -> Any:
-            return function(*arguments)
-
-        call.__qualname__ += f"_{function.__name__}"
-        return game_kernel(call)
-
-    singles = (drop_pointless_moves, play, is_over, result, score)
-    batches = visit_leaves, drop_losing_moves, play_moves, replay, find_legal_moves
-    return Kernels(*batches, *map(callable_from_python, singles))
-
-
-def _observer(rules: SimpleNamespace, find_legal_moves: Any, game_kernel: Any) -> Any:
-    """A kernel that fills `planes` [H*W, P], whose row i shows point `order[i]`, and `legal`."""
-    if encode_turned := getattr(rules, "encode_turned", None):
-
-        def observe_in_one_pass(
-            state: State, order: Array, planes: Array, legal: Array, _: Array
-        ) -> None:
-            encode_turned(state, order, planes, legal)
-
-        return game_kernel(observe_in_one_pass)
-
-    # As a constant, the number of planes lets the compiler unroll the loop over them.
-    encode, count = rules.encode, int(rules.PLANES)
-
-    def observe(state: State, order: Array, planes: Array, legal: Array, own_planes: Array) -> None:
-        by_point = own_planes.reshape(len(order), count)
-        by_point[:] = 0
-        encode(state, own_planes)
-        for place, point in enumerate(order):
-            for plane in range(count):
-                planes[place, plane] = by_point[point, plane]
-            planes[place, count], planes[place, count + 1] = 1, state.to_play > 0
-        find_legal_moves(state, legal)
-
-    return game_kernel(observe)
+    return play_moves, replay

@@ -1,4 +1,4 @@
-"""Reads a game's spec and the type of its state from its file, and refuses what cannot work."""
+"""Reads a game's spec from its file, and refuses what cannot work."""
 
 import inspect
 import math
@@ -10,89 +10,113 @@ import numpy as np
 from dual_net.spec import GRID_SYMMETRIES, GameSpec, Symmetry
 from kosumi_support.checks import checked
 from kosumi_support.errors import UserError
-from kosumi_support.types import Array
+from selfplay.game.loading import kinds
 
-REQUIRED = (
-    *("BOARD_SHAPE", "PLANES"),
-    *("start", "is_legal", "play", "is_over", "result", "encode", "write_move"),
-)
-# Each function that a file may define, with its parameters.
-FUNCTIONS = {
-    **dict.fromkeys(("start", "move_limit"), ("height", "width")),
-    **dict.fromkeys(("is_legal", "play", "write_move"), ("state", "move")),
-    **dict.fromkeys(("is_over", "result", "score", "ownership", "pieces"), ("state",)),
-    "encode": ("state", "planes"),
-    "read_move": ("state", "text"),
-    "drop_pointless_moves": ("state", "in_selfplay", "allowed"),
-}
-# After a game's own planes come one of ones, which shows the convolutions where the board ends,
-# and one that tells whose turn it is.
-ADDED_PLANES = 2
-SIDES, PLANES, MOVES_PER_POINT, EXTRA_MOVES = (2, 25), (1, 126), (1, 256), (0, 256)
-MOVE_LIMITS = (1, 1_000_000)
+SIDES, PLANES, MOVES_PER_POINT, EXTRA_MOVES = (2, 25), (1, 126), (0, 256), (0, 256)
+MOVES, OUTCOMES, MOVE_LIMITS = (1, 65_536), (1, 65_536), (1, 1_000_000)
+NUMBERS, NUMBERS_BESIDE_PLANES = (1, 65_536), (1, 64)  # Beside planes, each takes a whole plane.
+USUAL_MOST_OUTCOMES = 64
 
 
-def as_state(position: Any) -> Any:
-    """What a game's `start` returns, as the record that compiled code works on."""
-    if isinstance(position, np.void):
-        return position
-    if not isinstance(position, Mapping):
-        raise UserError('`start` must return a dict of arrays and numbers, as in {"board": board}.')
-    values = {name: _field(name, value) for name, value in {"to_play": 1, **position}.items()}
-    fields = np.dtype([(name, v.dtype, v.shape) for name, v in values.items()], align=True)
-    state = np.zeros(1, np.dtype((np.record, fields)))[0]
-    for name, value in values.items():
-        state[name] = value
-    return state
-
-
-def _field(name: Any, value: Any) -> Array:
-    if not (isinstance(name, str) and name.isidentifier()) or hasattr(np.record, name):
-        raise UserError(f"`start` cannot call a field {name!r}, which NumPy takes otherwise.")
-    try:
-        array = np.asarray(value)
-    except ValueError:  # Its rows differ in length.
-        array = np.asarray(None)
-    if array.dtype.kind not in "biuf":
-        raise UserError(f"`start` must give numbers or arrays of numbers, and {name} is none.")
-    if array.dtype == bool and array.ndim:
-        raise UserError(f"Numba cannot keep {name} as an array of bool. Use np.uint8.")
-    return array
+def size_arguments(spec: GameSpec) -> tuple[int, ...]:
+    """Those of `start` and `move_limit`."""
+    return (spec.height, spec.width) if spec.has_grid else ()
 
 
 def move_limit_of(definition: Any, spec: GameSpec) -> int:
-    limit = definition.move_limit(spec.height, spec.width)
+    limit = definition.move_limit(*size_arguments(spec))
     limit = int(limit) if isinstance(limit, float) and math.isfinite(limit) else limit
     return int(checked("What `move_limit` returns", limit, int, MOVE_LIMITS))
 
 
+def most_outcomes_of(definition: Any) -> int:
+    if not kinds.has_chance(definition):
+        return 0
+    return _count(definition, "MOST_OUTCOMES", OUTCOMES, USUAL_MOST_OUTCOMES)
+
+
 def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
-    if missing := [required for required in REQUIRED if not hasattr(definition, required)]:
+    """After a game's own planes come one of ones, which shows the convolutions where the board
+    ends; one that tells whether chance moves; the numbers; and one that tells whose turn it is.
+    """
+    if missing := [each for each in _required(definition) if not hasattr(definition, each)]:
         raise UserError(f"{name} does not define {', '.join(missing)}. See docs/games.md.")
     _check_constants(definition)
     _check_functions(definition)
+    has_grid, has_chance = kinds.has_grid(definition), kinds.has_chance(definition)
+    has_one_player = kinds.has_one_player(definition)
     height, width = _board_shape(definition, name, board_size)
-    planes = checked("PLANES", definition.PLANES, int, PLANES) + ADDED_PLANES
-    kinds = checked(
-        "MOVES_PER_POINT", getattr(definition, "MOVES_PER_POINT", 1), int, MOVES_PER_POINT
-    )
+    before_numbers = (_count(definition, "PLANES", PLANES) if has_grid else 0) + 1 + has_chance
+    numbers = 0
+    if kinds.has_numbers(definition):
+        numbers = _count(definition, "NUMBERS", NUMBERS_BESIDE_PLANES if has_grid else NUMBERS)
+    per_point, extra_moves = _moves(definition)
+    listed = getattr(definition, "SYMMETRIES", ())
+    if len(listed) and not has_grid:
+        raise UserError("SYMMETRIES are those of a grid, and this game has no BOARD_SHAPE.")
     return GameSpec(
         name,
         height,
         width,
-        planes,
+        planes=before_numbers + numbers + 1,
         plane_set=name,
-        trunk_planes=planes,
-        moves_per_point=kinds,
-        extra_moves=checked("EXTRA_MOVES", getattr(definition, "EXTRA_MOVES", 0), int, EXTRA_MOVES),
-        symmetries=_symmetries(getattr(definition, "SYMMETRIES", ()), height, width, kinds),
-        has_score=hasattr(definition, "score"),
-        has_ownership=hasattr(definition, "ownership"),
+        trunk_planes=before_numbers if numbers else before_numbers + 1,
+        moves_per_point=per_point,
+        extra_moves=extra_moves,
+        symmetries=_symmetries(listed, height, width, per_point, extra_moves),
+        has_score=hasattr(definition, "score") and not has_one_player,
+        has_ownership=hasattr(definition, "ownership") and has_grid,
+        numbers=numbers,
+        has_chance=has_chance,
+        players=1 if has_one_player else 2,
     )
 
 
+def _count(definition: Any, name: str, within: tuple[int, int], default: int | None = None) -> int:
+    return int(checked(name, getattr(definition, name, default), int, within))
+
+
+def _required(definition: Any) -> list[str]:
+    has_grid = kinds.has_grid(definition)
+    names = ["BOARD_SHAPE", "PLANES"] if has_grid else ["MOVES", "NUMBERS"]
+    names += ["start", "legal_moves" if kinds.lists_its_moves(definition) else "is_legal"]
+    names += ["play", "is_over", "result", "encode" if has_grid else "encode_numbers", "write_move"]
+    return names + ["is_chance", "chance_outcomes", "play_outcome"] * kinds.has_chance(definition)
+
+
+def _moves(definition: Any) -> tuple[int, int]:
+    """How many there are at each point, and how many belong to none."""
+    if not kinds.has_grid(definition):
+        return 0, _count(definition, "MOVES", MOVES)
+    per_point = _count(definition, "MOVES_PER_POINT", MOVES_PER_POINT, 1)
+    return per_point, _count(definition, "EXTRA_MOVES", EXTRA_MOVES if per_point else MOVES, 0)
+
+
+def _parameters(definition: Any) -> dict[str, tuple[str, ...]]:
+    """Of each function that this kind of file may define."""
+    size = ("height", "width") if kinds.has_grid(definition) else ()
+    of_state = ["is_over", "result", "score", "ownership", "pieces", "write_state"]
+    of_state += ["legal_moves"] * kinds.lists_its_moves(definition)
+    of_state += ["clone"] * (not kinds.is_compiled(definition))
+    parameters: dict[str, tuple[str, ...]] = {
+        **dict.fromkeys(("start", "move_limit"), size),
+        **dict.fromkeys(("is_legal", "play", "write_move"), ("state", "move")),
+        **dict.fromkeys(of_state, ("state",)),
+        "read_move": ("state", "text"),
+        "drop_pointless_moves": ("state", "in_selfplay", "allowed"),
+    }
+    if kinds.has_grid(definition):
+        parameters["encode"] = "state", "planes"
+    if kinds.has_numbers(definition):
+        parameters["encode_numbers"] = "state", "numbers"
+    if kinds.has_chance(definition):
+        parameters |= dict.fromkeys(("is_chance", "chance_outcomes"), ("state",))
+        parameters |= dict.fromkeys(("play_outcome", "write_outcome"), ("state", "outcome"))
+    return parameters
+
+
 def _check_functions(definition: Any) -> None:
-    for name, parameters in FUNCTIONS.items():
+    for name, parameters in _parameters(definition).items():
         if not hasattr(definition, name):
             continue
         rules = getattr(definition, "RULES", {}) if name == "start" else {}
@@ -106,10 +130,15 @@ def _check_functions(definition: Any) -> None:
 
 
 def _check_constants(definition: Any) -> None:
-    if not _has_length(definition.BOARD_SHAPE, 2):
+    if kinds.has_grid(definition) and not _has_length(definition.BOARD_SHAPE, 2):
         raise UserError("BOARD_SHAPE must be the board's height and width, as in 6, 7.")
-    if not _has_length(getattr(definition, "PLAYERS", "XO"), 2):
-        raise UserError('PLAYERS must be the names of the two sides, as in "Red", "Blue".')
+    players = getattr(definition, "PLAYERS", "XO")
+    if not (_has_length(players, 2) or _has_length(players, 1)):
+        raise UserError(
+            'PLAYERS must be the names of the two sides, as in "Red", "Blue", or a list of one '
+            'name, as in ["Player"].'
+        )
+    most_outcomes_of(definition)
     if not isinstance(getattr(definition, "DEFAULTS", {}), Mapping):
         raise UserError('DEFAULTS must be a dict of settings, as in {"candidates": 16}.')
     rules = getattr(definition, "RULES", {})
@@ -129,6 +158,10 @@ def _has_length(value: Any, length: int) -> bool:
 
 
 def _board_shape(definition: Any, name: str, board_size: int | None) -> tuple[int, int]:
+    if not kinds.has_grid(definition):
+        if board_size not in (None, 1):
+            raise UserError(f"{name} has no board. Leave out --board_size.")
+        return 1, 1
     height, width = definition.BOARD_SHAPE
     if board_size not in (None, width):
         sizes = list(getattr(definition, "BOARD_SIZES", ()))
@@ -143,8 +176,10 @@ def _board_shape(definition: Any, name: str, board_size: int | None) -> tuple[in
     )
 
 
-def _symmetries(listed: Any, height: int, width: int, kinds: int) -> tuple[Symmetry, ...]:
-    same_kinds = tuple(range(kinds))
+def _symmetries(
+    listed: Any, height: int, width: int, per_point: int, extra_moves: int
+) -> tuple[Symmetry, ...]:
+    same_kinds = tuple(range(per_point or extra_moves))
     names = [listed] if isinstance(listed, str) else listed
     orders = listed if isinstance(listed, Mapping) else dict.fromkeys(names, same_kinds)
     for grid, order in orders.items():
@@ -154,5 +189,5 @@ def _symmetries(listed: Any, height: int, width: int, kinds: int) -> tuple[Symme
             raise UserError(f"The symmetry {grid} needs a square board.")
         if np.ndim(order) != 1 or tuple(sorted(order)) != same_kinds:
             raise UserError(f"SYMMETRIES must give {grid} the numbers {same_kinds} in some order.")
-    with_identity = {"identity": same_kinds, **orders}
+    with_identity = {"identity": same_kinds if per_point else (), **orders}
     return tuple(Symmetry(grid, tuple(map(int, order))) for grid, order in with_identity.items())

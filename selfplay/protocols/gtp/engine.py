@@ -227,11 +227,13 @@ class Engine:
         tree, chosen = self.searches.tree(0), self.searches.chosen_move(0)
         lines = sorted(variations(tree), key=lambda line: line.moves[0] != chosen)
         if len(lines) < at_least:
-            root, priors = tree.nodes[ROOT], tree.untried[ROOT]
+            root, (moves, priors) = tree.nodes[ROOT], self.searches.options_at(0, ROOT)
             value = root.value_sum / max(root.visits, 1)
-            untried = [move for move in np.argsort(-priors).tolist() if priors[move] > 0]
+            untried = [place for place in np.argsort(-priors).tolist() if priors[place] > 0]
             missing = at_least - len(lines)
-            lines += [Variation([m], 0, value, float(priors[m])) for m in untried[:missing]]
+            lines += [
+                Variation([int(moves[i])], 0, value, float(priors[i])) for i in untried[:missing]
+            ]
         return lines
 
     def search(
@@ -265,6 +267,7 @@ class Engine:
 
     def best_point(self) -> int:
         """The last search's best move other than a pass, if it had any."""
-        passing, untried = self.size**2, self.searches.tree(0).untried[ROOT, :-1]
+        passing, (moves, priors) = self.size**2, self.searches.options_at(0, ROOT)
+        untried = priors * (moves != passing)
         searched = (line.moves[0] for line in self.variations() if line.moves[0] != passing)
-        return next(searched, int(untried.argmax()) if untried.any() else passing)
+        return next(searched, int(moves[untried.argmax()]) if untried.any() else passing)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from selfplay.search.tree import ROOT, Tree
 
 
@@ -25,12 +27,13 @@ def restrict(tree: Tree, node: int, to_play: int, restrictions: Sequence[Restric
     while ancestor != ROOT:
         ancestor, depth = int(tree.nodes[ancestor].parent), depth + 1
     colour = -to_play if depth % 2 else to_play
-    priors = tree.untried[node]
+    count = tree.nodes[node].options
+    moves, priors = tree.options[node, :count], tree.untried[node, :count]
     if not priors.any():  # The game has ended here.
         return
     for restriction in restrictions:
         if restriction.colour == colour and depth < restriction.depth:
-            priors[list(restriction.avoided)] = 0
+            priors[np.isin(moves, list(restriction.avoided))] = 0
     if not priors.any():
         priors[-1] = 1
     priors /= priors.sum()

@@ -83,7 +83,9 @@ def test_costs_are_the_formulas_and_absent_targets_weigh_nothing():
         "search_value": tf.constant([0.0, math.nan, math.nan]),
         "weight": tf.constant([1.0, 3.0, 2.0]),
     }
-    measures = losses.measure(outputs, labels, tf.constant([1.0, 1.0, -1.0]), outcome_share=0.5)
+    measures = losses.measure(
+        outputs, labels, tf.constant([1.0, 1.0, -1.0]), 0.5, NetworkSettings().spec
+    )
     blended, lost = -0.75 * math.log(0.75) - 0.25 * math.log(0.25), -math.log(0.25)
     assert {name: float(measure.mean()) for name, measure in measures.items()} == pytest.approx(
         {
@@ -98,7 +100,7 @@ def test_costs_are_the_formulas_and_absent_targets_weigh_nothing():
 
 def test_a_flat_policy_gets_no_credit_for_its_ties():
     outputs = {"policy_logits": tf.zeros([4, 4]), "value_logit": tf.zeros(4)}
-    measures = losses.measure(outputs, {"pi": tf.eye(4)}, tf.ones(4), outcome_share=0.5)
+    measures = losses.measure(outputs, {"pi": tf.eye(4)}, tf.ones(4), 0.5, NetworkSettings().spec)
     assert float(measures["policy_accuracy_top_3"].mean()) == 0
 
 

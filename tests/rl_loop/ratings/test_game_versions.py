@@ -7,7 +7,7 @@ import pytest
 
 import main
 from dual_net import UserError
-from rl_loop.reports.history import RunHistory, elo_curves
+from rl_loop.reports.history import RunHistory, strength_curves
 from rl_loop.run import metrics, rating_games
 from rl_loop.run.directory import RunDir
 from tests.helpers import QUICK_LOOP
@@ -55,7 +55,7 @@ def test_rate_and_the_report_count_no_game_under_other_rules(tmp_path, caplog):
     game.write_text(CHOMP.replace("return -state.board", "return state.board"))
     assert main.rate(run, games=6, **quick).games == 6
     game.write_text(CHOMP)
-    assert not elo_curves([RunHistory.of(RunDir(run), game)])
+    assert not strength_curves([RunHistory.of(RunDir(run), game)])
     with pytest.raises(UserError, match="with this version of the game's file"):
         main.rate(run, games=0, **quick)
     with caplog.at_level(logging.WARNING, "kosumi"):

@@ -5,7 +5,7 @@ import pytest
 
 import main
 from rl_loop.ratings.loop_matches import LoopMatches
-from rl_loop.reports.history import RunHistory, elo_curves
+from rl_loop.reports.history import RunHistory, strength_curves
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
 from tests.helpers import metrics_of
@@ -57,7 +57,7 @@ def test_the_end_is_rated_once_and_rate_adds_to_the_same_comparison(learned, tmp
     assert (closing.readouts, closing.games) == (2, 132)
 
     def comparison():
-        ((curve,),) = elo_curves([history]).values()
+        ((curve,),) = strength_curves([history]).values()
         half = curve.minutes.index(pytest.approx(0.2))
         return curve.minutes[-1], curve.evidence[half]
 

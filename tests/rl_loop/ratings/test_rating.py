@@ -30,7 +30,9 @@ def test_the_intervals_cover_the_true_ratings():
         [(a, b) for a in range(6) for b in range(a + 1, min(a + 3, 6))],
     )
     fits = [bradley_terry.fit(simulated(random, pairs)) for _ in range(400)]
-    covered = [f.elo(p, 0).low <= TRUTH[p] <= f.elo(p, 0).high for f in fits for p in range(1, 6)]
+    covered = [
+        f.interval(p, 0).low <= TRUTH[p] <= f.interval(p, 0).high for f in fits for p in range(1, 6)
+    ]
     assert 0.93 <= np.mean(covered) <= 0.98
 
 
@@ -47,16 +49,16 @@ def test_choosing_pairs_by_their_results_does_not_stretch_the_scale(gap):
                 points[b, a] += 20 - wins
             fit = bradley_terry.fit(points)
             pairs = bradley_terry.best_pairs(fit, list(combinations(range(12), 2)), count, 20)
-        errors.append(fit.elo(11, 0).estimate - 11 * gap)
-        covered.append(fit.elo(11, 0).low <= 11 * gap <= fit.elo(11, 0).high)
+        errors.append(fit.interval(11, 0).estimate - 11 * gap)
+        covered.append(fit.interval(11, 0).low <= 11 * gap <= fit.interval(11, 0).high)
     assert abs(np.mean(errors)) < 0.4 * np.std(errors)
     assert np.mean(covered) >= 0.92
 
 
 def test_sweeps_stay_finite_and_two_players_match_the_formula():
-    assert 400 < bradley_terry.fit(np.array([[0, 20.0], [0, 0]])).elo(0, 1).estimate < 1000
+    assert 400 < bradley_terry.fit(np.array([[0, 20.0], [0, 0]])).interval(0, 1).estimate < 1000
     fit = bradley_terry.fit(np.array([[0, 7500.0], [2500, 0]]))
-    assert score_of(fit.elo(0, 1).estimate) == pytest.approx(0.75, abs=1e-3)
+    assert score_of(fit.interval(0, 1).estimate) == pytest.approx(0.75, abs=1e-3)
 
 
 def test_chosen_pairs_are_close_and_varied():

@@ -6,7 +6,7 @@ import pytest
 import main
 from rl_loop.pages import rendering
 from rl_loop.reports import answers, sample_games, sections
-from rl_loop.reports.history import RunHistory, elo_curves
+from rl_loop.reports.history import RunHistory, strength_curves
 from rl_loop.run import rating_games
 from rl_loop.run.directory import RunDir
 from selfplay.game.drawing import look_of
@@ -28,7 +28,7 @@ def play(history, newer, older, points, readouts=2, games=64):
 
 
 def answers_of(history):
-    curves = [curve for curves in elo_curves([history]).values() for curve in curves]
+    curves = [curve for curves in strength_curves([history]).values() for curve in curves]
     return [answer.answer for answer in answers.answers_for(history, curves).answers]
 
 
@@ -47,7 +47,7 @@ def test_strength_is_judged_on_the_second_half_of_the_run(history, points, verdi
     assert strength.startswith(verdict)
     assert "From minute 3.0 to minute 6.0, its newest model," in strength
     if verdict == "Yes.":  # Drawing the page takes seconds, and this note is the same for all.
-        page = " ".join(sections.page_of([history], elo_curves([history]), []).split())
+        page = " ".join(sections.page_of([history], strength_curves([history]), []).split())
         assert "scored 0 of 64 games. The curve rests on a sweep" in page
 
 

@@ -58,7 +58,7 @@ def test_records_tell_the_game_in_their_sgf(tiny):
 
 def test_lambda_returns_end_in_the_outcome():
     values = np.array([0.5, 0.0], np.float32)
-    lambda_returns(values, -1.0, 0.92)
+    lambda_returns(values, np.zeros_like(values), -1.0, 0.92)
     last = -0.92
     assert values == pytest.approx([(1 - 0.92) * 0.5 + 0.92 * last, last])
 

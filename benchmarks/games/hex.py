@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=100)
     options = parser.parse_args()
     model = trained(options.run_dir, "hex", options.minutes)
-    engine = [sys.executable, "-c", "from benchmarks.hex import serve_gtp; serve_gtp()"]
+    engine = [sys.executable, "-c", "from benchmarks.games.hex import serve_gtp; serve_gtp()"]
     match = command(
         "evaluate", model, f"gtp:{shlex.join(engine)}", "--games", options.games, "--readouts=400"
     )

@@ -1,0 +1,1 @@
+"""How well the defaults learn each game other than Go, against an independent opponent."""

@@ -1,0 +1,1 @@
+"""OpenSpiel's games, as `--game openspiel:NAME`. It is an optional extra."""
