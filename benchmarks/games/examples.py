@@ -1,4 +1,4 @@
-"""Trains each game under examples/ with the defaults, and plays it against `random`."""
+"""Trains the examples for two on a grid with the defaults, and plays each against `random`."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--readouts", type=int, nargs="+", default=[400, 1])
     options = parser.parse_args()
-    for file in sorted(Path("examples").glob("*.py")):
+    for file in Path("examples/breakthrough.py"), Path("examples/gomoku.py"):
         model = trained(options.directory / file.stem, file, options.minutes)
         for readouts in options.readouts:
             match = command("evaluate", model, "random", "--game", file, "--readouts", readouts)

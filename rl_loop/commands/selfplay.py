@@ -7,6 +7,7 @@ from kosumi_support import checks, files
 from selfplay.actors import game_writer
 from selfplay.actors.play_games import SelfplayResult, play_games
 from selfplay.game import choice
+from selfplay.game.defaults import defaults_for
 from selfplay.settings import GAMES, SelfplaySettings
 
 DEFAULT_GAMES = 100  # Near a generation of the loop. With many more, a game teaches less.
@@ -54,5 +55,5 @@ def selfplay(
     played = choice.game_of(player.network, game)
     choice.refuse_unused(played, asked.given)
     played = choice.with_rules(played, player.rules, asked.rules.by_name())
-    resolved = asked.with_derived(played.default_settings)
+    resolved = asked.with_derived(defaults_for(played))
     return play_games(player, played, resolved, games, where, holdout_pct, ray)

@@ -19,6 +19,7 @@ from kosumi_support.settings import groups
 from rl_loop.learner.call import Budget, Call
 from rl_loop.learner.memory import RunMemory
 from rl_loop.settings import RunSettings
+from selfplay.game.defaults import measured_defaults
 from selfplay.game.interface import Game
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Arm:
     fingerprint: str  # Changes with anything that would change the arm's runs, except the seed.
     # Both fingerprints that its runs may be stored under: without `own_defaults`, and with them.
     fingerprints: tuple[str, str]
+    # The settings that are measured unless the arm gives them, with what it gives, or None.
+    measured: dict[str, Any]
 
     @property
     def first_seed(self) -> int:
@@ -103,7 +106,13 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
     game, settings, source, _ = _checked_run(asked, warm_start_from, Call(budget, deterministic))
     settings = _with_spare_play_that_is_left(game, settings)
     warm_start = source.snapshot if source else None
-    facts = [VERSION, name, _changed_settings(game, settings), budget.limits(), deterministic]
+    measured = {
+        n: asked.given.get(n) for n in measured_defaults(game).keys() - game.default_settings
+    }
+    # A stored run keeps what was measured for it, so a better rule for that changes no arm.
+    left_open = [setting for setting, value in measured.items() if value is None]
+    facts = [VERSION, name, _changed_settings(game, settings, left_open)]
+    facts += [budget.limits(), deterministic]
     facts += [game.file and game.file.sha256, _plugin_sources(settings)]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
@@ -115,6 +124,9 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
     }
     short = digest.hexdigest()[:10]
     digest.update(json.dumps(holding, sort_keys=True).encode())
+    for setting, value in sorted(measured.items()):  # Nor one that sets these back to Go's.
+        if value == RunSettings.of({}).as_dict()[setting]:
+            digest.update(setting.encode())
     full = digest.hexdigest()[:10]
     inherited = warm_start.network if warm_start else None
     return Arm(
@@ -122,6 +134,7 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
         own_defaults=holding,
         fingerprint=short if holding == defaults else full,
         fingerprints=(short, full),
+        measured=measured,
     )
 
 
@@ -160,9 +173,9 @@ def _with_spare_play_that_is_left(game: Game, settings: RunSettings) -> RunSetti
     return replace(settings, loop=replace(settings.loop, spare_play=spent_on))
 
 
-def _changed_settings(game: Game, settings: RunSettings) -> dict[str, Any]:
+def _changed_settings(game: Game, settings: RunSettings, left_open: list[str]) -> dict[str, Any]:
     """Without those at their default, so that adding a setting to Kosumi changes no arm."""
-    defaults, left_out = RunSettings.of({}).as_dict(), ["seed", *RuleSettings.names()]
+    defaults, left_out = RunSettings.of({}).as_dict(), ["seed", *RuleSettings.names(), *left_open]
     values = {name: value for name, value in settings.as_dict().items() if name not in left_out}
     changed = {name: value for name, value in values.items() if value != defaults.get(name)}
     return changed | dict(game.changed_rules)

@@ -104,8 +104,11 @@ def _directory_of(arm: Arm, seed: int, out: Path) -> Path:
         return full
     if not RunDir(short).has_begun():
         return usual
-    stored = RunDir(short).settings().as_dict()
+    settings = RunDir(short).settings()
+    stored = settings.as_dict()
     is_ours = all(stored.get(name, value) == value for name, value in arm.own_defaults.items())
+    for name, value in arm.measured.items():
+        is_ours &= name not in settings.given if value is None else stored[name] == value
     return short if is_ours else full
 
 

@@ -8,6 +8,7 @@ from kosumi_support import files
 from kosumi_support.settings.groups import refuse_unknown
 from rl_loop.settings import RunSettings
 from selfplay.game import choice
+from selfplay.game.defaults import defaults_for
 from selfplay.game.interface import Game
 
 # The functions import this, since it needs TensorFlow and --help does not.
@@ -26,7 +27,7 @@ def for_new_network(
     source = None if warm_start_from is None else stored_weights.read(warm_start_from)
     game = choice.for_new_network(asked.given, source.snapshot.network if source else None)
     refuse_unknown(game.default_settings, RunSettings.names(), " in DEFAULTS")
-    defaults = dict(game.default_settings)
+    defaults = defaults_for(game)
     if asks_for_one_size(asked.given):
         defaults.pop("growth_samples", None)
     of_game = choice.network_settings_for(game)

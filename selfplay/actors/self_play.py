@@ -29,6 +29,7 @@ from selfplay.search.tree import (
     descend,
     drawn,
     luck_of,
+    option_at,
     root_policy,
     root_priors,
     tree_at,
@@ -241,13 +242,13 @@ def _conclude_search(tree: Tree, plan: Plan, move_number: int) -> tuple[int, flo
     """Returns the move to play and the root's value, and leaves the target in `tree.policy`."""
     root = tree.nodes[ROOT]
     if root.is_chance:
-        outcome = tree.options[ROOT, drawn(root_priors(tree), tree.random)]
+        outcome = option_at(tree, ROOT, drawn(root_priors(tree), tree.random))
         return outcome, root.value_sum / root.visits
     if plan.candidates:
         return selection.chosen_move(tree), qtransforms.improve_policy(tree)
     value, policy = alphazero.visit_policy(tree), root_policy(tree)
     place = drawn(policy, tree.random) if move_number < plan.sampled_moves else puct.largest(policy)
-    return tree.options[ROOT, place], value
+    return option_at(tree, ROOT, place), value
 
 
 @kernel
@@ -255,7 +256,7 @@ def _note_policy(tree: Tree, by_move: Array) -> None:
     by_move[:] = 0
     if not tree.nodes[ROOT].is_chance:
         for place, weight in enumerate(root_policy(tree)):
-            by_move[tree.options[ROOT, place]] += weight
+            by_move[option_at(tree, ROOT, place)] += weight
 
 
 @kernel

@@ -157,8 +157,9 @@ class SearchBatch:
 
     def options_at(self, slot: int, node: int) -> tuple[Array, Array]:
         """A node's options, and the priors of those that it has not tried. Both are views."""
-        count = self.trees.nodes["options"][slot, node]
-        return self.trees.options[slot, node, :count], self.trees.untried[slot, node, :count]
+        first, count = (self.trees.nodes[name][slot, node] for name in ("first_option", "options"))
+        own = slot, slice(first, first + count)
+        return self.trees.options[own], self.trees.untried[own]
 
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
         """One batch for the searches under way. `evaluate` gets planes [B, H, W, P]."""

@@ -6,7 +6,7 @@ from selfplay.compiled import kernel, uniform
 from selfplay.search.halving import visits_due
 from selfplay.search.puct import largest
 from selfplay.search.qtransforms import bonus, complete
-from selfplay.search.tree import NONE, ROOT, Tree, add_child, find_child, root_priors
+from selfplay.search.tree import NONE, ROOT, Tree, add_child, find_child, option_at, root_priors
 
 
 @kernel
@@ -49,7 +49,7 @@ def _draw_candidates(tree: Tree) -> None:
     wanted, search.candidates, search.done = min(search.candidates, search.readouts), 0, 0
     place = largest(scores)
     while search.candidates < wanted and scores[place] > 0:
-        index = find_child(tree, ROOT, tree.options[ROOT, place])
+        index = find_child(tree, ROOT, option_at(tree, ROOT, place))
         child = tree.nodes[index if index != NONE else add_child(tree, ROOT, place)]
         child.logit, child.readouts, scores[place] = math.log(scores[place]), 0, 0
         search.candidates += 1

@@ -70,8 +70,9 @@ def _best_child(tree: Tree, node: int, is_open: bool) -> int:
         if score > best and not (is_open and is_settled):
             best_index, best = index, score
         index = child.sibling
-    place = largest(untried_at(tree, node))
-    prior = tree.untried[node, place]
+    untried = untried_at(tree, node)
+    place = largest(untried)
+    prior = untried[place]
     untried_is_better = prior > 0 and unvisited_q + exploration * prior > best
     return add_child(tree, node, place) if untried_is_better else best_index
 

@@ -26,7 +26,8 @@ NODE = record_type(
     ("move", np.int32),  # From the parent to here,
     ("place", np.int32),  # its place among the parent's options,
     ("prior", np.float32),  # and the parent's probability for it.
-    ("options", np.int32),  # How many it has itself.
+    ("options", np.int32),  # How many it has itself,
+    ("first_option", np.int64),  # and where in the tree's arrays they begin.
     ("visits", np.int32),
     ("pending", np.int32),  # Visits that wait for the network, in a search on several cores.
     ("utility", np.float32),  # As evaluated. Utility guides the search: winning, and some score.
@@ -48,6 +49,7 @@ Node: TypeAlias = Any  # One record of NODE.
 SEARCH = record_type(
     ("move_number", np.int32),  # The moves of the game before the root.
     ("nodes", np.int32),
+    ("options", np.int64),  # The entries of `Tree.options` that are in use.
     ("leaf", np.int32),  # The node that waits for its evaluation.
     ("readouts", np.int32),
     ("done", np.int32),  # Readouts so far; -1 until the candidates have been drawn.
@@ -75,8 +77,10 @@ class Tree(NamedTuple):
 
     search: Any  # A SEARCH record.
     nodes: Any  # [capacity] NODE records. A child comes after its parent.
-    options: Array  # [capacity, most options]
-    untried: Array  # [capacity, most options]: the priors of those that have no child yet, else 0.
+    # For each evaluated node in turn: its index, and then its options. There is room for the most
+    # that a game can have, but memory that is never written to costs nothing.
+    options: Array
+    untried: Array  # Beside each option: its prior if it has no child yet, and else 0.
     policy: Array  # [most options]: a policy over the root's, as last computed.
     random: Array  # [1]: the state of this search's generator.
     history: Array  # [longest game]: the moves of the game before the root.
@@ -86,8 +90,8 @@ def new_trees(count: int, capacity: int, most_options: int, longest_game: int) -
     return Tree(
         np.zeros(count, SEARCH),
         np.zeros((count, capacity), NODE),
-        np.zeros((count, capacity, most_options), np.int32),
-        np.zeros((count, capacity, most_options), np.float32),
+        np.zeros((count, capacity * (1 + most_options)), np.int32),
+        np.zeros((count, capacity * (1 + most_options)), np.float32),
         np.zeros((count, most_options), np.float32),
         np.zeros((count, 1), np.uint64),
         np.zeros((count, longest_game), np.int32),
@@ -107,9 +111,15 @@ def tree_at(trees: Tree, slot: int) -> Tree:
     )
 
 
+@inlined
+def option_at(tree: Tree, node: int, place: int) -> int:
+    return int(tree.options[tree.nodes[node].first_option + place])
+
+
 @macro
 def untried_at(tree: Tree, node: int) -> Array:
-    return tree.untried[node, : tree.nodes[node].options]
+    first = tree.nodes[node].first_option
+    return tree.untried[first : first + tree.nodes[node].options]
 
 
 @macro
@@ -128,7 +138,8 @@ def unit_of(tree: Tree) -> float:
 
 @kernel
 def reset(tree: Tree) -> None:
-    tree.search.nodes, tree.search.lowest, tree.search.highest = 1, math.inf, -math.inf
+    tree.search.nodes, tree.search.options = 1, 0
+    tree.search.lowest, tree.search.highest = math.inf, -math.inf
     _clear(tree.nodes[ROOT])
 
 
@@ -145,8 +156,9 @@ def add_child(tree: Tree, parent: int, place: int) -> int:
     tree.search.nodes += 1
     child = tree.nodes[index]
     _clear(child)
-    child.move, child.place = tree.options[parent, place], place
-    child.prior, tree.untried[parent, place] = tree.untried[parent, place], 0
+    entry = tree.nodes[parent].first_option + place
+    child.move, child.place = tree.options[entry], place
+    child.prior, tree.untried[entry] = tree.untried[entry], 0
     _link(tree, parent, index)
     return index
 
@@ -166,25 +178,35 @@ def find_child(tree: Tree, parent: int, move: int) -> int:
 
 
 @kernel
+def _append_options(tree: Tree, node: int, options: Array) -> None:
+    first = tree.search.options + 1
+    tree.options[first - 1], tree.search.options = node, first + len(options)
+    tree.nodes[node].first_option, tree.nodes[node].options = first, len(options)
+    for place, option in enumerate(options):
+        tree.options[np.uint64(first + place)] = option
+
+
+@kernel
 def expand(tree: Tree, node: int, moves: Array, policy: Array, places: Array) -> None:
     """Gives a node its moves. The probability of the move m is `policy[places[m]]`."""
-    tree.nodes[node].options = len(moves)
+    _append_options(tree, node, moves)
     priors, total = untried_at(tree, node), np.float32(0)
     smallest = np.float32(SMALLEST_PRIOR)
     for index, move in enumerate(moves):
         # Numba tests a signed index, in case it is negative.
         prior = policy[np.uint32(places[np.uint32(move)])]
         priors[index] = prior = prior if prior > smallest else smallest
-        tree.options[node, index], total = move, total + prior
+        total += prior
     for index in range(len(priors)):
         priors[index] /= total
 
 
 @kernel
 def expand_chance(tree: Tree, node: int, outcomes: Array, probabilities: Array) -> None:
-    tree.nodes[node].options, tree.nodes[node].is_chance = len(outcomes), True
-    for index, outcome in enumerate(outcomes):
-        tree.options[node, index], tree.untried[node, index] = outcome, probabilities[index]
+    _append_options(tree, node, outcomes)
+    tree.nodes[node].is_chance, priors = True, untried_at(tree, node)
+    for index in range(len(priors)):
+        priors[index] = probabilities[index]
 
 
 @macro
@@ -303,6 +325,7 @@ def descend(tree: Tree, move: int) -> None:
         stays = index == child or (index > child and new_parent >= 0)
         node.new_index, node.parent = kept if stays else -1, max(new_parent, ROOT)
         kept += stays
+    _keep_options(tree)
     tree.search.lowest, tree.search.highest = math.inf, -math.inf
     for index in range(child, tree.search.nodes):
         if tree.nodes[index].new_index >= 0:
@@ -311,13 +334,29 @@ def descend(tree: Tree, move: int) -> None:
 
 
 @kernel
+def _keep_options(tree: Tree) -> None:
+    """Brings those of the nodes that stay to the front."""
+    old = new = 0
+    while old < tree.search.options:
+        node = tree.nodes[tree.options[old]]
+        if node.new_index >= 0:
+            for offset in range(1, 1 + node.options):
+                source, target = np.uint64(old + offset), np.uint64(new + offset)
+                tree.options[target], tree.untried[target] = (
+                    tree.options[source],
+                    tree.untried[source],
+                )
+            tree.options[new], node.first_option = node.new_index, new + 1
+            new += 1 + node.options
+        old += 1 + node.options
+    tree.search.options = new
+
+
+@kernel
 def _move_node(tree: Tree, old: int) -> None:
     node = tree.nodes[old]
     node.first_child, new = NONE, node.new_index
     tree.nodes[new] = node
-    for place in range(node.options):
-        tree.options[new, place] = tree.options[old, place]
-        tree.untried[new, place] = tree.untried[old, place]
     if node.visits:
         _note_utility(tree, node.utility)
     if new != ROOT:

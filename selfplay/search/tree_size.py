@@ -1,8 +1,11 @@
 """How large a search's trees are. It needs no Numba, so a command can ask before any work."""
 
 TREE_BYTES = 256 << 20  # The trees of one batch of searches stay below this, unless one is larger.
-NODE_BYTES = 96  # At most this for a node's record, and for its place in a path.
-OPTION_BYTES = 8  # A node has room for each move of the game, with its prior.
+NODE_BYTES = 120  # At most this for a node's record, and for its place in a path.
+OPTION_BYTES = 8  # A node keeps each of its legal moves, with its prior.
+MOST_LEGAL_MOVES = (
+    1024  # However many moves a game has, the usual position is taken to have no more.
+)
 
 
 def capacity_for(readouts: int) -> int:
@@ -16,4 +19,6 @@ def slots_for(wanted: int, readouts: int, moves: int, tree_bytes: int = TREE_BYT
 
 
 def bytes_for(slots: int, readouts: int, moves: int) -> int:
-    return slots * capacity_for(readouts) * (NODE_BYTES + OPTION_BYTES * moves)
+    return (
+        slots * capacity_for(readouts) * (NODE_BYTES + OPTION_BYTES * min(moves, MOST_LEGAL_MOVES))
+    )

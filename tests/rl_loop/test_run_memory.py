@@ -56,8 +56,8 @@ def test_the_default_window_for_chess_fits_beside_all_else(with_memory, size, co
     settings, game = RunSettings.of({}, values), SimpleNamespace(default_settings={})
     fitted = RunMemory.of(settings, Call(Budget()), False).with_window_that_fits(settings, game)
     window = memory.window_bytes(fitted.network, fitted.training.max_window)
-    # Each worker has 32 trees, with a prior for each move at three nodes a readout.
-    trees = cores * 32 * 3 * 8 * 64 * 4 * CHESS.moves
+    # Each worker has 32 trees, with up to 218 moves and their priors at three nodes a readout.
+    trees = cores * 32 * 3 * 8 * 64 * 8 * 218
     assert size / 2 < GB + trees + window < 0.95 * size
 
 
@@ -117,7 +117,7 @@ def test_a_stored_run_keeps_its_window_and_stops_before_it_outgrows_the_memory(
 def test_the_size_of_the_trees_is_what_a_search_allocates(size, readouts):
     game = choice.new_game("go", size)
     searches, moves = SearchBatch(game, 32, readouts), game.spec.moves
-    allocated = searches.trees.nodes.nbytes + searches.trees.untried.nbytes
+    allocated = sum(getattr(searches.trees, n).nbytes for n in ("nodes", "options", "untried"))
     assert tree_size.slots_for(32, readouts, moves) == searches.slots
     assert allocated <= tree_size.bytes_for(searches.slots, readouts, moves) < 1.25 * allocated
 

@@ -262,7 +262,7 @@ class Engine:
             self.searches.step(self._evaluator)
             if restrictions:
                 for node in self.searches.newest_nodes.tolist():
-                    restrict(self.searches.tree(0), node, colour, restrictions)
+                    restrict(self.searches, node, colour, restrictions)
             yield
 
     def best_point(self) -> int:

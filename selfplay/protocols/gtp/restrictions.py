@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.search.tree import ROOT, Tree
+from selfplay.search.batch import SearchBatch
+from selfplay.search.tree import ROOT
 
 
 class Restriction(NamedTuple):
@@ -18,17 +19,18 @@ class Restriction(NamedTuple):
         return colour == self.colour and self.depth > 0 and move in self.avoided
 
 
-def restrict(tree: Tree, node: int, to_play: int, restrictions: Sequence[Restriction]) -> None:
+def restrict(
+    searches: SearchBatch, node: int, to_play: int, restrictions: Sequence[Restriction]
+) -> None:
     """Takes the avoided moves from a node that has just been evaluated, before any is tried.
 
     `to_play` is the colour at the root. A player who has no other move left may pass.
     """
-    ancestor, depth = node, 0
+    tree, ancestor, depth = searches.tree(0), node, 0
     while ancestor != ROOT:
         ancestor, depth = int(tree.nodes[ancestor].parent), depth + 1
     colour = -to_play if depth % 2 else to_play
-    count = tree.nodes[node].options
-    moves, priors = tree.options[node, :count], tree.untried[node, :count]
+    moves, priors = searches.options_at(0, node)
     if not priors.any():  # The game has ended here.
         return
     for restriction in restrictions:

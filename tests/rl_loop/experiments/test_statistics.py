@@ -42,7 +42,7 @@ def test_a_real_lead_is_found_and_lies_in_the_interval():
     random = np.random.default_rng(0)
     found = [simulated(random, 3, 20, lead=150) for _ in range(100)]
     assert sum(one.verdict == "better" for one in found) >= 90
-    assert sum(abs(one.elo - 150) <= one.margin for one in found) >= 93
+    assert sum(abs(one.gain - 150) <= one.margin for one in found) >= 93
     assert simulated(random, 3, 20, lead=-300).verdict == "worse"
     assert simulated(random, 1, 20, lead=300)[1:3] == (None, "cannot tell")
 

@@ -64,9 +64,9 @@ def test_the_intervals_hold_and_32_runs_find_30_elo_among_12_settings():
         fitted = Effects(rows, TWELVE, rated(random, random.normal(rows @ truth, 25)))
         estimates = [values[1] for values in fitted.of_values]
         covered += [
-            abs(e.elo - true) <= e.margin() for e, true in zip(estimates, truth, strict=True)
+            abs(e.gain - true) <= e.margin() for e, true in zip(estimates, truth, strict=True)
         ]
-        found.append(estimates[number % 12].elo > estimates[number % 12].margin())
+        found.append(estimates[number % 12].gain > estimates[number % 12].margin())
         false_pairs.append(bool(fitted.interactions))
     assert 0.94 <= np.mean(covered) <= 0.97
     assert np.mean(found) >= 0.8
@@ -81,8 +81,8 @@ def test_a_pair_that_interacts_is_named_and_chosen_together():
     fitted = Effects(rows, [2, 2, 3], rated(random, random.normal(truth, 10)))
     ((settings, values, estimate),) = fitted.interactions
     assert (settings, values, fitted.pairs_shown) == ((0, 1), (1, 1), 3)
-    assert estimate.elo == pytest.approx(-250, abs=estimate.margin())
-    assert fitted.of_values[1][1].elo > 0
+    assert estimate.gain == pytest.approx(-250, abs=estimate.margin())
+    assert fitted.of_values[1][1].gain > 0
     assert fitted.best() == [1, 0, 2]
 
 
@@ -91,7 +91,7 @@ def test_a_value_whose_runs_all_failed_has_no_elo_and_is_not_the_best():
     rows = rows[rows[:, 0] != 1]
     fitted = Effects(rows, [3, 2], rated(np.random.default_rng(0), -100 * rows.sum(axis=1)))
     assert fitted.of_values[0][1] is None
-    assert fitted.of_values[0][2].elo == pytest.approx(-200, abs=40)
+    assert fitted.of_values[0][2].gain == pytest.approx(-200, abs=40)
     assert fitted.best() == [0, 0]
 
 

@@ -78,8 +78,9 @@ def test_its_move_and_policy_are_legal(probability, readouts, candidates):
         assert searches.evaluations <= readouts + 1
         tree = searches.tree(0)
         assert -1 <= qtransforms.improve_policy(tree) <= 1
-        assert tree.policy.sum() == pytest.approx(1, abs=1e-5)
-        assert all(rules.is_legal(board, move) for move in np.flatnonzero(tree.policy))
+        moves, _ = searches.options_at(0, 0)
+        assert tree.policy[: len(moves)].sum() == pytest.approx(1, abs=1e-5)
+        assert all(rules.is_legal(board, move) for move in moves.tolist())
 
 
 @both_colours
@@ -108,15 +109,16 @@ def test_the_policy_comes_back_from_every_symmetry():
 def test_the_improved_policy_is_the_papers_formula():
     tree = search(board_of(".XOO. OXXXO OOOOO XXXXX ....."), counting_stones, 12, 4).tree(0)
     children = [node for node in tree.nodes[1 : tree.search.nodes] if node.parent == 0]
-    moves = [child.move for child in children]
-    prior, visits, q = tree.untried[0].astype(float), np.zeros(26), np.zeros(26)
+    moves, count = [child.place for child in children], tree.nodes[0].options
+    prior, visits, q = tree.untried[1 : 1 + count].astype(float), np.zeros(count), np.zeros(count)
     prior[moves], visits[moves] = [c.prior for c in children], [c.visits for c in children]
     q[moves] = [-child.utility_sum / child.visits for child in children]
     visited_mean = prior[moves] @ q[moves] / prior[moves].sum()
     q[visits == 0] = (tree.nodes[0].utility + visits.sum() * visited_mean) / (1 + visits.sum())
     sigma = (50 + visits.max()) * 0.1 * (q - q.min()) / max(np.ptp(q), 0.1)
     qtransforms.improve_policy(tree)
-    assert tree.policy == pytest.approx(prior * np.exp(sigma) / (prior @ np.exp(sigma)), abs=1e-5)
+    wanted = prior * np.exp(sigma) / (prior @ np.exp(sigma))
+    assert tree.policy[:count] == pytest.approx(wanted, abs=1e-5)
 
 
 def test_a_search_for_the_best_move_flattens_the_priors():
