@@ -60,6 +60,7 @@ def desk(command_line, tmp_path, monkeypatch):
     Path("chomp.py").write_text(python_in(ROOT / "README.md"))
     for name in ("snort.py", "my_game.py"):
         Path(name).write_text(python_in(ROOT / "docs/games.md"))
+    Path("twenty_one.py").write_text(python_in(ROOT / "docs/wider-games.md"))
     plan = re.search(r"```toml\n(.*?)```", (ROOT / "docs/experiments.md").read_text(), re.DOTALL)
     Path("plan.toml").write_text(plan[1])
     monkeypatch.setattr(Server, "serve_forever", lambda server: None)

@@ -111,7 +111,7 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
     }
     # A stored run keeps what was measured for it, so a better rule for that changes no arm.
     left_open = [setting for setting, value in measured.items() if value is None]
-    facts = [VERSION, name, _changed_settings(game, settings, left_open)]
+    facts: list[Any] = [VERSION, name, _changed_settings(game, settings, left_open)]
     facts += [budget.limits(), deterministic]
     facts += [game.file and game.file.sha256, _plugin_sources(settings)]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
