@@ -44,6 +44,9 @@ def measure(
     value, has_value = _known(_or_else(blend, _or_else(outcome, search_value)))
 
     measures = _policy_measures(outputs["policy_logits"], labels["pi"], weight)
+    if spec.has_chance:  # Where chance moves, the policy means nothing.
+        weights = measures["policy_cost"].weights
+        measures["policy_entropy"] = measures["policy_entropy"]._replace(weights=weights)
     if spec.has_one_player:
         cost = _relative_square(value / spec.return_scale, value_logit)
     else:

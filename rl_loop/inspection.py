@@ -95,6 +95,7 @@ def _records(path: AnyPath) -> dict[str, Any]:
         is_go = all(kind.game in (GO, "") for kind in found.positions)
         first, second = ("black", "white") if is_go else ("first_player", "second_player")
         labels = {1.0: first, -1.0: second, 0.0: "draw", None: "unknown"}
-        about["outcomes"] = {label: found.outcomes[value] for value, label in labels.items()}
+        if "players" not in described:  # A lone player's outcome is no win or loss.
+            about["outcomes"] = {label: found.outcomes[value] for value, label in labels.items()}
         about["position"] = found.text or planes.draw(*found.sample)
     return about

@@ -23,10 +23,10 @@ from selfplay.search.batch import SearchBatch
 BATCH = 50
 
 
-def errors_in(model_path: Path, readouts: int, positions: list[dict]) -> list[str]:
+def errors_in(model_path: Path, file: str, readouts: int, positions: list[dict]) -> list[str]:
     """The set of each position in which the model errs."""
     model = load_model(model_path)
-    game, evaluator = choice.game_of(model.network), Evaluator(model)
+    game, evaluator = choice.game_of(model.network, file), Evaluator(model)
     searches = SearchBatch(game, len(positions), readouts)
     for slot, position in enumerate(positions):
         state = game.start()
@@ -49,6 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("positions", type=Path)
     parser.add_argument("run_dir", type=Path, help="it is trained, unless it exists")
+    parser.add_argument("--game", default="connect_four", help="or a file that writes moves alike")
     parser.add_argument("--minutes", type=float, nargs="+", default=[10, 30])
     parser.add_argument("--readouts", type=int, default=600)
     options = parser.parse_args()
@@ -56,12 +57,14 @@ def main() -> None:
     batches = [positions[start : start + BATCH] for start in range(0, len(positions), BATCH)]
     sizes = Counter(position["set"] for position in positions)
     for minutes in sorted(options.minutes, reverse=True):
-        model = trained(options.run_dir, "connect_four", minutes)
+        model = trained(options.run_dir, options.game, minutes)
         with multiprocessing.get_context("spawn").Pool() as pool:
-            found = pool.map(functools.partial(errors_in, model, options.readouts), batches, 1)
+            found = pool.map(
+                functools.partial(errors_in, model, options.game, options.readouts), batches, 1
+            )
         errors = Counter(name for batch in found for name in batch)
         shares = (f"{name} {errors[name] / size:.1%}" for name, size in sorted(sizes.items()))
-        print("errors:", ", ".join(shares), flush=True)
+        print(f"errors: {errors.total() / len(positions):.1%};", ", ".join(shares), flush=True)
 
 
 if __name__ == "__main__":

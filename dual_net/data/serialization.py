@@ -80,6 +80,8 @@ def _shared_features(spec: GameSpec, holdout: bool) -> bytes:
         feature("feature_set", spec.plane_set.encode()),
         feature("holdout", int(holdout)),
     ]
+    if spec.has_one_player:
+        features.append(feature("players", 1))
     if spec.name != GO:  # Go's shapes follow from the lengths, as in Minigo's records.
         shapes = shapes_of(spec).items()
         layout = {n: [column_of(n, spec).stored_type, shape] for n, shape in shapes if shape}

@@ -15,6 +15,8 @@ from selfplay.game.drawing import Look, look_of
 from selfplay.game.interface import FIRST, Game
 from selfplay.matches.statistics import return_text
 
+NARROW_TEXT = 30  # The characters that fit into a small panel.
+
 
 def page_of(
     histories: Sequence[RunHistory],
@@ -63,6 +65,8 @@ def _run(history: RunHistory, index: int) -> dict[str, Any]:
     last, seconds = history.lines[-1] if history.lines else {}, history.seconds()
     seeds = dict.fromkeys(str(line["seed"]) for line in history.lines if line["seed"] is not None)
     look, openings = look_of(history.game), history.openings()
+    samples = history.sample_games()
+    lines = (line for sample in samples for line in sample.frames[-1].position.splitlines())
     return {
         "name": history.name,
         "colour": charts.colour(index),
@@ -75,7 +79,8 @@ def _run(history: RunHistory, index: int) -> dict[str, Any]:
         "actor_cores": seconds["selfplay"] / max(seconds["total"], 1e-9),
         "paused": seconds["paused"] / max(seconds["total"], 1e-9),
         "openings": plots.openings(openings, OPENINGS) if openings else None,
-        "games": [_game(sample, history.game, look) for sample in history.sample_games()],
+        "games": [_game(sample, history.game, look) for sample in samples],
+        "has_wide_text": any(len(line) > NARROW_TEXT for line in lines),
     }
 
 

@@ -217,8 +217,14 @@ class BrowserGame:
 
     def _recent(self) -> str:
         """Those of the engine and of chance, in their order."""
-        verbs = {CHANCE: "chance gave", -self._human: "Kosumi played"}
-        text = ", ".join(f"{verbs[played.player]} {played.text}" for played in self._latest())
+        # Only a user's own game says who rolls: OpenSpiel does not.
+        for_whom = {self._human: " you", -self._human: " Kosumi"} if self.game.file else {}
+        text = ", ".join(
+            f"chance gave{for_whom.get(played.turn, '')} {played.text.strip('()')}"
+            if played.player == CHANCE
+            else f"Kosumi played {played.text}"
+            for played in self._latest()
+        )
         return text and f"{text[0].upper()}{text[1:]}."
 
     def _can_undo(self) -> bool:

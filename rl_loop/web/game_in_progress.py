@@ -25,6 +25,7 @@ class PlayedMove(NamedTuple):
     move: int
     text: str
     points: list[int]
+    turn: int  # Whose turn it was.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,7 +98,7 @@ class GameInProgress:
             self.game.write_move(before, move),
             drawing.points_of(self.game, before, move),
         )
-        self.moves.append(PlayedMove(player, move, text, points))
+        self.moves.append(PlayedMove(player, move, text, points, self.to_play))
         self._states.append(after)
 
     def undo(self) -> PlayedMove:

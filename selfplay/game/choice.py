@@ -103,6 +103,8 @@ def on_board(model: Model, board_size: int | None, asked: PathLike | None = None
 
     game_of(network, asked)  # A user's game has to be named, and to be the model's.
     game = new_game(asked or network.game, board_size, network.features)
+    # The network's values are in units of its own scale.
+    game = Game(dataclasses.replace(game.spec, return_scale=network.spec.return_scale))
     return resizing.resized(model, dataclasses.replace(network, **network_settings_for(game)))
 
 

@@ -315,7 +315,7 @@ class Game:
     def write_move(self, state: State, move: int) -> str:
         """`write_outcome`, where chance moves."""
         if self.is_chance(state):
-            return str(self._optional("write_outcome", lambda _, outcome: outcome)(state, move))
+            return str(self._optional("write_outcome", lambda *_: f"({move})")(state, move))
         return str(self.definition.write_move(state, move))
 
     def read_move(self, state: State, text: str) -> int:
@@ -329,7 +329,8 @@ class Game:
         if not is_chance and (read := self._optional("read_move")):
             move = int(read(state, text))
         else:
-            alike = (move for move in legal if self.write_move(state, move).lower() == text.lower())
+            texts = {text.lower(), f"({text})"} if is_chance else {text.lower()}
+            alike = (move for move in legal if self.write_move(state, move).lower() in texts)
             move = next(alike, RESIGN)
         if is_chance and move not in legal:
             raise ValueError(self.outcome_is_due(state))

@@ -76,7 +76,8 @@ class SearchBatch:
         constants["solver"] &= not (game.ends_by_agreement or spec.has_one_player)
         constants["least_unit"] = LEAST_UNIT_SHARE * spec.return_scale if spec.has_one_player else 1
         constants["score_share"] *= spec.has_score
-        constants["score_scale"] = SCORE_SCALE * spec.width
+        width = spec.width if spec.has_grid else spec.game_length**0.5  # As Go's would be.
+        constants["score_scale"] = SCORE_SCALE * width
         self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
         self._most_readouts, self._temperature = readouts, settings.policy_temperature
         self._leaves = self._new_leaves(self.trees.random)

@@ -13,6 +13,7 @@ from selfplay.game.interface import Game
 from selfplay.game.loading import game_files
 
 QUICK_GAMES, QUICK_SECONDS = 4, 1.0
+MOST_ROLLS_IN_A_ROW = 1000
 
 
 def check_quickly(game: Game) -> None:
@@ -69,10 +70,17 @@ def _checked_game(
     """An extra move may be legal in few positions, so it is played as soon as it is `untried`."""
     game, moves, answers = plain.game, list[int](), list[Answers]()
     state, earlier = game.start(), set[tuple[bytes, ...]]()
+    plain.note(state)
     rules.check_start(game, state)
-    images = Images(game, state)
+    images, rolls = Images(game, state), 0
     while not game.is_over(state) and len(moves) < game.move_limit:
         legal, is_chance = rules.check_position(game, state), game.is_chance(state)
+        rolls = rolls + 1 if is_chance else 0
+        require(
+            rolls <= MOST_ROLLS_IN_A_ROW,
+            f"Chance has moved {MOST_ROLLS_IN_A_ROW:,} times in a row. `play_outcome` must change "
+            "the state so that `is_chance` turns false.",
+        )
         if is_chance:
             earlier.clear()  # Another outcome may lead on.
         elif not game.has_own_move_limit:

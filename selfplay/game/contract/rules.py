@@ -4,6 +4,7 @@ import copy
 import math
 import numbers
 import random
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -118,10 +119,14 @@ def _check_moves(game: Game, state: State) -> None:
             isinstance(listed, list | tuple | range | np.ndarray)
             and _are_distinct_below(list(listed), game.spec.moves),
             f"`legal_moves` must give a list of different numbers from 0 to {game.spec.moves - 1}, "
-            f"not {listed!r:.200}.",
+            f"not {reprlib.repr(listed)}.",
         )
     legal = game.legal_moves(state)
-    require(bool(legal), "A move must be legal until `is_over`. Add a pass, or end the game.")
+    require(
+        bool(legal),
+        "A move must be legal until `is_over`. Add a pass, or end the game. "
+        f"The moves are the numbers from 0 to {game.spec.moves - 1}.",
+    )
     for in_selfplay in (False, True) if hasattr(game.definition, "drop_pointless_moves") else ():
         allowed = np.isin(np.arange(game.spec.moves), legal)
         game.definition.drop_pointless_moves(state, in_selfplay, allowed)
@@ -141,12 +146,12 @@ def _check_outcomes(game: Game, state: State) -> None:
         isinstance(listed, list | tuple)
         and all(isinstance(pair, tuple) and len(pair) == 2 for pair in listed),
         "`chance_outcomes` must give a list of pairs, each an outcome and its probability, as in "
-        f"[(0, 0.5), (1, 0.5)], and not {listed!r:.200}.",
+        f"[(0, 0.5), (1, 0.5)], and not {reprlib.repr(listed)}.",
     )
     outcomes, probabilities = [pair[0] for pair in listed], [pair[1] for pair in listed]
     require(
         _are_distinct_below(outcomes, 2**31),
-        f"The outcomes must be different whole numbers, from 0 up, and not {outcomes!r:.200}.",
+        f"The outcomes must be different whole numbers from 0 up, not {reprlib.repr(outcomes)}.",
     )
     require(
         len(outcomes) <= game.most_outcomes,
@@ -192,7 +197,11 @@ def _check_notation(game: Game, state: State, legal: list[int]) -> None:
 def check_end(game: Game, state: State) -> None:
     result = game.definition.result(state)
     is_result = np.ndim(result) == 0 and result in (1, 0, -1)
-    require(is_result or game.spec.has_one_player, f"`result` must be 1, 0 or -1, not {result!r}.")
+    require(
+        is_result or game.spec.has_one_player,
+        f"`result` must be 1, 0 or -1, not {result!r}. "
+        'Only a game for one may give any number, and says so by: PLAYERS = ["Player"]',
+    )
     game.write_state(state)
     if game.spec.has_score:
         score = game.definition.score(state)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 from dual_net.settings import GO_PLANE_SETS
 from kosumi_support import files
 from kosumi_support.errors import RunError, UserError
-from selfplay.game.loading import constants, endless_loops
+from selfplay.game.loading import classes, constants, endless_loops
 
 BUILT_IN = {
     "go": "selfplay.games.go.definition",
@@ -107,6 +107,7 @@ def run(file: GameFile, module_name: str) -> types.ModuleType:
     with naming_faults(file):
         program = endless_loops.limit_loops(ast.parse(file.source, file.path))
         exec(compile(program, file.path, "exec"), vars(module))
+    classes.lend_methods(module)
     module.__constants__ = constants.digests_of(module)  # type: ignore[attr-defined]
     return module
 

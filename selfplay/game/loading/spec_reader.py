@@ -10,7 +10,7 @@ import numpy as np
 from dual_net.spec import GRID_SYMMETRIES, GameSpec, Symmetry
 from kosumi_support.checks import checked
 from kosumi_support.errors import UserError
-from selfplay.game.loading import kinds
+from selfplay.game.loading import classes, kinds
 
 SIDES, PLANES, MOVES_PER_POINT, EXTRA_MOVES = (2, 25), (1, 126), (0, 256), (0, 256)
 MOVES, OUTCOMES, MOVE_LIMITS = (1, 65_536), (1, 65_536), (1, 1_000_000)
@@ -40,7 +40,9 @@ def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
     ends; one that tells whether chance moves; the numbers; and one that tells whose turn it is.
     """
     if missing := [each for each in _required(definition) if not hasattr(definition, each)]:
-        raise UserError(f"{name} does not define {', '.join(missing)}. See docs/games.md.")
+        raise UserError(
+            f"{name} does not define {', '.join(missing)}. {_where_to_look(definition)}"
+        )
     _check_constants(definition)
     _check_functions(definition)
     has_grid, has_chance = kinds.has_grid(definition), kinds.has_chance(definition)
@@ -70,6 +72,13 @@ def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
         has_chance=has_chance,
         players=1 if has_one_player else 2,
     )
+
+
+def _where_to_look(definition: Any) -> str:
+    if kinds.is_compiled(definition) and classes.game_class(definition):
+        return "A game that is held in a class needs this line in its file: COMPILE = False"
+    is_usual = kinds.has_grid(definition) and not kinds.has_chance(definition)
+    return "See docs/games.md." if is_usual else "See docs/games.md and docs/wider-games.md."
 
 
 def _count(definition: Any, name: str, within: tuple[int, int], default: int | None = None) -> int:

@@ -71,5 +71,7 @@ def fields_of(state: State) -> dict[str, Any]:
 
 def as_text(state: State) -> str:
     """For a game that neither has pieces nor writes its positions itself."""
+    if not isinstance(state, np.void) and type(state).__str__ is not object.__str__:
+        return str(state)
     shown = {name: v for name, v in fields_of(state).items() if name != "to_play"}
     return "\n".join(f"{name}: {value}" for name, value in shown.items())

@@ -34,7 +34,7 @@ def test_the_page_tells_what_chance_gave(page, tmp_path):
     with serving(browser_game(file_of(tmp_path, "race"))) as server:
         open_board(page, server)
         page.get_by_role("button", name="leap").click()
-        expect(page.locator("#recent")).to_contain_text("Chance gave")
+        expect(page.locator("#recent")).to_contain_text("Chance gave you")
         expect(page.locator("#recent")).to_contain_text("Kosumi played")
 
 

@@ -50,7 +50,7 @@ def test_a_pair_of_games_gets_the_same_dice(tmp_path):
     main.evaluate("random", "random", game=file, games=40, sgf_dir=tmp_path / "out", workers=1)
     rolls = []
     for path in sorted((tmp_path / "out").iterdir()):
-        turns = re.findall(r"step|leap \d", re.search("moves: (.*)", path.read_text())[1])
+        turns = re.findall(r"step|leap \(\d", re.search("moves: (.*)", path.read_text())[1])
         rolls.append([[t for t in turns[side::2] if t != "step"] for side in (0, 1)])
     for first, second in zip(rolls[::2], rolls[1::2], strict=True):
         for a, b in zip(first, second, strict=True):
@@ -120,7 +120,9 @@ def test_the_commands_work_on_a_run(trained, name, tmp_path):
 @pytest.mark.slow
 def test_a_lone_player_learns_and_is_measured_by_returns(trained):
     run, file = trained("purses")
-    assert re.fullmatch(r" *[xo]{6}", main.inspect(run / "data/selfplay")["position"])
+    records = main.inspect(run / "data/selfplay")
+    assert re.fullmatch(r" *[xo]{6}", records["position"])
+    assert "outcomes" not in records
     last = metrics_of(run)[-1]
     assert {"mean_return", "gate_score"} <= last.keys()
     assert "black_win_rate" not in last
@@ -136,7 +138,7 @@ def test_the_predictor_says_when_chance_is_to_move(trained):
     predictor = Predictor(run, game=file)
     assert predictor.predict("step leap 4", readouts=50).best_move == "leap"
     for moves in ("leap", "leap step"):
-        with pytest.raises(UserError, match="an outcome of chance comes next, such as 0 or 4"):
+        with pytest.raises(UserError, match=r"outcome of chance comes next, such as \(0\) or"):
             predictor.predict(moves)
 
 

@@ -1,5 +1,8 @@
 """What `check_game` says of each kind of game."""
 
+import re
+import textwrap
+
 import pytest
 
 import main
@@ -29,6 +32,9 @@ STEP = "advance(state, 1)"
         ("race", STEP, "advance(state, np.random.randint(1, 3))", "draws nothing at random"),
         ("race", '"falls": 0', '"falls": 0, "die": np.random.default_rng(0)', "random generator"),
         ("race", '"falls": 0', '"falls": np.random.random()', "same position each time"),
+        ("race", "state.is_leaping = False", "return", "1,000 times in a row"),
+        ("race", "max() >= 5", "max() >= 5 / (not state.is_leaping)", "Chance is to move"),
+        ("race", "return -state.to_play", "return 7", r"(?s)PLAYERS = .*The position:.*falls"),
         ("race", "in range(2) if", "in range(1, 3) if", "different numbers from 0 to 1"),
         ("race", "falls / 3", "falls + np.inf", "finite numbers"),
         ("race", "def start()", "def start(height, width)", r"as in: def start\(\)"),
@@ -71,6 +77,15 @@ def test_helpers_with_the_names_of_other_kinds_stay_helpers(tmp_path):
     spec = choice.new_game(written(tmp_path, "old", TIC_TAC_TOE + helpers)).spec
     assert (spec.moves, spec.planes, spec.numbers) == (9, 4, 0)
     assert "numbers" not in spec.to_json()
+
+
+def test_the_manuals_class_is_a_game(tmp_path):
+    page = (ROOT / "docs/wider-games.md").read_text()
+    source = textwrap.dedent(re.search(r"(?s)    COMPILE = False\n.*?\n\n\|", page)[0][:-1])
+    game = choice.new_game(written(tmp_path, "nim", source))
+    assert (game.write_state(game.start()), game.legal_moves(game.start())) == ("|" * 21, [0, 1, 2])
+    with pytest.raises(UserError, match="held in a class needs this line"):
+        choice.new_game(written(tmp_path, "nim", source, COMPILED))
 
 
 def test_a_game_for_one_in_plain_python_is_measured(tmp_path):
