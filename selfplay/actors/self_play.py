@@ -22,18 +22,10 @@ from selfplay.game import contract
 from selfplay.game.interface import State
 from selfplay.game.transcripts import Transcript
 from selfplay.search import alphazero, puct, qtransforms, selection
+from selfplay.search.backup import luck_of
 from selfplay.search.batch import SearchBatch
-from selfplay.search.tree import (
-    ROOT,
-    Tree,
-    descend,
-    drawn,
-    luck_of,
-    option_at,
-    root_policy,
-    root_priors,
-    tree_at,
-)
+from selfplay.search.reuse import descend
+from selfplay.search.tree import ROOT, Tree, drawn, option_at, root_policy, root_priors, tree_at
 from selfplay.search.tree_size import TREE_BYTES
 
 DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.

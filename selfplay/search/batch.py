@@ -16,17 +16,9 @@ from selfplay.game import contract
 from selfplay.game.interface import NEVER, Game, State
 from selfplay.game.loading.kernels import DECIDED, ENCODED, LEAF, NO_LEAF, SELECTED, Leaves
 from selfplay.search import selection, solver, tree_size
-from selfplay.search.tree import (
-    ROOT,
-    Tree,
-    back_up,
-    descend,
-    expand,
-    expand_chance,
-    new_trees,
-    reset,
-    tree_at,
-)
+from selfplay.search.backup import back_up
+from selfplay.search.reuse import descend
+from selfplay.search.tree import ROOT, Tree, expand, expand_chance, new_trees, reset, tree_at
 from selfplay.settings import PlaySettings, SearchSettings
 
 SCORE_SCALE = 4 / 3  # In board widths: the lead at which more points start to matter less.

@@ -15,6 +15,7 @@ from selfplay.compiled import kernel
 from selfplay.game.interface import Game, State
 from selfplay.game.loading.kernels import DECIDED, ENCODED, NO_LEAF, Leaves
 from selfplay.search import puct, solver
+from selfplay.search.backup import back_up
 from selfplay.search.batch import (
     Answers,
     SearchBatch,
@@ -22,7 +23,7 @@ from selfplay.search.batch import (
     back_up_evaluation,
     describe_leaf,
 )
-from selfplay.search.tree import ROOT, Tree, back_up, tree_at
+from selfplay.search.tree import ROOT, Tree, tree_at
 from selfplay.settings import SearchSettings
 
 LEAVES_PER_CORE = 16

@@ -7,7 +7,8 @@ through a node of chance.
 """
 
 from selfplay.compiled import kernel
-from selfplay.search.tree import NONE, ROOT, Node, Tree, untried_at, utility_of
+from selfplay.search.backup import utility_of
+from selfplay.search.tree import NONE, ROOT, Node, Tree, untried_at
 
 WIN, LOSS = 1, -1
 WIN_IN_TWO = 3  # In moves of both players: ours, any reply, and ours.

@@ -15,9 +15,6 @@ from selfplay.compiled import inlined, kernel, macro, record_type, uniform
 ROOT = 0
 NONE = 0  # Ends a list of children; the root is nobody's child.
 SMALLEST_PRIOR = 1e-12
-# At a node of chance, the network's own value counts as so many outcomes, and as fewer the more of
-# the probability has been seen. It has learned the mean, of which one outcome tells little.
-OUTCOMES_OF_AN_EVALUATION = 4.0
 
 NODE = record_type(
     ("parent", np.int32),
@@ -159,12 +156,12 @@ def add_child(tree: Tree, parent: int, place: int) -> int:
     entry = tree.nodes[parent].first_option + place
     child.move, child.place = tree.options[entry], place
     child.prior, tree.untried[entry] = tree.untried[entry], 0
-    _link(tree, parent, index)
+    link(tree, parent, index)
     return index
 
 
 @kernel
-def _link(tree: Tree, parent: int, child: int) -> None:
+def link(tree: Tree, parent: int, child: int) -> None:
     tree.nodes[child].parent, tree.nodes[child].sibling = parent, tree.nodes[parent].first_child
     tree.nodes[parent].first_child = child
 
@@ -230,134 +227,3 @@ def drawn(weights: Array, random: Array) -> int:
         if weight > 0 and left > 0:
             left, chosen = left - weight, index
     return chosen
-
-
-@kernel
-def utility_of(tree: Tree, value: float, score: float) -> float:
-    share, scale = tree.search.score_share, tree.search.score_scale
-    return float((1 - share) * value + share * math.tanh(score / scale))
-
-
-@kernel
-def back_up(tree: Tree, leaf: int, value: float, score: float) -> None:
-    """Adds a visit to every node from the leaf up to the root."""
-    tree.nodes[leaf].utility = utility = utility_of(tree, value, score)
-    tree.nodes[leaf].value, index = value, leaf
-    _note_utility(tree, utility)
-    while True:
-        node = tree.nodes[index]
-        node.visits += 1
-        if node.is_chance:  # The visit gets the value that brings the mean to the expectation.
-            mean_value, mean_utility = _expectation(tree, node)
-            value = node.visits * mean_value - node.value_sum
-            utility = node.visits * mean_utility - node.utility_sum
-        node.value_sum += value
-        node.utility_sum += utility
-        if index == ROOT:
-            return
-        index, value, utility = node.parent, node.turn * value, node.turn * utility
-
-
-@inlined
-def _note_utility(tree: Tree, utility: float) -> None:
-    search = tree.search
-    search.lowest, search.highest = min(search.lowest, utility), max(search.highest, utility)
-
-
-@kernel
-def _expectation(tree: Tree, node: Node) -> tuple[float, float]:
-    """The value and the utility of a node of chance. It weighs outcomes by their probabilities.
-
-    Their visits would be too coarse: of 16, a face of a die gets two or three.
-    """
-    count, seen, value, utility = 0, 0.0, 0.0, 0.0
-    index = node.first_child
-    while index != NONE:
-        child = tree.nodes[index]
-        if child.visits:
-            weight = child.prior * child.turn / child.visits
-            value, utility = value + weight * child.value_sum, utility + weight * child.utility_sum
-            count, seen = count + 1, seen + child.prior
-        index = child.sibling
-    if not count:
-        return float(node.value), float(node.utility)
-    share = count / (count + OUTCOMES_OF_AN_EVALUATION * max(0.0, 1 - seen))
-    return (
-        share * value / seen + (1 - share) * node.value,
-        share * utility / seen + (1 - share) * node.utility,
-    )
-
-
-@kernel
-def luck_of(tree: Tree, outcome: int) -> float:
-    """How much better an outcome at the root is than the mean of those that have been searched.
-
-    It is 0 for any other. So its expectation is 0, whatever the errors of the values.
-    """
-    own, seen, total = math.nan, 0.0, 0.0
-    index = tree.nodes[ROOT].first_child
-    while index != NONE:
-        child = tree.nodes[index]
-        if child.visits:
-            value = child.turn * child.value_sum / child.visits
-            own = value if child.move == outcome else own
-            seen, total = seen + child.prior, total + child.prior * value
-        index = child.sibling
-    return 0.0 if math.isnan(own) else own - total / seen
-
-
-@kernel
-def descend(tree: Tree, move: int) -> None:
-    """Makes the child at `move` the root, and keeps what is known below it."""
-    if tree.search.move_number < len(tree.history):  # A game of Go may go on for longer.
-        tree.history[tree.search.move_number] = move
-    tree.search.move_number += 1
-    child = find_child(tree, ROOT, move)
-    # The game, and not the tree, has decided such a node, so its moves were never listed.
-    has_no_moves = tree.nodes[child].is_final and tree.nodes[child].first_child == NONE
-    if child == NONE or tree.nodes[child].visits == 0 or has_no_moves:
-        reset(tree)
-        return
-    kept = 0
-    for index in range(tree.search.nodes):
-        node = tree.nodes[index]
-        new_parent = tree.nodes[node.parent].new_index
-        stays = index == child or (index > child and new_parent >= 0)
-        node.new_index, node.parent = kept if stays else -1, max(new_parent, ROOT)
-        kept += stays
-    _keep_options(tree)
-    tree.search.lowest, tree.search.highest = math.inf, -math.inf
-    for index in range(child, tree.search.nodes):
-        if tree.nodes[index].new_index >= 0:
-            _move_node(tree, index)
-    tree.search.nodes = kept
-
-
-@kernel
-def _keep_options(tree: Tree) -> None:
-    """Brings those of the nodes that stay to the front."""
-    old = new = 0
-    while old < tree.search.options:
-        node = tree.nodes[tree.options[old]]
-        if node.new_index >= 0:
-            for offset in range(1, 1 + node.options):
-                source, target = np.uint64(old + offset), np.uint64(new + offset)
-                tree.options[target], tree.untried[target] = (
-                    tree.options[source],
-                    tree.untried[source],
-                )
-            tree.options[new], node.first_option = node.new_index, new + 1
-            new += 1 + node.options
-        old += 1 + node.options
-    tree.search.options = new
-
-
-@kernel
-def _move_node(tree: Tree, old: int) -> None:
-    node = tree.nodes[old]
-    node.first_child, new = NONE, node.new_index
-    tree.nodes[new] = node
-    if node.visits:
-        _note_utility(tree, node.utility)
-    if new != ROOT:
-        _link(tree, node.parent, new)
