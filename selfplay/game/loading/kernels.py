@@ -98,11 +98,22 @@ def _tactics(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
         return wins, lead
 
     @game_kernel
+    def find_win(states: Array, moves_left: int, moves: Array, likely: int) -> int:
+        """One of the moves that win `states[0]` at once, or -1. It tries the `likely` one first."""
+        for place, move in enumerate(moves):
+            if move == likely:
+                moves[0], moves[place] = move, moves[0]
+        for place in range(len(moves)):
+            if keep_wins(states, moves_left, moves[place : place + 1])[0]:
+                return int(moves[place])
+        return -1
+
+    @game_kernel
     def drop_losing_moves(
         states: Array, slot: int, moves_left: int, moves: Array, priors: Array, room: Room
     ) -> None:
         """Clears the prior of each move that loses at once, or lets the opponent win at once."""
-        mover = states[slot].to_play
+        mover, threat = states[slot].to_play, -1  # Most moves lose to the same reply.
         for place, move in enumerate(moves):
             if not priors[place]:
                 continue
@@ -113,7 +124,8 @@ def _tactics(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
                 loses = mover * result(after) < 0
             elif after.to_play != mover and not is_chance(after):
                 replies = room.options[: list_moves(after, room.options, room)]
-                loses = keep_wins(room.states, moves_left - 1, replies)[0] > 0
+                reply = find_win(room.states, moves_left - 1, replies, threat)
+                loses, threat = reply >= 0, reply if reply >= 0 else threat
             if loses:
                 priors[place] = 0
 
