@@ -96,6 +96,11 @@ class NetworkSettings(Settings):
         return _go_spec(self.board_size, self.features)
 
 
+def game_length_ratio(spec: GameSpec) -> float:
+    """How many times as long a game is as one of 9x9 Go."""
+    return spec.game_length / NetworkSettings().spec.game_length
+
+
 def asks_for_one_size(values: Mapping[str, Any]) -> bool:
     """Blocks or channels without stages mean a network that has that size from the start."""
     return bool(values.keys() & {"blocks", "channels"}) and not values.get("growth_stages")

@@ -13,6 +13,7 @@ from dual_net.settings import (
     NetworkSettings,
     TrainSettings,
     asks_for_one_size,
+    game_length_ratio,
     unused_by,
 )
 from dual_net.spec import GameSpec
@@ -114,11 +115,6 @@ def _schedules_after(source: StoredWeights, settings: EstimatorSettings) -> dict
     if new.width != old.width and "area_count_samples" not in unused_by(new):
         schedules["area_count_samples"] = round(AREA_COUNT_SAMPLES * game_length_ratio(new))
     return schedules
-
-
-def game_length_ratio(spec: GameSpec) -> float:
-    """How many times as long a game is as one of 9x9 Go."""
-    return spec.game_length / NetworkSettings().spec.game_length
 
 
 def _is_a_stage(network: NetworkSettings) -> bool:

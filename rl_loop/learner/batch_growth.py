@@ -9,7 +9,7 @@ import math
 from dataclasses import replace
 
 from dual_net import memory
-from dual_net.steps.new_network import game_length_ratio
+from dual_net.settings import game_length_ratio
 from dual_net.trunk.plan import positions_for_a_thread
 from rl_loop.settings import RunSettings
 

@@ -9,10 +9,10 @@ import random
 import statistics
 from typing import Any
 
-from dual_net.settings import GO
+from dual_net.settings import GO, game_length_ratio
 from selfplay.game import contract
 from selfplay.game.interface import Game
-from selfplay.settings import GO_GAME_LENGTH, PlaySettings
+from selfplay.settings import PlaySettings
 
 # Self-play with few moves to choose from soon repeats a few lines, and learns only those. So its
 # random openings go on until there are so many, or until this share of a random game is played.
@@ -30,7 +30,7 @@ def measured_defaults(game: Game) -> dict[str, Any]:
     if spec.has_chance or spec.has_one_player:
         # The outcome is mostly luck, which the λ-return leaves out. That then has to carry the
         # result back by itself, so in a long game it looks as much further ahead.
-        horizon = max(1, spec.game_length / GO_GAME_LENGTH) / (1 - PlaySettings.td_lambda)
+        horizon = max(1, game_length_ratio(spec)) / (1 - PlaySettings.td_lambda)
         defaults |= {"outcome_share": 0.0, "td_lambda": round(1 - 1 / horizon, 3)}
     if spec.has_one_player:
         defaults["value_weight"] = RETURN_WEIGHT

@@ -15,6 +15,7 @@ from selfplay.game.interface import Game, State
 
 Answers: TypeAlias = dict[str, Any]  # By the name of the function that gives each.
 
+REPLAYS = 20  # A short game that draws at random often comes out the same by luck.
 CAUSES = (
     "Look for a number that does not fit its type, since a compiled integer has at most 64 bits, "
     "for randomness, and for a global variable that changes."
@@ -58,7 +59,8 @@ def compare(game: Game, plain: PlainPlay, moves: Sequence[int], wanted: Sequence
     """`moves` are those of the plain game that has just been played, which gave `wanted`."""
     if not (found := _first_difference(game, moves, wanted)):
         return
-    if game.is_compiled and not _first_difference(plain.game, moves, wanted):
+    replays = (_first_difference(plain.game, moves, wanted) for _ in range(REPLAYS))
+    if game.is_compiled and not any(replays):
         fault = f"Once compiled, it plays differently, in {found[1]}. {CAUSES}"
     else:
         fault = (

@@ -71,7 +71,8 @@ def fields_of(state: State) -> dict[str, Any]:
 
 def as_text(state: State) -> str:
     """For a game that neither has pieces nor writes its positions itself."""
-    if not isinstance(state, np.void) and type(state).__str__ is not object.__str__:
+    writes_itself = any("__str__" in vars(kind) for kind in type(state).__mro__[:-1])
+    if writes_itself and not isinstance(state, np.void):
         return str(state)
     shown = {name: v for name, v in fields_of(state).items() if name != "to_play"}
     return "\n".join(f"{name}: {value}" for name, value in shown.items())
