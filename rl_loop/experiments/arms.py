@@ -124,7 +124,8 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
     }
     short = digest.hexdigest()[:10]
     digest.update(json.dumps(holding, sort_keys=True).encode())
-    for setting, value in sorted(measured.items()):  # Nor one that sets these back to Go's.
+    # Nor can it see an arm that gives a measured setting the value that it has in Go.
+    for setting, value in sorted(measured.items()):
         if value == RunSettings.of({}).as_dict()[setting]:
             digest.update(setting.encode())
     full = digest.hexdigest()[:10]

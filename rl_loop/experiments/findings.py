@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dual_net.settings import ProcessSettings
 from rl_loop.experiments import statistics
 from rl_loop.experiments.plan import Plan
 from rl_loop.experiments.trials import Point, Trial
-from rl_loop.ratings.fit import RETURN, Fit, Measure, as_fields, keys_of
+from rl_loop.ratings.fit import RETURN, Fit, Measure, as_fields
 from rl_loop.ratings.league import League
 from rl_loop.run.rating_games import identity
 from selfplay.actors import machine_share
@@ -44,10 +44,6 @@ class ArmResult:
     return_gain: float | None = None
     return_gain_low: float | None = None
     return_gain_high: float | None = None
-
-    def gain(self, measure: Measure) -> list[Any]:
-        """The figure and the ends of its interval, of which any may be None."""
-        return [getattr(self, key) for key in keys_of(measure.gain_key)]
 
 
 class RatedPoint(NamedTuple):
@@ -180,12 +176,12 @@ def speed_in_words(result: ArmResult) -> str:
 
 
 def interval_in_words(result: ArmResult, measure: Measure) -> str:
-    _, low, high = result.gain(measure)
+    _, low, high = measure.gain_in(result)
     return "" if low is None else measure.range_text(low, high)
 
 
 def _in_words(result: ArmResult, measure: Measure) -> str:
-    (gain, low, _), interval = result.gain(measure), interval_in_words(result, measure)
+    (gain, low, _), interval = measure.gain_in(result), interval_in_words(result, measure)
     interval = f"95% interval {interval}" if interval else "one seed gives no interval"
     figures = f"{measure.gain_text(gain)} ({interval})"
     is_sure = result.verdict != statistics.CANNOT_TELL

@@ -104,7 +104,7 @@ def _page(
 
 
 def _table_row(result: ArmResult, measure: Measure) -> list[object]:
-    gain, *_ = result.gain(measure)
+    gain, *_ = measure.gain_in(result)
     return [
         result.arm,
         result.seeds,

@@ -31,6 +31,10 @@ class Measure(NamedTuple):
     def range_text(self, low: float, high: float, sign: str = "+") -> str:
         return f"{self.text(low, sign)} to {self.text(high, sign)}"
 
+    def gain_in(self, result: Any) -> list[Any]:
+        """A result's gain and the ends of its interval, of which any may be None."""
+        return [getattr(result, key) for key in keys_of(self.gain_key)]
+
     def own_keys(self, keys: Iterable[str]) -> list[str]:
         """Without those that belong to the other measure."""
         other = RETURN if self == ELO else ELO

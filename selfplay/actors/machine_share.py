@@ -70,9 +70,8 @@ def memory_for(
     # Trying a GPU takes seconds, so one that is present is taken to work.
     shares = _shares(worker_settings, process, network.board_size, gpus.present(process.device))
     workers, (games, _, threads) = len(shares), shares[0]
-    policy_targets = (
-        4 * moves * 2 * max(points, round(network.spec.game_length))
-    )  # One policy for each move of a long game.
+    long_game = 2 * max(points, round(network.spec.game_length))
+    policy_targets = 4 * moves * long_game  # One policy for each of its moves.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
     trees = sum(_tree_bytes(games, count, moves, factor) for count in readouts)
     bytes_by_flag = {

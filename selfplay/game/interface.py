@@ -83,7 +83,7 @@ class Game:
 
     @property
     def is_compiled(self) -> bool:
-        """`COMPILE`"""
+        """`COMPILE`: whether Numba compiles the game, or it runs as plain Python."""
         return kinds.is_compiled(self.definition)
 
     @property
@@ -186,7 +186,7 @@ class Game:
 
     @functools.cached_property
     def most_outcomes(self) -> int:
-        """`MOST_OUTCOMES`"""
+        """`MOST_OUTCOMES`: the most that one position lists. It is 0 without chance."""
         return spec_reader.most_outcomes_of(self.definition)
 
     @property
@@ -313,7 +313,7 @@ class Game:
         return transcripts.draw(self.pieces(state), self.write_state(state), self.spec.players)
 
     def write_move(self, state: State, move: int) -> str:
-        """`write_outcome`, where chance moves."""
+        """A move as text. Where chance moves, `write_outcome` gives it, or else its number."""
         if self.is_chance(state):
             return str(self._optional("write_outcome", lambda *_: f"({move})")(state, move))
         return str(self.definition.write_move(state, move))

@@ -17,7 +17,7 @@ from rl_loop.experiments.findings import Ratings
 from rl_loop.experiments.sweeps.effects import Effects, Estimate
 from rl_loop.experiments.sweeps.sweep import Sweep, as_text, in_words
 from rl_loop.pages import charts
-from rl_loop.ratings.fit import Fit, Measure, as_fields, keys_of
+from rl_loop.ratings.fit import Fit, Measure, as_fields
 
 EFFECTS, RUNS, PLOT, BEST = NAMES = ("effects.csv", "runs.csv", "effects.svg", "best.toml")
 OF_THE_EXPERIMENT = ("seed", "cores")  # These settings are no part of what it recommends.
@@ -37,10 +37,6 @@ class Effect:
     return_gain: float | None = None  # In place of the Elo, in a game for one.
     return_gain_low: float | None = None
     return_gain_high: float | None = None
-
-    def gain(self, measure: Measure) -> list[Any]:
-        """The figure and the ends of its interval, of which any may be None."""
-        return [getattr(self, key) for key in keys_of(measure.gain_key)]
 
 
 class SweepFindings:
@@ -118,7 +114,7 @@ class SweepFindings:
         label = f"{self._measure.heading} against the first value, with 95% intervals"
         axes = charts.new_axes(size, "", label)
         for row, each in enumerate(shown):
-            gain, low, high = each.gain(self._measure)
+            gain, low, high = self._measure.gain_in(each)
             if gain is not None:
                 axes.plot(gain, row, "o", color=charts.colour(0), ms=4)
             if low is not None:
@@ -144,7 +140,7 @@ def _cell(value: Any) -> Any:
 
 
 def _table_row(effect: Effect, measure: Measure) -> Sequence[str]:
-    gain, low, high = effect.gain(measure)
+    gain, low, high = measure.gain_in(effect)
     if low == high == 0:
         return effect.setting, as_text(effect.value), "", "the baseline"
     figure = "unknown" if gain is None else measure.text(gain, "+")
