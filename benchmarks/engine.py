@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.common import HERE, command, other_checkout, score
 from dual_net.inference.model import PRETRAINED_PREFIX
-from selfplay.protocols.gtp.client import OutsideEngine
+from selfplay.protocols.gtp.client import GtpEngine
 
 OPENING = ("E5", "C4", "G4", "E3", "C6", "G7", "E7", "G3", "H3", "B5", "F3", "F2")
 
@@ -24,7 +24,7 @@ def engine_words(checkout: Path, readouts: int, cores: int) -> list[str]:
     return [sys.executable, str(checkout / "main.py"), "gtp", str(PRETRAINED_PREFIX), *flags]
 
 
-def seconds_to_move(engine: OutsideEngine, moves: int) -> float:
+def seconds_to_move(engine: GtpEngine, moves: int) -> float:
     """After so many moves of the opening, with a new tree."""
     engine.ask("clear_board", may_be_loading=True)
     for number, vertex in enumerate(OPENING[:moves]):
@@ -37,7 +37,7 @@ def seconds_to_move(engine: OutsideEngine, moves: int) -> float:
 def speeds(engines: dict[str, tuple[Path, int, int]]) -> list[float]:
     """Readouts a second, for each checkout with its readouts and cores. They take turns."""
     with contextlib.ExitStack() as stack:
-        running = [OutsideEngine(engine_words(*how), 60) for how in engines.values()]
+        running = [GtpEngine(engine_words(*how), 60) for how in engines.values()]
         for engine in running:
             stack.callback(engine.close)
             seconds_to_move(engine, 0)

@@ -13,7 +13,7 @@ from selfplay.games.go.scoring.area import result_text
 from selfplay.games.go.scoring.ending import Ending
 from selfplay.games.go.sgf import reader
 from selfplay.matches.player_spec import gnugo_command
-from selfplay.protocols.gtp.client import OutsideEngine
+from selfplay.protocols.gtp.client import GtpEngine
 
 CAPTURING = "--capture-all-dead"
 
@@ -31,7 +31,7 @@ def gnugo_score(path: Path) -> str:
     """GNU Go takes seconds for a large board, so its answer is kept beside the game."""
     kept = path.with_suffix(".gnugo")
     if not kept.exists():
-        with contextlib.closing(OutsideEngine(gnugo_command("10"), 600)) as gnugo:
+        with contextlib.closing(GtpEngine(gnugo_command("10"), 600)) as gnugo:
             gnugo.ask(f"loadsgf {path}")
             kept.write_text(gnugo.ask("final_score"))
     return kept.read_text()

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dual_net import replicas
+from dual_net.data.schema import NO_MOVE
 from dual_net.settings import TrainSettings
 from dual_net.spec import SCORE_SCALE, GameSpec
 from kosumi_support.errors import UserError
 from kosumi_support.tf import Tensor, tf
+
+IMPOSSIBLE_LOGIT = -1e4  # Its exponential is 0. With an infinity, a product would be NaN.
 
 
 class Weighted(NamedTuple):
@@ -41,9 +44,13 @@ def measure(
     outcome, search_value = movers("outcome", value_logit), movers("search_value", value_logit)
     # In Kosumi's own records, the search's value is the λ-return of `training_targets`.
     blend = outcome_share * outcome + (1 - outcome_share) * search_value
-    value, has_value = _known(_or_else(blend, _or_else(outcome, search_value)))
+    usual = _or_else(blend, _or_else(outcome, search_value))
+    value, has_value = _known(_or_else(movers("custom_value", value_logit), usual))
 
-    measures = _policy_measures(outputs["policy_logits"], labels["pi"], weight)
+    policy_logits = outputs["policy_logits"]
+    if spec.most_legal_moves:
+        policy_logits = _logits_of(labels["pi_moves"], policy_logits)
+    measures = _policy_measures(policy_logits, labels["pi"], weight)
     if spec.has_chance:  # Where chance moves, the policy means nothing.
         weights = measures["policy_cost"].weights
         measures["policy_entropy"] = measures["policy_entropy"]._replace(weights=weights)
@@ -77,6 +84,12 @@ def extra_cost(cost: Tensor, labels: Mapping[str, Tensor], side: Tensor, name: s
 
 def _example_weights(labels: Mapping[str, Tensor], side: Tensor) -> Tensor:
     return tf.cast(labels.get("weight", tf.ones_like(side)), tf.float32)
+
+
+def _logits_of(moves: Tensor, logits: Tensor) -> Tensor:
+    """The other moves stay out of the softmax, so the network spends nothing on what is legal."""
+    listed = tf.gather(logits, tf.maximum(moves, 0), batch_dims=1)
+    return tf.where(tf.equal(moves, NO_MOVE), IMPOSSIBLE_LOGIT, listed)
 
 
 def _policy_measures(logits: Tensor, pi: Tensor, weight: Tensor) -> dict[str, Weighted]:

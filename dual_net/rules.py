@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from kosumi_support.errors import UserError
 from kosumi_support.settings.groups import Settings, setting
-from kosumi_support.settings.resolved import Resolved
+from kosumi_support.settings.resolved import Resolved, as_value
 
 Rules: TypeAlias = Mapping[str, float]  # By name. A game's file declares them in `RULES`.
 
@@ -45,6 +45,11 @@ class RuleSettings(Settings):
                 f"or false, as in komi=6.5. It cannot take {self.rules!r:.100}."
             ) from None
         return rules if self.komi is None else rules | {"komi": self.komi}
+
+
+def given_rules(rules: Rules | str | None, komi: float | None = None) -> Rules:
+    """Those that a user has passed to a function, as a dict or as the setting's text."""
+    return RuleSettings(as_value(rules, can_be_cleared=True), komi).by_name()
 
 
 def rules_in(settings: Resolved) -> Rules:

@@ -60,8 +60,8 @@ class NetworkSettings(Settings):
     )
     game: str = setting(
         GO,
-        "The game to learn: go, connect_four, othello, hex, openspiel:NAME, or the Python file of "
-        "your own game.",
+        "The game to learn: go, chess, connect_four, othello, hex, openspiel:NAME, or the Python "
+        "file of your own game.",
         everyday=True,
     )
     extra_heads: bool = setting(
@@ -112,6 +112,7 @@ def unused_by(spec: GameSpec) -> set[str]:
         **dict.fromkeys(GO_SETTINGS, spec.name == GO),
         "score_weight": spec.has_score,
         "score_share": spec.has_score,
+        "score_horizon": spec.has_score,
         "ownership_weight": spec.has_ownership,
         **dict.fromkeys(("solver", "decided_value", "decided_share"), not spec.has_one_player),
     }

@@ -31,7 +31,10 @@ SCORE_SCALE = 20.0  # The points for which the built-in network's last layer giv
 # Where no move belongs to a point, the policy reads so many features of each point.
 FEATURES_PER_POINT = 8
 # The JSON leaves these out at their defaults, since stored experiments are known by that text.
-UNUSUAL_FIELDS = ("numbers", "has_chance", "players", "return_scale")
+UNUSUAL_FIELDS = (
+    *("numbers", "has_chance", "players", "return_scale"),
+    *("second_view", "most_legal_moves"),
+)
 
 
 class Symmetry(NamedTuple):
@@ -39,6 +42,16 @@ class Symmetry(NamedTuple):
     # On the turned grid, kind i of a move shows kind `kinds[i]`. Where no move belongs to a point,
     # each move is a kind of its own, and an empty tuple leaves them as they are.
     kinds: tuple[int, ...] = (0,)
+
+
+class Views(NamedTuple):
+    """The ways to show a position. Each array's first two axes are the mover and the symmetry.
+
+    The mover is 0 for the first player and 1 for the second. Symmetry 0 is the mover's own view.
+    """
+
+    points: Array  # Place i shows the point `points[..., i]`.
+    move_places: Array  # The move m is shown at the place `move_places[..., m]`.
 
 
 class NumberPlane(NamedTuple):
@@ -66,6 +79,11 @@ class GameSpec:
     numbers: int = 0  # So many planes, just before the last, each hold a number at every point.
     has_chance: bool = False
     players: int = 2
+    # How the board and the moves are turned when the second player is to move. The network's inputs
+    # and outputs, and so the records, are always in the mover's view.
+    second_view: Symmetry | None = None
+    # Unless it is 0, a policy target covers the legal moves alone, and has room for so many.
+    most_legal_moves: int = 0
     # With one player: the usual size of the return that is still to come, in random play.
     return_scale: float = dataclasses.field(default=1.0, compare=False)
     # The usual number of moves in a game. Schedules follow it, and no stored array depends on it.
@@ -102,29 +120,45 @@ class GameSpec:
         return self.points * self.moves_per_point + self.extra_moves
 
     @property
+    def policy_width(self) -> int:
+        """The length of a policy target."""
+        return self.most_legal_moves or self.moves
+
+    @property
     def input_shape(self) -> tuple[int, int, int]:
         return self.height, self.width, self.planes
 
     @functools.cached_property
     def point_permutations(self) -> Array:
         """[symmetries, points]: under symmetry s, place i shows the point `[s, i]`."""
-        grid = np.arange(self.points, dtype=np.int32).reshape(self.height, self.width)
-        return np.array([GRID_SYMMETRIES[s.grid](grid).ravel() for s in self.symmetries])
+        return np.array([self._points_under(symmetry) for symmetry in self.symmetries])
 
     @functools.cached_property
     def move_permutations(self) -> Array:
         """[symmetries, moves]: under symmetry s, place i shows the move `[s, i]`."""
+        return np.array([self._moves_under(symmetry) for symmetry in self.symmetries], np.int32)
+
+    def _points_under(self, symmetry: Symmetry) -> Array:
+        grid = np.arange(self.points, dtype=np.int32).reshape(self.height, self.width)
+        return GRID_SYMMETRIES[symmetry.grid](grid).ravel()
+
+    def _moves_under(self, symmetry: Symmetry) -> Array:
         if not self.moves_per_point:
-            return np.array([s.kinds or range(self.moves) for s in self.symmetries], np.int32)
-        kinds = np.array([symmetry.kinds for symmetry in self.symmetries])
-        at_points = self.point_permutations[:, :, None] * self.moves_per_point + kinds[:, None, :]
-        extra = range(self.moves - self.extra_moves, self.moves)
-        return np.array([[*moves.flat, *extra] for moves in at_points], np.int32)
+            return np.array(symmetry.kinds or range(self.moves))
+        at_points = self._points_under(symmetry)[:, None] * self.moves_per_point + symmetry.kinds
+        return np.array([*at_points.flat, *range(self.moves - self.extra_moves, self.moves)])
 
     @functools.cached_property
     def move_places(self) -> Array:
         """[symmetries, moves]: under symmetry s, the move m is shown at place `[s, m]`."""
         return np.argsort(self.move_permutations).astype(np.int32)
+
+    @functools.cached_property
+    def views(self) -> Views:
+        own = self.symmetries[0], self.second_view or self.symmetries[0]
+        points = [self._points_under(view)[self.point_permutations] for view in own]
+        moves = [self._moves_under(view)[self.move_permutations] for view in own]
+        return Views(np.array(points), np.argsort(moves).astype(np.int32))
 
     def scalars_of(self, planes: Any, asinh: Callable[[Any], Any]) -> list[Any]:
         """Which player is to move, and each number as that player sees it: each is [B].
@@ -164,6 +198,8 @@ class GameSpec:
         """Raises ValueError, KeyError or TypeError for text that `to_json` did not write."""
         fields = json.loads(text)
         fields["symmetries"] = tuple(Symmetry(g, tuple(k)) for g, k in fields["symmetries"])
+        if view := fields.get("second_view"):
+            fields["second_view"] = Symmetry(view[0], tuple(view[1]))
         fields["number_planes"] = tuple(NumberPlane(*plane) for plane in fields["number_planes"])
         return cls(**fields)
 

@@ -2,6 +2,7 @@
 
 import signal
 
+SAVED = "Finished work is saved."
 DISK_ADVICE = (
     "Make room on the disk, or make it writable, and run the same command again. "
     "What was saved before is intact."
@@ -19,6 +20,6 @@ class RunError(RuntimeError):
 class Interrupted(KeyboardInterrupt):
     """SIGINT or SIGTERM ended the command, after it had saved its work."""
 
-    def __init__(self, signal_number: int = signal.SIGINT) -> None:
+    def __init__(self, signal_number: int = signal.SIGINT, note: str = SAVED) -> None:
         super().__init__(signal.Signals(signal_number).name)
-        self.signal_number = signal_number
+        self.signal_number, self.note = signal_number, note

@@ -71,6 +71,8 @@ def find(sources: Paths, wanted: Callable[[AnyPath], bool]) -> list[AnyPath]:
 
 def _expand(sources: Paths, wanted: Callable[[AnyPath], bool]) -> Iterator[AnyPath]:
     if not isinstance(sources, PATH_TYPES):
+        if not isinstance(sources, Iterable):
+            raise UserError(f"A path must be text or a Path, not {sources!r:.80}.")
         for source in sources:
             yield from _expand(source, wanted)
         return

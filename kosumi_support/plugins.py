@@ -1,12 +1,14 @@
-"""Users' own networks and losses, which settings and models name as MODULE:FUNCTION.
+"""Users' own networks, losses and targets, which settings and models name as MODULE:FUNCTION.
 
 A function that cannot be imported, such as a lambda, gets a name that no other has. That name
 works only in the process that was passed the function. A name that comes from a stored file has to
 pass `named_code.require` before it gets here.
 """
 
+import contextlib
 import functools
 import importlib
+import pickle
 import secrets
 import sys
 from collections.abc import Callable
@@ -73,6 +75,22 @@ def call(name: str, *arguments: Any) -> Any:
         return function(*arguments)
     except Exception as error:
         raise UserError(f"{name} failed: {type(error).__name__}: {error}") from error
+
+
+def pickled(name: str) -> bytes:
+    """The function with the code of its module, for a process that could not import that."""
+    import cloudpickle
+
+    function = load(name)
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    try:
+        with contextlib.ExitStack() as undo:
+            if module:
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            return bytes(cloudpickle.dumps(function))
+    except (TypeError, ValueError, pickle.PicklingError) as error:
+        raise UserError(f"{name} cannot be sent to the processes that play: {error}") from None
 
 
 def load(name: str) -> Callable[..., Any]:

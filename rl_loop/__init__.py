@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from kosumi_support import lazy
 
 if TYPE_CHECKING:
+    from rl_loop.commands.analyze import analyze
     from rl_loop.commands.bootstrap import bootstrap
     from rl_loop.commands.check_game import check_game
     from rl_loop.commands.convert import convert
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from rl_loop.commands.selfplay import selfplay
     from rl_loop.commands.train import train
     from rl_loop.commands.trust import trust
+    from rl_loop.commands.uci import uci
     from rl_loop.commands.validate import validate
+    from rl_loop.run.metric_rows import read_metrics
 
-# The commands, in the order in which --help lists them.
+# --help lists the commands in this order.
 __all__ = [  # noqa: RUF022
     "loop",
     "bootstrap",
@@ -33,13 +36,20 @@ __all__ = [  # noqa: RUF022
     "evaluate",
     "rate",
     "experiment",
+    "analyze",
     "gtp",
+    "uci",
     "play",
     "report",
     "convert",
     "check_game",
     "inspect",
     "trust",
+    "read_metrics",
 ]
+_OTHERS = {"read_metrics": "rl_loop.run.metric_rows"}
+COMMANDS = [name for name in __all__ if name not in _OTHERS]
 
-__getattr__ = lazy.attributes(__name__, {name: f"rl_loop.commands.{name}" for name in __all__})
+__getattr__ = lazy.attributes(
+    __name__, {name: f"rl_loop.commands.{name}" for name in COMMANDS} | _OTHERS
+)

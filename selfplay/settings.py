@@ -17,6 +17,8 @@ from kosumi_support.settings.resolved import Resolved
 READOUTS = (1, 100_000)
 GAMES = (1, 10**9)
 MATCH_READOUTS = 400
+ANALYSIS_READOUTS = 32_768
+UCI_MOVE_SECONDS = 0.1
 # Self-play's readouts, by the samples that the model has been trained on; as for 9x9 Go.
 READOUT_SCHEDULE = "0:8,150000:16,600000:24,5400000:32,16200000:64"
 GO_GAME_LENGTH = 81
@@ -146,6 +148,17 @@ class PlaySettings(SearchSettings):
         "own value, and with 1 the game's outcome.",
         (0, 1),
     )
+    score_horizon: float | None = setting(
+        None,
+        "The score target is an average of the game's score over about this many moves to come. "
+        "That needs a score that means something in every position. Default: the final score.",
+        (1, 10_000),
+    )
+    targets: str | None = setting(
+        None,
+        "The function that turns a finished game into its policy and value targets, as "
+        "MODULE:FUNCTION.",
+    )
     komi_share: float = setting(
         0.25,
         "The share of the games that are played with a random komi, if the input planes show the "
@@ -225,6 +238,31 @@ class EngineSettings(SearchSettings):
 
 
 @dataclass(frozen=True)
+class AnalysisSettings(SearchSettings):
+    """How a position is analysed."""
+
+    readouts: int | None = setting(
+        None,
+        "The number of positions that the search evaluates. Default: 4000, or with --balance 400 "
+        "for each move at the greatest strength.",
+        READOUTS,
+        everyday=True,
+    )
+
+
+@dataclass(frozen=True)
+class UciEngineSettings(SearchSettings):
+    """How the chess engine plays."""
+
+    readouts: int = setting(
+        ANALYSIS_READOUTS,
+        "A search evaluates at most this many positions, whatever time it is given.",
+        READOUTS,
+        everyday=True,
+    )
+
+
+@dataclass(frozen=True)
 class SelfplaySettings(Resolved):
     play: PlaySettings
     rules: RuleSettings
@@ -244,4 +282,17 @@ class EvaluateSettings(Resolved):
 @dataclass(frozen=True)
 class GtpSettings(Resolved):
     engine: EngineSettings
+    process: ProcessSettings
+
+
+@dataclass(frozen=True)
+class UciSettings(Resolved):
+    engine: UciEngineSettings
+    process: ProcessSettings
+
+
+@dataclass(frozen=True)
+class AnalyzeSettings(Resolved):
+    search: AnalysisSettings
+    rules: RuleSettings
     process: ProcessSettings

@@ -112,6 +112,16 @@ def connect_four(build_once):
     return build_once("connect_four", make)
 
 
+@pytest.fixture(scope="session")
+def chess_model(build_once):
+    """An untrained network, with which only the search plays."""
+
+    def make(root):
+        main.bootstrap(root / "work", root / "model", game="chess", blocks=1, channels=8, seed=1)
+
+    return build_once("chess", make) / "model"
+
+
 @pytest.fixture
 def command_line(capsys, tmp_path, monkeypatch):
     """Runs the command line in this process, and then puts back what it sets up."""

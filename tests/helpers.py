@@ -34,6 +34,11 @@ needs_gnugo = pytest.mark.skipif(
     not (shutil.which("gnugo") or Path("/usr/games/gnugo").exists()), reason="GNU Go is missing"
 )
 
+needs_stockfish = pytest.mark.skipif(
+    not (shutil.which("stockfish") or Path("/usr/games/stockfish").exists()),
+    reason="Stockfish is missing",
+)
+
 ISOLATED = ["unshare", "-rn", sys.executable, str(ROOT / "tests/on_loopback.py")]
 needs_isolation = pytest.mark.skipif(
     not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode != 0,

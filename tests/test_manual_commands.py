@@ -26,6 +26,7 @@ SHRINKING = {
     "selfplay": {"games": 12, "readouts": 2, "holdout_pct": 0.5, "workers": 1, "seed": 1},
     "evaluate": QUICK_MATCH,
     "rate": QUICK_MATCH | {"models": 2, "games": 10},
+    "analyze": {"readouts": 4},
     "check_game": {"games": 2},
     "play": {"port": 0},
 }
@@ -92,6 +93,7 @@ def earlier_work(build_once):
         for run in ("9x9", "other"):
             main.loop(root / "runs" / run, steps=10, **QUICK_LOOP)
         main.loop(root / "runs/gomoku", game=ROOT / "examples/gomoku.py", steps=5, **ON_OWN_BOARD)
+        main.loop(root / "runs/c4", game="connect_four", steps=5, **ON_OWN_BOARD)
         model = main.bootstrap(root / "work", root / "first", **TINY).model
         places = {"holdout_dir": root / "data/holdout", "sgf_dir": root / "games"}
         main.selfplay(model, root / "data/selfplay", **places, **SHRINKING["selfplay"])
@@ -117,6 +119,8 @@ def earlier_work(build_once):
 )
 def test_the_other_pages_run(page, earlier_work, desk):
     shutil.copytree(earlier_work, desk, dirs_exist_ok=True)
+    if any(line.startswith("loop runs/c4") for line in commands_in(page)):
+        shutil.rmtree("runs/c4")
     if any(line.startswith("bootstrap work") for line in commands_in(page)):
         shutil.rmtree("work")
     run_commands(page)

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from benchmarks.common import HERE, trained
-from benchmarks.games.opponents import Opponent, score_against
+from benchmarks.games.opponents import score_against
 
 GAME, WON = HERE / "examples/kalah.py", 1000
 
@@ -60,12 +60,12 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=400)
     options = parser.parse_args()
 
-    def choose(state) -> int:
-        holes = np.roll(state.holes, 0 if state.to_play == 1 else 7).astype(np.int64)
+    def choose(position) -> int:
+        holes = np.roll(position.state.holes, 0 if position.to_play == 1 else 7).astype(np.int64)
         return alpha_beta(holes, options.depth, -2 * WON, 2 * WON)[1]
 
     model = trained(options.run_dir, GAME, options.minutes)
-    score = score_against(Opponent(choose), model, GAME, options.readouts, options.games)
+    score = score_against(choose, model, game=GAME, readouts=options.readouts, games=options.games)
     print(f"against depth {options.depth}: {score}")
 
 

@@ -5,21 +5,22 @@ exploration constant of 2, and its solver.
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import pyspiel
 
 from benchmarks.common import trained
-from benchmarks.games.opponents import Opponent, score_against
+from benchmarks.games.opponents import score_against
 
 GAMES = ["einstein_wurfelt_nicht", "pentago", "checkers"]
 EXPLORATION, MEGABYTES, SEED = 2.0, 1000, 1
 
 
-def tree_search(name: str, rollouts: int) -> Opponent:
+def tree_search(name: str, rollouts: int) -> Callable:
     evaluator, game = pyspiel.RandomRolloutEvaluator(1, SEED), pyspiel.load_game(name)
     bot = pyspiel.MCTSBot(game, evaluator, EXPLORATION, rollouts, MEGABYTES, True, SEED, False)
-    return Opponent(lambda state: bot.step(state.inner))
+    return lambda position: bot.step(position.state.inner)
 
 
 def main() -> None:
@@ -34,7 +35,8 @@ def main() -> None:
     for name in options.names:
         game, opponent = f"openspiel:{name}", tree_search(name, options.rollouts)
         model = trained(options.directory / name, game, options.minutes)
-        print(score_against(opponent, model, game, options.readouts, options.games), flush=True)
+        score = score_against(opponent, model, readouts=options.readouts, games=options.games)
+        print(score, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,48 +1,16 @@
-"""Plays a model against an opponent that is a function of the position, on one core."""
+"""Plays a model against an opponent that is a function of the position."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from dual_net.loading.load import load_model
-from selfplay.game import choice
-from selfplay.game.interface import State
-from selfplay.matches import players, statistics
-from selfplay.matches.match import Match, MatchGame, Tally
-from selfplay.matches.player_spec import PlayerSpec
-from selfplay.matches.referee import Referee
-from selfplay.settings import MatchSettings
-
-SLOTS = 64
+import rl_loop
+from selfplay import Position
+from selfplay.matches.statistics import score_of
 
 
-class Opponent(players.Player):
-    slots = SLOTS
-
-    def __init__(self, choose: Callable[[State], int]) -> None:
-        self._choose, self.states, self._requested = choose, {}, []
-
-    def start(self, slot: int, state: State, seed: int) -> None:
-        self.states[slot] = state
-
-    def request(self, slot: int) -> None:
-        self._requested.append(slot)
-
-    def think(self) -> Iterator[tuple[int, int]]:
-        while self._requested:
-            slot = self._requested.pop()
-            yield slot, int(self._choose(self.states[slot]))
-
-
-def score_against(opponent: Opponent, path: Path, game: object, readouts: int, games: int) -> str:
-    """The model's share of the points, with its 95% interval."""
-    model = load_model(path)
-    both = PlayerSpec("model", model, readouts), PlayerSpec("opponent")
-    match = Match(both, choice.game_of(model.network, game), MatchSettings(), 1, range(games))
-    tally, sides = Tally(match), [players.player_for(both[0], match, SLOTS, None), opponent]
-    for message in Referee(match, sides, match.numbers).play():
-        if isinstance(message, MatchGame):
-            tally.add(message)
-    while tally.count_next_round():
-        pass
-    _, low, high = map(statistics.score_of, statistics.elo_interval(tally.pairs))
-    return f"{sum(tally.scores) / games:.1%} ({low:.1%} to {high:.1%}) of {games:,} games"
+def score_against(opponent: Callable[[Position], int], model: Path, **flags: object) -> str:
+    """The model's share of the points, with its 95% interval. The flags are those of `evaluate`."""
+    match = rl_loop.evaluate(model, opponent, seed=1, **flags)
+    share = (match.wins + match.draws / 2) / match.games
+    low, high = score_of(match.elo_low), score_of(match.elo_high)
+    return f"{share:.1%} ({low:.1%} to {high:.1%}) of {match.games:,} games"

@@ -5,15 +5,20 @@ model's moves gives away, whose sum measures the same as the score, with much le
 """
 
 import argparse
+import itertools
+import statistics
+import tempfile
 from pathlib import Path
 
 import numba
 import numpy as np
 
 from benchmarks.common import HERE, trained
-from benchmarks.games.opponents import Opponent, score_against
+from benchmarks.games.opponents import score_against
+from selfplay.game import choice
 
 GAME, GOAL = HERE / "examples/pig.py", 100
+JUDGED_GAMES = 2000
 
 
 @numba.njit
@@ -37,17 +42,26 @@ def solve(goal: int) -> np.ndarray:
     return after
 
 
-class Optimal(Opponent):
+class Optimal:
     def __init__(self) -> None:
-        super().__init__(lambda state: self._chances(state).argmax())
-        self._after, self.given_away = solve(GOAL), 0.0
+        self._after, self._game = solve(GOAL), choice.new_game(GAME)
 
     def _chances(self, state) -> np.ndarray:
         return self._after[state.banks[state.to_play], state.banks[-state.to_play], state.points]
 
-    def observe(self, slot: int, move: int) -> None:
-        if not (state := self.states[slot]).is_rolling:
-            self.given_away += self._chances(state).max() - self._chances(state)[move]
+    def __call__(self, position) -> int:
+        return self._chances(position.state).argmax()
+
+    def given_away(self, transcript: Path) -> float:
+        """By the errors in one game, which are all the model's."""
+        game, lost = self._game, 0.0
+        state, (played,) = game.start(), game.read_transcripts(transcript)
+        for text in played.moves:
+            move = game.read_move(state, text)
+            if not state.is_rolling:
+                lost += self._chances(state).max() - self._chances(state)[move]
+            game.play(state, move)
+        return lost
 
 
 def main() -> None:
@@ -59,9 +73,11 @@ def main() -> None:
     options = parser.parse_args()
     model, optimal = trained(options.run_dir, GAME, options.minutes), Optimal()
     for readouts in options.readouts:
-        optimal.given_away = 0.0
-        score = score_against(optimal, model, GAME, readouts, options.games)
-        expected = 0.5 - optimal.given_away / options.games
+        with tempfile.TemporaryDirectory() as saved:
+            flags = {"readouts": readouts, "games": options.games, "sgf_dir": saved}
+            score = score_against(optimal, model, game=GAME, **flags)
+            judged = itertools.islice(sorted(Path(saved).iterdir()), JUDGED_GAMES)
+            expected = 0.5 - statistics.mean(map(optimal.given_away, judged))
         print(f"at {readouts} readouts: {score}; by its errors, {expected:.2%}", flush=True)
 
 

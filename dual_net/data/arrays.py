@@ -18,10 +18,12 @@ from dual_net.data.schema import COLUMNS, FORMAT_VERSION, LAYOUT
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 from kosumi_support.tf import Tensor, tf
 from kosumi_support.types import Array
 
 
+@public
 def write_records(path: files.PathLike, arrays: Mapping[str, Any], x_type: str = "uint8") -> int:
     """Writes one example for each index along the arrays' first axis, and returns their number.
 
@@ -97,6 +99,7 @@ def _value_at(column: Array, index: int) -> bytes | float | int:
     return float(value) if column.dtype.kind == "f" else int(value)
 
 
+@public
 def read_records(tf_records: files.Paths, features: Sequence[str]) -> input_fn.Dataset:
     """A streaming Dataset with a dict of the chosen features for each example, in order.
 

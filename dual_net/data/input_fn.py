@@ -10,6 +10,7 @@ from dual_net.spec import GameSpec
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 from kosumi_support.tf import Tensor, plain_errors, tf
 from kosumi_support.types import Array
 
@@ -97,13 +98,19 @@ def split(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Ten
 
 def transform(batch: Mapping[str, Tensor], symmetry: Tensor, spec: GameSpec) -> dict[str, Tensor]:
     """Turns each position's planes, policy and ownership by its own symmetry, given as [B]."""
+    if len(spec.symmetries) == 1:
+        return dict(batch)
     points = tf.gather(spec.point_permutations, symmetry)
-    moves = tf.gather(spec.move_permutations, symmetry)
     x = tf.gather(tf.reshape(batch["x"], [-1, spec.points, spec.planes]), points, batch_dims=1)
-    turned = dict(batch) | {
-        "x": tf.reshape(x, [-1, *spec.input_shape]),
-        "pi": tf.gather(batch["pi"], moves, batch_dims=1),
-    }
+    turned = dict(batch) | {"x": tf.reshape(x, [-1, *spec.input_shape])}
+    if spec.most_legal_moves:
+        moves = batch["pi_moves"]
+        in_table = symmetry[:, None] * spec.moves + tf.maximum(moves, 0)
+        places = tf.gather(spec.move_places.ravel(), in_table)
+        turned["pi_moves"] = tf.where(tf.equal(moves, schema.NO_MOVE), moves, places)
+    else:
+        moves = tf.gather(spec.move_permutations, symmetry)
+        turned["pi"] = tf.gather(batch["pi"], moves, batch_dims=1)
     if spec.has_ownership:
         turned["ownership"] = tf.gather(batch["ownership"], points, batch_dims=1)
     return turned
@@ -126,6 +133,7 @@ def for_training(batches: Dataset | Batch, spec: GameSpec) -> Dataset | tuple[Ba
     return batches.map(as_written(prepare)).with_options(settings)
 
 
+@public
 def make_input_fn(tf_records: files.Paths) -> Callable[[str, Mapping[str, Any]], Dataset]:
     """An `input_fn` for the Estimator of `make_estimator`.
 

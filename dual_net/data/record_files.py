@@ -56,7 +56,7 @@ class Positions(NamedTuple):
     """What kind of positions a file holds."""
 
     input_shape: tuple[int, ...]
-    moves: int
+    policy_width: int
     plane_set: str  # Empty if the file does not say.
     plane_type: str = "uint8"
 
@@ -100,7 +100,7 @@ def _stated_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tup
 def raw_layout(example: Mapping[str, list[Any]]) -> dict[str, tuple[str, tuple[int, ...]]]:
     """The type and shape of each feature that holds an array's bytes."""
     positions = positions_in(example)
-    shapes = schema.array_shapes(positions.input_shape, positions.moves) if positions else {}
+    shapes = schema.array_shapes(positions.input_shape, positions.policy_width) if positions else {}
     implied = {name: (schema.COLUMNS[name].stored_type, shape) for name, shape in shapes.items()}
     return implied | _stated_layout(example)
 
@@ -129,7 +129,10 @@ def check(path: AnyPath, spec: GameSpec) -> RecordFile:
 def _check_fit(path: AnyPath, found: Positions | None, spec: GameSpec) -> None:
     if found is None:
         raise UserError(f"{path} has no positions (x and pi). `inspect` shows what it holds.")
-    has_its_shapes = (found.input_shape, found.moves) == (spec.input_shape, spec.moves)
+    has_its_shapes = (found.input_shape, found.policy_width) == (
+        spec.input_shape,
+        spec.policy_width,
+    )
     if has_its_shapes and found.plane_set in (spec.plane_set, ""):
         if found.plane_type == spec.plane_type:
             return

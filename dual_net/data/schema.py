@@ -18,6 +18,7 @@ Rows: TypeAlias = Array
 
 FORMAT_VERSION = 1  # Of the records.
 LAYOUT = "layout"  # A feature that gives the type and shape of those stored as bytes, as JSON.
+NO_MOVE = -1  # Fills up a list of moves.
 POSITION = "position"  # A feature of one example in a game: its position, as the game writes it.
 
 
@@ -31,24 +32,29 @@ class Column(NamedTuple):
 COLUMNS = {
     "x": Column("uint8", "uint8", None, is_array=True),  # The planes.
     "pi": Column("float32", "float32", 0.0, is_array=True),  # The policy target.
+    # Where `pi` covers the legal moves alone: which those are.
+    "pi_moves": Column("int32", "int32", NO_MOVE, is_array=True),
     "ownership": Column("int8", "float16", math.nan, is_array=True),
     "outcome": Column("float32", "float32", math.nan),
     "score": Column("float32", "float32", math.nan),
     "search_value": Column("float32", "float32", math.nan),
+    "custom_value": Column("float32", "float32", math.nan),  # It replaces the usual value target.
     "weight": Column("float32", "float32", 1.0),
 }
-TARGETS = tuple(name for name in COLUMNS if name not in ("x", "weight"))
+TARGETS = tuple(name for name in COLUMNS if name not in ("x", "pi_moves", "weight"))
 
 
-def array_shapes(input_shape: Sequence[int], moves: int) -> dict[str, tuple[int, ...]]:
+def array_shapes(input_shape: Sequence[int], policy_width: int) -> dict[str, tuple[int, ...]]:
     height, width, _ = input_shape
-    return {"x": tuple(input_shape), "pi": (moves,), "ownership": (height * width,)}
+    of_policy = dict.fromkeys(("pi", "pi_moves"), (policy_width,))
+    return {"x": tuple(input_shape), **of_policy, "ownership": (height * width,)}
 
 
 def shapes_of(spec: GameSpec) -> dict[str, tuple[int, ...]]:
     """The columns that this game has, with the shape of each for one position."""
     has = {"score": spec.has_score, "ownership": spec.has_ownership}
-    arrays = array_shapes(spec.input_shape, spec.moves)
+    has["pi_moves"] = spec.most_legal_moves > 0
+    arrays = array_shapes(spec.input_shape, spec.policy_width)
     return {name: arrays.get(name, ()) for name in COLUMNS if has.get(name, True)}
 
 
@@ -91,6 +97,8 @@ def from_columns(arrays: Mapping[str, Any], spec: GameSpec) -> Rows:
         )
     if not any(name in arrays for name in TARGETS):
         raise UserError(f"The examples have none of the targets {', '.join(TARGETS)}.")
+    if spec.most_legal_moves and "pi" in arrays and "pi_moves" not in arrays:
+        raise UserError(f"In {spec.name}, an example with a pi must list its moves in pi_moves.")
     rows = blank_rows(len(arrays["x"]), spec)
     for name, column in columns(rows).items():
         if name in arrays:

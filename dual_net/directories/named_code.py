@@ -1,6 +1,6 @@
 """Remembers which functions the user has named, and for which directories.
 
-Stored settings say which network and which extra loss they need, but they may have come with a
+Stored settings say which network, extra loss and targets they need, but they may have come with a
 download. So Kosumi imports such a function only if the user has named it for that directory. The
 record is kept among the user's own files, since one in the directory could be downloaded too.
 """
@@ -21,7 +21,7 @@ from kosumi_support.file_system import AnyPath
 
 log = logging.getLogger("kosumi")
 
-CODE_SETTINGS = ("network", "extra_loss")
+CODE_SETTINGS = ("network", "extra_loss", "targets")
 
 
 class UnnamedCode(plugins.MissingPlugin):

@@ -24,10 +24,12 @@ from dual_net.training.training_loop import run_training
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 
 log = logging.getLogger("kosumi")
 
 
+@public
 def bootstrap(
     working_dir: files.PathLike | None,
     model_save_path: files.PathLike | None = None,

@@ -24,6 +24,7 @@ from dual_net.training.checkpoints import Snapshot
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 from kosumi_support.types import Array
 
 log = logging.getLogger("kosumi")
@@ -121,6 +122,7 @@ def write_model(snapshot: Snapshot, work: WorkingDir, prefix: AnyPath) -> None:
     named_code.pass_on(work.path, prefix.parent, work.params)
 
 
+@public
 def export_model(
     working_dir: files.PathLike,
     model_path: files.PathLike,

@@ -26,6 +26,7 @@ from dual_net.training.training_loop import Batches, run_training
 from kosumi_support import checks, files, interrupts
 from kosumi_support.errors import UserError
 from kosumi_support.progress import Progress
+from kosumi_support.public import public
 from kosumi_support.tf import session_config
 
 log = logging.getLogger("kosumi")
@@ -41,6 +42,7 @@ class TrainResult:
     seed: int
 
 
+@public
 def train(
     working_dir: files.PathLike,
     tf_records: files.Paths | Iterable[Mapping[str, Any]],

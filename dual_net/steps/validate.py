@@ -26,6 +26,7 @@ from dual_net.training.curves import Curves
 from kosumi_support import files, plugins
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 
 log = logging.getLogger("kosumi")
 
@@ -66,6 +67,7 @@ def _if_at_hand(extra_loss: str | None, directory: AnyPath) -> str | None:
         return None
 
 
+@public
 def validate(
     working_dir: files.PathLike,
     tf_records: files.Paths,

@@ -17,12 +17,14 @@ from dual_net.training.hardware import Hardware, mirrored_over
 from dual_net.training.training_hook import Grow, Stage, Steps, Stop, TrainingHook
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
+from kosumi_support.public import public
 from kosumi_support.tf import plain_errors, tf
 
 # Takes the batch's size. Several replicas need a Dataset.
 Batches: TypeAlias = Callable[[int], input_fn.Dataset | input_fn.Batch]
 
 
+@public
 def make_estimator(working_dir: files.PathLike, config: Any = None, **flags: Any) -> Any:
     """The `tf.estimator.Estimator` of a bootstrapped directory. `config` is a RunConfig.
 

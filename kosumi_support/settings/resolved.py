@@ -64,7 +64,7 @@ class Resolved:
         fields = (field for group in cls.groups().values() for field in dataclasses.fields(group))
         optional = {field.name for field in fields if groups.is_optional(field)}
         return {
-            name: _as_value(value, can_be_cleared=name in optional)
+            name: as_value(value, can_be_cleared=name in optional)
             for name, value in written.items()
             if value is not None
         }
@@ -108,7 +108,7 @@ class Resolved:
                 log.info("%s changes from %s to %s.", name, old, new)
 
 
-def _as_value(written: Any, can_be_cleared: bool) -> Any:
+def as_value(written: Any, can_be_cleared: bool) -> Any:
     if callable(written):
         return plugins.name_of(written)
     if isinstance(written, os.PathLike):

@@ -4,7 +4,6 @@ No command and no flag is declared in this folder. `flags_from_signatures.py` re
 functions.
 """
 
-import dataclasses
 import errno
 import json
 import logging
@@ -18,7 +17,7 @@ from typing import Any
 import dual_net
 from dual_net import memory
 from kosumi_support import interrupts, machine
-from kosumi_support.errors import DISK_ADVICE, Interrupted, RunError, UserError
+from kosumi_support.errors import DISK_ADVICE, SAVED, Interrupted, RunError, UserError
 from rl_loop.cli import flags_from_signatures, help_text, parser, summaries
 from rl_loop.cli.flags_from_signatures import HELP, JSON, VERBOSITY, VERSION
 
@@ -69,7 +68,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail(FAILURE, f"The memory ran out. {memory.WAY_OUT}")
     except KeyboardInterrupt as interrupt:
-        print("Interrupted. Finished work is saved.", file=sys.stderr)
+        print(f"Interrupted. {getattr(interrupt, 'note', SAVED)}", file=sys.stderr)
         return 128 + getattr(interrupt, "signal_number", signal.SIGINT)
     return 0
 
@@ -89,8 +88,12 @@ def _run(program: str, words: Sequence[str]) -> None:
     logging.getLogger("kosumi").setLevel(LOG_LEVELS[verbosity])
     result = command.function(*arguments, **flags)
     if result is not None:
-        fields = result if isinstance(result, dict) else dataclasses.asdict(result)
-        print(json.dumps(fields) if as_json else summaries.of(command.name, fields), flush=True)
+        shown = (
+            json.dumps(summaries.fields_of(result))
+            if as_json
+            else summaries.of(command.name, result)
+        )
+        print(shown, flush=True)
 
 
 def _fail(status: int, message: str) -> int:

@@ -79,13 +79,13 @@ class Command:
 
 
 def all_commands() -> list[Command]:
-    return [find(name) for name in rl_loop.__all__]
+    return [find(name) for name in rl_loop.COMMANDS]
 
 
 def find(name: str) -> Command:
     """The command of that name. Only its own module is imported."""
-    if name not in rl_loop.__all__:
-        names = ", ".join(rl_loop.__all__)
+    if name not in rl_loop.COMMANDS:
+        names = ", ".join(rl_loop.COMMANDS)
         raise UserError(f"There is no command {name!r}. The commands: {names}.")
     function = getattr(rl_loop, name)
     signature, docstring = inspect.signature(function), inspect.getdoc(function) or ""

@@ -1,5 +1,6 @@
 """Results as people read them."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,14 +8,20 @@ from rl_loop.ratings.fit import MEASURES, keys_of
 from selfplay.matches.statistics import return_text
 
 
-def of(command: str, result: Mapping[str, Any]) -> str:
-    lines = {
-        "evaluate": _returns if "mean_return" in result else _match,
+def fields_of(result: Any) -> dict[str, Any]:
+    return result if isinstance(result, dict) else dataclasses.asdict(result)
+
+
+def of(command: str, result: Any) -> str:
+    fields = fields_of(result)
+    summarize = {
+        "evaluate": _returns if "mean_return" in fields else _match,
         "experiment": _experiment,
         "rate": _ratings,
         "report": _report,
         "validate": _validation,
-    }.get(command, _fields)(result)
+    }.get(command, _fields)
+    lines = _analysis(result) if command == "analyze" else summarize(fields)
     # Names and samples come from files, and must not be able to steer the terminal.
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
 
@@ -37,6 +44,13 @@ def _value(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{name} {_value(part)}" for name, part in value.items())
     return f"{value:.5g}" if isinstance(value, float) else str(value)
+
+
+def _analysis(result: Any) -> Iterator[str]:
+    if not result.balance:
+        yield from result.position.splitlines()
+    for table in result.tables():
+        yield from table.lines()
 
 
 def _match(result: Mapping[str, Any]) -> Iterator[str]:

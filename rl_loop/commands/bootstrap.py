@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from dual_net.settings import StepSettings
 from kosumi_support import files
 from kosumi_support.errors import UserError
+from kosumi_support.public import public
 from rl_loop.run import game_settings
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
 
 
+@public
 def bootstrap(
     *paths: Annotated[files.PathLike, "[WORKING_DIR] MODEL_SAVE_PATH"],
     working_dir: files.PathLike | None = None,

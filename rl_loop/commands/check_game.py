@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from dual_net.rules import RuleSettings
 from dual_net.settings import ProcessSettings
 from kosumi_support import checks, files
+from kosumi_support.public import public
 from selfplay.game import choice
 
 if TYPE_CHECKING:
     from selfplay.game_survey import CheckGameResult
 
 
+@public
 def check_game(
     file: Annotated[files.PathLike, "FILE"],
     *,

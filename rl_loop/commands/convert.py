@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from dual_net.loading.load import load_model
 from kosumi_support import checks, files
+from kosumi_support.public import public
 from selfplay.actors import game_writer
 from selfplay.game import choice
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from selfplay.conversion.sgf_to_records import ConvertResult
 
 
+@public
 def convert(
     model: files.PathLike,
     output_dir: files.PathLike,

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from kosumi_support import files
+from kosumi_support.public import public
 
 if TYPE_CHECKING:
     from rl_loop.experiments.stages import ExperimentResult
 
 
+@public
 def experiment(
     plan: files.PathLike | Mapping[str, Any],
     out: files.PathLike,

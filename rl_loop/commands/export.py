@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 import dual_net
 from kosumi_support import files
+from kosumi_support.public import public
 
 if TYPE_CHECKING:
     from dual_net.steps.export import ExportResult
 
 
+@public
 def export(
     working_dir: files.PathLike,
     model_path: files.PathLike,

@@ -3,9 +3,11 @@
 from typing import Any
 
 from kosumi_support import files
+from kosumi_support.public import public
 from rl_loop import inspection
 
 
+@public
 def inspect(path: files.PathLike) -> dict[str, Any]:
     """Describe records, a model, a working directory or a run.
 

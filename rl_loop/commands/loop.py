@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from kosumi_support import files
+from kosumi_support.public import public
 from rl_loop.learner.call import Budget, Call
 from rl_loop.run.directory import RunDir
 from rl_loop.run.timing import Clock
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from rl_loop.learner.start import LoopResult
 
 
+@public
 def loop(
     run_dir: files.PathLike,
     *,

@@ -6,6 +6,7 @@ from dual_net.loading.load import load_model
 from dual_net.rules import RuleSettings
 from dual_net.settings import ProcessSettings
 from kosumi_support import checks, files
+from kosumi_support.public import public
 from selfplay.game import choice
 
 log = logging.getLogger("kosumi")
@@ -13,6 +14,7 @@ log = logging.getLogger("kosumi")
 DEFAULT_PORT = 8919
 
 
+@public
 def play(
     model: files.PathLike,
     *,

@@ -7,18 +7,21 @@ from typing import Annotated, Any
 from kosumi_support import checks, file_system, files
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
+from kosumi_support.public import public
 from rl_loop.ratings import standings
 from rl_loop.ratings.series import series_in
 from rl_loop.ratings.standings import RateResult
 from rl_loop.settings import RatingSettings
+from selfplay.matches.player_spec import Player
 from selfplay.settings import GAMES, paired
 
 DEFAULT_MODELS = 12
 
 
+@public
 def rate(
     *run_dirs: Annotated[files.PathLike, "RUN_DIR..."],
-    anchors: str | Sequence[files.PathLike] = (),
+    anchors: str | Sequence[Player] = (),
     games: int | None = None,
     models: int = DEFAULT_MODELS,
     plot: files.PathLike | None = None,
@@ -38,7 +41,7 @@ def rate(
         run_dir: The runs, working directories or folders of models to rate. All must have the same
             game and board size.
         anchors: Further players to rate, such as gnugo,random. The first one is set to 0 Elo. Put
-            any gtp:COMMAND last.
+            any gtp:COMMAND or uci:COMMAND last.
         games: The number of games to add. With 0, the ratings so far are only shown. Default: 40
             for each player.
         models: How many models of each directory to rate. Models that were rated before are always
@@ -54,7 +57,7 @@ def rate(
     if not run_dirs:
         raise UserError("rate needs a run, a working directory or a folder of models.")
     if isinstance(anchors, str):  # A command may have commas of its own, if it comes last.
-        plain, *commands = re.split(r"(?:^|,)(?=gtp:)", anchors)
+        plain, *commands = re.split(r"(?:^|,)(?=gtp:|uci:)", anchors)
         anchors = [name.strip() for name in plain.split(",") if name.strip()] + commands
     plot_path = None if plot is None else _plot_path(plot)
     series = [series_in(path, models, asked.match.readouts) for path in run_dirs]

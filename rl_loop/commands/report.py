@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
+from kosumi_support.public import public
 from rl_loop.run.directory import RunDir
 
 if TYPE_CHECKING:
     from rl_loop.reports.page import ReportResult
 
 
+@public
 def report(
     *run_dirs: Annotated[files.PathLike, "RUN_DIR..."],
     output: files.PathLike | None = None,

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from dual_net.loading.load import load_model
 from kosumi_support import checks, files
+from kosumi_support.public import public
 from selfplay.actors import game_writer
 from selfplay.actors.play_games import SelfplayResult, play_games
 from selfplay.game import choice
@@ -13,6 +14,7 @@ from selfplay.settings import GAMES, SelfplaySettings
 DEFAULT_GAMES = 100  # Near a generation of the loop. With many more, a game teaches less.
 
 
+@public
 def selfplay(
     model: files.PathLike,
     output_dir: files.PathLike,
@@ -41,8 +43,8 @@ def selfplay(
         holdout_dir: The directory for games that are held out for validation. Without it, none are
             held out.
         holdout_pct: The fraction of the games that is held out. Default: 0.05.
-        sgf_dir: A directory in which to save each game for people to read: Go as SGF, and other
-            games as text.
+        sgf_dir: A directory in which to save each game for people to read: Go as SGF, chess as
+            PGN, and other games as text.
         ray: Play through Ray. The value local starts Ray on this machine, and HOST:PORT joins a
             cluster.
         game: If the game is your own, give its Python file here.

@@ -7,12 +7,14 @@ import dual_net
 from dual_net.settings import StepSettings
 from kosumi_support import file_system, files
 from kosumi_support.errors import UserError
+from kosumi_support.public import public
 from rl_loop.run import game_settings
 
 if TYPE_CHECKING:
     from dual_net.steps.train import TrainResult
 
 
+@public
 def train(
     working_dir: files.PathLike,
     *tf_records: Annotated[Any, "RECORDS..."],

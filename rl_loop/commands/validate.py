@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import dual_net
 from dual_net.settings import StepSettings
 from kosumi_support import files
+from kosumi_support.public import public
 from rl_loop.run import game_settings
 
 if TYPE_CHECKING:
     from dual_net.steps.validate import ValidateResult
 
 
+@public
 def validate(
     working_dir: files.PathLike,
     *records: files.Paths,

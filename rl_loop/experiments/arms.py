@@ -183,8 +183,8 @@ def _changed_settings(game: Game, settings: RunSettings, left_open: list[str]) -
 
 
 def _plugin_sources(settings: RunSettings) -> list[str]:
-    """The modules of a user's own network and loss, which are part of the arm."""
-    names = settings.network.network, settings.training.extra_loss
+    """The modules of a user's own network, loss and targets, which are part of the arm."""
+    names = settings.network.network, settings.training.extra_loss, settings.play.targets
     modules = (inspect.getmodule(plugins.load(name)) for name in names if name)
     paths = (getattr(module, "__file__", None) for module in modules)
     return [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if path]

@@ -107,10 +107,10 @@ def _table_row(result: ArmResult, measure: Measure) -> list[object]:
     gain, *_ = measure.gain_in(result)
     return [
         result.arm,
-        result.seeds,
-        "" if result.cpu_minutes is None else f"{result.cpu_minutes:.1f}",
+        result.verdict,
         "" if gain is None else measure.text(gain, "+"),
         findings.interval_in_words(result, measure),
         findings.speed_in_words(result),
-        result.verdict,
+        result.seeds,
+        "" if result.cpu_minutes is None else f"{result.cpu_minutes:.1f}",
     ]

@@ -9,7 +9,7 @@ from rl_loop.experiments.findings import Ratings
 from rl_loop.experiments.plan import Plan
 from rl_loop.pages import charts
 
-SIZE = 5.6, 3.6
+SIZE = charts.LARGE[0], 3.1
 FEWEST_TICKS, MOST_TICKS = 3, 9
 
 

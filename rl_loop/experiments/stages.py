@@ -18,6 +18,7 @@ from rl_loop.experiments.sweeps.sweep import DESIGN, Sweep
 from rl_loop.experiments.sweeps.writing import Effect
 from rl_loop.experiments.trials import Trial
 from rl_loop.learner.pacing import first_positions
+from rl_loop.pages import rendering
 from rl_loop.run import metrics
 
 log = logging.getLogger("kosumi")
@@ -27,9 +28,8 @@ MARKER = "experiment.json"
 
 @dataclass(frozen=True)
 class ExperimentResult:
-    arms: list[
-        ArmResult
-    ]  # In the plan's order. A dry run has none, and a sweep those that confirm.
+    # In the plan's order. A dry run has none, and a sweep those that confirm.
+    arms: list[ArmResult]
     runs: int
     new_runs: int  # Those that were not finished before this call.
     estimated_minutes: float  # For those, as forecast at the start.
@@ -38,6 +38,12 @@ class ExperimentResult:
     effects: list[Effect] = field(default_factory=list)  # These two are of a sweep.
     best: dict[str, Any] | None = None
     measure: str = "elo"  # Or mean_return, in a game for one.
+
+    def _repr_html_(self) -> str:
+        names = [writing.PLOT] * bool(self.effects) + [outputs.PLOT] * bool(self.arms)
+        paths = [Path(self.report).with_name(name) for name in names if self.report]
+        plots = [path.read_text("utf-8") for path in paths if path.exists()]
+        return rendering.render("experiment_result.html", result=self, plots=plots)
 
 
 class _Outcome(NamedTuple):

@@ -1,15 +1,11 @@
-"""Shows how the loop is doing: a live table on a terminal, and plain lines elsewhere."""
+"""Shows how the loop is doing: a live table on a terminal or in a notebook, or else lines."""
 
 import datetime
 import logging
 import math
-import sys
 import time
 
-from rich.console import Console
-from rich.live import Live
-from rich.table import Table
-
+from kosumi_support import live_tables
 from rl_loop.learner.listener import Generation, Listener
 from rl_loop.learner.pacing import first_positions
 from rl_loop.learner.publishing import Candidate
@@ -28,10 +24,7 @@ COSTS = ("policy", "value", "ownership", "score")
 class Display(Listener):
     def __init__(self, state: LoopState) -> None:
         super().__init__(state)
-        console = Console(stderr=True)
-        self._live = None
-        if sys.stderr.isatty() and not console.is_dumb_terminal:
-            self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
+        self._live = live_tables.for_this_output()
         self._shown_at = -math.inf
         self._losses: dict[str, tuple[int, str]] = {}  # By label: the generation, and the text.
         self._bottleneck = ""
@@ -76,11 +69,7 @@ class Display(Listener):
         if not self._live:
             log.info(" | ".join(f"{name} {text}" for name, text in rows.items()))
             return
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="bold")
-        for row in rows.items():
-            table.add_row(*row)
-        self._live.update(table, refresh=True)
+        self._live.show(rows)
 
     def _rows(self) -> dict[str, str]:
         state, training, store = self._state, self._state.training, self._state.store

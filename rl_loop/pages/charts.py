@@ -20,9 +20,9 @@ STYLE: Any = {
     "svg.fonttype": "none",  # The browser draws the text, in any script.
     "text.parse_math": False,
 }
-SMALL, LARGE = (3.0, 2.3), (5.6, 3.0)
+SMALL, LARGE = (3.0, 2.3), (4.4, 2.6)  # In inches. On a phone, a wider plot has illegible labels.
 MARKERS = "os^DvP<X>"  # They tell the curves apart in print, and where the colours repeat.
-LEGEND_CHARACTERS, LEGEND_KEY_CHARACTERS = 80, 9  # The width of a row, and of a label's sample.
+LEGEND_CHARACTERS, LEGEND_KEY_CHARACTERS = 62, 9  # The width of a row, and of a label's sample.
 LEGEND_ROW_INCHES = 0.2
 
 

@@ -12,7 +12,8 @@ from dual_net.rules import as_flags
 from kosumi_support import files, interrupts
 from kosumi_support.errors import UserError
 from kosumi_support.file_system import AnyPath
-from rl_loop.ratings.fit import as_fields, keys_of, measure_of
+from kosumi_support.tables import Table
+from rl_loop.ratings.fit import MEASURES, as_fields, keys_of, measure_of
 from rl_loop.ratings.league import League, Pair
 from rl_loop.ratings.series import Series
 from rl_loop.run.rating_games import identity
@@ -51,10 +52,19 @@ class RateResult:
     seed: int
     measure: str  # The key that the ratings have: elo or mean_return.
 
+    def _repr_html_(self) -> str:
+        measure, rows = MEASURES[self.measure], []
+        for rating in self.ratings:
+            strength, low, high = (getattr(rating, key) for key in keys_of(measure.key))
+            interval = measure.range_text(low, high, sign="")
+            rows.append((rating.player, measure.text(strength), interval, rating.games))
+        headings = "player", measure.name, "95% interval", "games"
+        return Table(f"The best model is {self.best}.", headings, rows).html()
+
 
 def rate(
     series: Sequence[Series],
-    anchors: Sequence[files.PathLike],
+    anchors: Sequence[player_spec.Player],
     game_file: files.PathLike | None,
     settings: RatingSettings,
     games: int | None,
@@ -89,7 +99,7 @@ def _second_halves(series: Sequence[Series]) -> list[Pair]:
 
 def _league(
     series: Sequence[Series],
-    anchors: Sequence[files.PathLike],
+    anchors: Sequence[player_spec.Player],
     game_file: files.PathLike | None,
     settings: RatingSettings,
     seed: int,

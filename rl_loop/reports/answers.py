@@ -1,5 +1,6 @@
 """Answers the four questions that a user has of a run, in words, or says that it cannot tell."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,9 +38,11 @@ def answers_for(history: RunHistory, curves: Sequence[StrengthCurve]) -> RunAnsw
 
 def _strength(history: RunHistory, curves: Sequence[StrengthCurve]) -> str:
     """Compares the newest rated model with the one nearest to half its age."""
+    own_game = ["--game", history.game.file.path] if history.game.file else []
+    rate = shlex.join(["kosumi", "rate", str(history.run.path), *own_game])
     usable = [curve for curve in curves if len(curve.minutes) > 1]
     if not usable:
-        return "Cannot tell: no two of its models have met yet. `kosumi rate` plays them."
+        return f"Cannot tell: no two of its models have met yet. `{rate}` plays them."
     curve = max(usable, key=_fitness)
     *earlier, last = curve.minutes
     half = _nearest_half(curve)
@@ -54,9 +57,9 @@ def _strength(history: RunHistory, curves: Sequence[StrengthCurve]) -> str:
     # Only games at the same readouts add to these.
     flag = f" --readouts {curve.readouts}" * (curve.readouts != RateSettings().readouts)
     if last < newest:
-        advice = f" `kosumi rate` would rate the rest of the run, up to minute {newest:.1f}."
+        advice = f" `{rate}` would rate the rest of the run, up to minute {newest:.1f}."
     elif gain.low <= 0 <= gain.high:
-        advice = f" `kosumi rate{flag}` would narrow the interval."
+        advice = f" `{rate}{flag}` would narrow the interval."
     else:
         advice = ""
     if gain.low > 0:

@@ -97,13 +97,13 @@ class RunHistory:
         spec, found = self.game.spec, {}
         if not spec.moves_per_point or self.game.is_chance(self.game.start()):
             return {}
-        planes = self.game.planes(self.game.start())
-        by_point = planes.reshape(spec.points, spec.planes)
+        start = self.game.start()
+        by_point = self.game.planes(start).reshape(spec.points, spec.planes)
         turned = by_point[spec.point_permutations].reshape(-1, *spec.input_shape)
         for loaded in self.models:
             policies = Evaluator(loaded, int8=False)(turned).policy
             mean = np.bincount(spec.move_permutations.ravel(), policies.ravel()) / len(turned)
-            at_points = mean[: spec.moves - spec.extra_moves]
+            at_points = self.game.policy_by_move(start, mean)[: spec.moves - spec.extra_moves]
             found[loaded.name] = at_points.reshape(spec.height, spec.width, -1).sum(axis=2)
         return found
 

@@ -1,10 +1,9 @@
 """The report's plots, as SVG."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from kosumi_support.types import Array
@@ -13,6 +12,7 @@ from rl_loop.reports.history import RunHistory, StrengthCurve
 from rl_loop.run.timing import IN_TURN, LEARNER_PHASES
 
 MOST_POINTS = 1000
+FEW_POINTS = 10  # A line of so few marks each of them. That of one point would be invisible.
 
 
 def _colour(histories: Sequence[RunHistory], history: RunHistory) -> str:
@@ -26,7 +26,7 @@ def _mark_growth(axes: Any, histories: Sequence[RunHistory], with_sizes: bool = 
             axes.axvline(minute, color=ink, ls=":", lw=0.8)
             if with_sizes:
                 at_top = axes.get_xaxis_transform()
-                axes.text(minute, 1, f" {size}", color=ink, size=7, va="top", transform=at_top)
+                axes.text(minute, 1, f" {size}", color=ink, size=8, va="top", transform=at_top)
 
 
 @mpl.rc_context(STYLE)
@@ -52,7 +52,10 @@ def over_time(histories: Sequence[RunHistory], title: str, key: str, *parts: str
         for part, marks in zip(parts, ("-", "."), strict=False):
             minutes, values = history.series(key, part)
             stride = len(minutes) // MOST_POINTS + 1
-            axes.plot(minutes[::stride], values[::stride], marks, color=_colour(histories, history))
+            style = "+-" if marks == "-" and len(minutes) < FEW_POINTS else marks
+            axes.plot(minutes[::stride], values[::stride], style, color=_colour(histories, history))
+    if not any(len(line.get_xdata()) for line in axes.lines):
+        axes.text(0.5, 0.5, "Nothing is measured yet.", ha="center", transform=axes.transAxes)
     _mark_growth(axes, histories)
     if key.endswith("rate"):
         axes.set_ylim(-0.03, 1.03)  # A line at either end stays clear of the frame.
@@ -80,17 +83,10 @@ def phases(histories: Sequence[RunHistory]) -> str:
 
 
 @mpl.rc_context(STYLE)
-def openings(policies: Mapping[str, Array], columns: int) -> str:
-    figure = Figure(figsize=(1.4 * columns, 1.8), layout="constrained")
-    for index, (name, policy) in enumerate(policies.items(), 1):
-        axes = figure.add_subplot(1, columns, index)
-        axes.imshow(
-            policy,
-            cmap="Blues",
-            vmin=0,
-            vmax=max(policy.max(), 5 / policy.size),
-            interpolation="none",
-        )
-        axes.set(title=name.lstrip("0-"), xlabel=f"most {policy.max():.0%}", xticks=[], yticks=[])
-        axes.spines[:].set(visible=True, color="0.8")
-    return svg_of(figure)
+def opening(model: str, policy: Array) -> str:
+    axes = new_axes((1.5, 1.8), model.lstrip("0-"), xlabel=f"most {policy.max():.0%}")
+    darkest = max(policy.max(), 5 / policy.size)
+    axes.imshow(policy, cmap="Blues", vmin=0, vmax=darkest, interpolation="none")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="0.8")
+    return svg_of(axes.figure)

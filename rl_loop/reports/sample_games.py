@@ -12,7 +12,7 @@ from kosumi_support.types import Array
 from rl_loop.run.directory import RunDir, spread
 from selfplay.game import drawing
 from selfplay.game.interface import Game
-from selfplay.game.transcripts import Transcript
+from selfplay.game.transcripts import WrittenGame
 
 SAMPLE_GAMES = 4
 # A model's folder needs this many games for one of them to be called typical, and no more are read.
@@ -30,7 +30,7 @@ class Frame(NamedTuple):
 
 class SampleGame(NamedTuple):
     model: str
-    transcript: Transcript
+    transcript: WrittenGame
     frames: list[Frame]
 
 
@@ -53,7 +53,7 @@ def of_run(run: RunDir, game: Game) -> list[SampleGame]:
     return samples
 
 
-def typical(games: Sequence[Transcript]) -> Transcript:
+def typical(games: Sequence[WrittenGame]) -> WrittenGame:
     """Of the games with the most common result, the one of median length."""
     # The results are compared as text, since an unknown one is NaN, which equals nothing.
     ((result, _),) = Counter(str(game.outcome) for game in games).most_common(1)
@@ -61,19 +61,21 @@ def typical(games: Sequence[Transcript]) -> Transcript:
     return alike[len(alike) // 2]
 
 
-def median(games: Sequence[Transcript]) -> Transcript:
+def median(games: Sequence[WrittenGame]) -> WrittenGame:
     return sorted(games, key=lambda game: game.outcome)[len(games) // 2]
 
 
-def _frames(game: Game, moves: Sequence[int]) -> list[Frame]:
+def _frames(game: Game, moves: Sequence[str]) -> list[Frame]:
     """Nothing if the moves are not those of a legal game."""
     state = game.start()
     first = game.pieces(state)
     frames = [Frame("", [], _changes(np.zeros_like(first), first), game.write_state(state))]
-    for move in moves:
-        if move not in game.legal_moves(state):
+    for text in moves:
+        try:
+            move = game.read_move(state, text)
+        except ValueError:
             return []
-        text, points = game.write_move(state, move), drawing.points_of(game, state, move)
+        points = drawing.points_of(game, state, move)
         before = game.pieces(state).copy()
         game.play(state, move)
         frames.append(

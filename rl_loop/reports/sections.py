@@ -9,7 +9,7 @@ from typing import Any
 from rl_loop.pages import charts, rendering
 from rl_loop.reports import plots
 from rl_loop.reports.answers import RunAnswers
-from rl_loop.reports.history import OPENINGS, RunHistory, StrengthCurve
+from rl_loop.reports.history import RunHistory, StrengthCurve
 from rl_loop.reports.sample_games import SampleGame
 from selfplay.game.drawing import Look, look_of
 from selfplay.game.interface import FIRST, Game
@@ -78,7 +78,7 @@ def _run(history: RunHistory, index: int) -> dict[str, Any]:
         ],
         "actor_cores": seconds["selfplay"] / max(seconds["total"], 1e-9),
         "paused": seconds["paused"] / max(seconds["total"], 1e-9),
-        "openings": plots.openings(openings, OPENINGS) if openings else None,
+        "openings": {name: plots.opening(name, policy) for name, policy in openings.items()},
         "games": [_game(sample, history.game, look) for sample in samples],
         "has_wide_text": any(len(line) > NARROW_TEXT for line in lines),
     }

@@ -41,7 +41,9 @@ class Result(NamedTuple):
 
 def identity(spec: PlayerSpec) -> str:
     """A model is known by its contents, so its games stay with it wherever it moves."""
-    return spec.model.checksum[:IDENTITY_DIGITS] if spec.model else spec.name
+    if spec.model:
+        return spec.model.checksum[:IDENTITY_DIGITS]
+    return f"{spec.name} {spec.bot.version}".strip() if spec.bot else spec.name
 
 
 def identity_in(line: Mapping[str, Any]) -> str:

@@ -124,7 +124,7 @@ class BrowserGame:
             "to_play": current.to_play,
             "human": self._human,
             "can_undo": self._can_undo(),
-            "file_name": current.file_name(is_finished=ending is not None),
+            "file_name": current.file_name(),
             "ownership": current.ownership(),
             # These stay empty until the person is to move.
             "legal_moves": [],
@@ -150,18 +150,22 @@ class BrowserGame:
     def _describe_turn(self) -> dict[str, Any]:
         game, position = self.game, self.current.state
         lines = self.current.search(HINT_READOUTS)[:CANDIDATES]
-        legal_moves = [
-            {
-                "move": move,
-                "text": game.write_move(position, move),
-                "points": drawing.points_of(game, position, move),
-            }
-            for move in game.legal_moves(position)
-        ]
         return {
-            "legal_moves": legal_moves,
+            "legal_moves": [self._legal_move(move) for move in game.legal_moves(position)],
             "candidates": [self._candidate(line) for line in lines],
             "black_wins": self._win_rate(self._human * lines[0].value),
+        }
+
+    def _legal_move(self, move: int) -> dict[str, Any]:
+        game, state = self.game, self.current.state
+        text, points = game.write_move(state, move), drawing.points_of(game, state, move)
+        game.play(after := game.copy(state), move)
+        return {
+            "move": move,
+            "text": text,
+            "points": points,
+            "piece": game.pieces(after).ravel().tolist()[points[-1]] if points else 0,
+            "ends_game": text.lower() == "pass" and game.is_over(after),
         }
 
     def _candidate(self, line: Variation) -> dict[str, Any]:
@@ -185,15 +189,11 @@ class BrowserGame:
     def _verdict(self, ending: Ending) -> str:
         if self.game.spec.has_one_player:
             return f"The game is over, with a return of {self.current.result_text(ending)}."
-        if not ending.outcome:
-            return "A draw."
-        winner = self.game.player_names[int(ending.outcome)]
-        if ending.resigned:
-            return f"{winner} wins by resignation."
-        margin = ending.outcome * (ending.lead or 0)
-        if margin <= 0:
-            return f"{winner} wins."
-        return f"{winner} wins by {margin:g} {'point' if margin == 1 else 'points'}."
+        cause = "resignation" if ending.resigned else ending.cause
+        if (margin := ending.outcome * (ending.lead or 0)) > 0 and not cause:
+            cause = f"{margin:g} {'point' if margin == 1 else 'points'}"
+        verdicts = {self._human: "You win", -self._human: "Kosumi wins", 0: "A draw"}
+        return verdicts[int(ending.outcome)] + f" by {cause}" * bool(cause) + "."
 
     def _options(self) -> list[Option]:
         strengths = {self._readouts: f"{self._readouts} readouts"} | STRENGTHS

@@ -13,8 +13,8 @@ from dual_net.rules import Rules
 from selfplay.game import choice, drawing, transcripts
 from selfplay.game.interface import RESIGN, Game, State
 from selfplay.game.transcripts import Transcript
-from selfplay.search.parallel import ParallelSearch
-from selfplay.search.variations import Variation, variations
+from selfplay.search.searcher import Searcher
+from selfplay.search.variations import Variation
 from selfplay.settings import EngineSettings
 
 CHANCE = 0
@@ -35,6 +35,7 @@ class Ending:
     outcome: float  # The winner, or 0 for a draw; or a lone player's return.
     lead: float | None = None  # The first player's, in a game that has a score.
     resigned: bool = False
+    cause: str = ""  # What has ended it, if the game says so.
     # The parts of the score: each one's name, and what the first and the second player get.
     count: list[tuple[str, float, float]] = dataclasses.field(default_factory=list)
     legend: str = ""  # What the marks on the board mean.
@@ -130,14 +131,11 @@ class GameInProgress:
 
         Each search has a tree of its own, so that a weak engine gains nothing from the hints.
         """
-        settings = EngineSettings().suited_to(self._evaluator.model.network)
-        searches = ParallelSearch(self.game, readouts, settings, self._cores)
-        searches.set_state(0, self.state, self._draw.getrandbits(32), moves=self.move_numbers)
-        searches.begin(0, readouts)
-        while not searches.finished()[0]:
-            searches.step(self._evaluator)
-        best = searches.chosen_move(0)
-        return sorted(variations(searches.tree(0)), key=lambda line: line.moves[0] != best)
+        seed, settings = self._draw.getrandbits(32), EngineSettings()
+        searcher = Searcher(self.game, self._evaluator, settings, readouts, seed, self._cores)
+        searcher.start(self.state, self.move_numbers)
+        searcher.search(readouts)
+        return searcher.variations()
 
     def choose(self, readouts: int, may_resign: bool) -> int:
         """The engine's move or RESIGN. It is not played yet."""
@@ -147,7 +145,8 @@ class GameInProgress:
 
     def ownership(self) -> list[float]:
         """The network's guess at who will own each point, +1 for the first player."""
-        for_mover = self._evaluator.ownership(self.game.planes(self.state)[None])[0]
+        seen = self._evaluator.ownership(self.game.planes(self.state)[None])[0]
+        for_mover = self.game.on_board(self.state, seen)
         return [round(self.to_play * owner, 2) for owner in for_mover.tolist()]
 
     # What people are told.
@@ -169,11 +168,13 @@ class GameInProgress:
         lead, pieces = self.game.score(self.state), self.game.pieces(self.state)
         first, second = int(np.sum(pieces > 0)), int(np.sum(pieces < 0))
         count: list[tuple[str, float, float]] = []
-        if self.game.has_pieces and lead == first - second:
+        cause = self.game.why_over(self.state) if self.game.is_over(self.state) else ""
+        if self.game.has_pieces and lead == first - second and not cause:
             count.append(("Pieces on the board", first, second))
         has_ownership = self.game.spec.has_ownership
         ownership = self.game.ownership(self.state).tolist() if has_ownership else None
-        return Ending(self.game.result(self.state), lead, count=count, ownership=ownership)
+        outcome = self.game.result(self.state)
+        return Ending(outcome, lead, cause=cause, count=count, ownership=ownership)
 
     def result_text(self, ending: Ending) -> str:
         """As the game's transcripts write it."""
@@ -181,19 +182,12 @@ class GameInProgress:
             return f"{ending.outcome:,.12g}"
         return transcripts.RESULTS[int(ending.outcome)]
 
-    def file_name(self, is_finished: bool) -> str:
-        stem = re.sub(r"[^\w.-]+", "_", self.game.name).strip("_")
-        return stem + (self.game.transcript_ending if is_finished else transcripts.ENDING)
+    def file_name(self) -> str:
+        return re.sub(r"[^\w.-]+", "_", self.game.name).strip("_") + self.game.transcript_ending
 
     def transcript(self, players: tuple[str, str], ending: Ending | None) -> str:
-        if ending is None:
-            return self._unfinished_transcript(players)
-        moves = self.move_numbers
-        finished = Transcript(moves, ending.outcome, players, ending.lead, ending.resigned)
-        return self.game.write_transcript(finished)
-
-    def _unfinished_transcript(self, players: tuple[str, str]) -> str:
-        """A game's own format is for finished games, and would have to claim a result."""
-        game, written = self.game, [played.text for played in self.moves]
-        sides, unfinished = list(game.player_names.values()), Transcript([], math.nan, players)
-        return transcripts.as_text(game.name, sides, unfinished, written, game.draw(self.state))
+        ending = ending or Ending(math.nan)
+        played = Transcript(
+            self.move_numbers, ending.outcome, players, ending.lead, ending.resigned
+        )
+        return self.game.write_transcript(played)

@@ -118,7 +118,7 @@ class GoInProgress(GameInProgress):
             return f"{writer.COLOUR_LETTERS[int(ending.outcome)]}+R"
         return area.result_text(ending.lead)
 
-    def file_name(self, is_finished: bool) -> str:
+    def file_name(self) -> str:
         return "game.sgf"
 
     def transcript(self, players: tuple[str, str], ending: Ending | None) -> str:

@@ -3,13 +3,14 @@
 import inspect
 import json
 import logging
+import signal
 import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
-from kosumi_support.errors import RunError, UserError
+from kosumi_support.errors import Interrupted, RunError, UserError
 from rl_loop.pages.rendering import static
 from rl_loop.web.browser_game import BrowserGame
 from rl_loop.web.shared_game import SharedGame, StalePosition
@@ -38,7 +39,19 @@ def serve(browser_game: BrowserGame, port: int) -> None:
         ) from None
     with server:
         print(f"Open {server.url} in a browser. Ctrl-C stops.", flush=True)
-        server.serve_forever()
+        try:
+            server.serve_forever()
+        except KeyboardInterrupt as interrupt:
+            raise _with_the_game(interrupt, browser_game) from None
+
+
+def _with_the_game(interrupt: KeyboardInterrupt, game: BrowserGame) -> Interrupted:
+    """The game lives in this process alone, so it is printed for whoever wants to keep it."""
+    note = "No game had begun."
+    if game.current.moves:
+        print(f"\n{game.transcript().rstrip()}", flush=True)
+        note = "The game in the browser is saved nowhere but in the record above."
+    return Interrupted(getattr(interrupt, "signal_number", signal.SIGINT), note)
 
 
 class Server(ThreadingHTTPServer):

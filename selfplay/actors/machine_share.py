@@ -66,12 +66,12 @@ def memory_for(
     match. `factor` is the most by which spare play may multiply the readouts.
     """
     height, width, planes = network.spec.input_shape
-    points, moves = height * width, network.spec.moves
+    points, moves = height * width, network.spec.policy_width
     # Trying a GPU takes seconds, so one that is present is taken to work.
     shares = _shares(worker_settings, process, network.board_size, gpus.present(process.device))
     workers, (games, _, threads) = len(shares), shares[0]
     long_game = 2 * max(points, round(network.spec.game_length))
-    policy_targets = 4 * moves * long_game  # One policy for each of its moves.
+    policy_targets = 8 * moves * long_game  # At each of its moves: the options, and their shares.
     activations = 4 * points * (planes + LIVE_ACTIVATIONS * network.channels)
     trees = sum(_tree_bytes(games, count, moves, factor) for count in readouts)
     bytes_by_flag = {

@@ -2,12 +2,13 @@
 
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from dual_net.data import tfrecord_writer
 from dual_net.data.schema import Rows
 from dual_net.inference.model import Model
+from kosumi_support import plugins
 from selfplay.game.interface import Game
 from selfplay.seeds import derive
 from selfplay.settings import PlaySettings
@@ -40,6 +41,12 @@ class Assignment:
     holdout_pct: float
     seed: int
     max_factor: float = 1.0  # The largest `ReadoutFactor` that may be asked for.
+    # The function that `settings.targets` names. As a pickle, it reaches a worker on any machine.
+    pickled_targets: bytes = field(init=False, default=b"", repr=False)
+
+    def __post_init__(self) -> None:
+        if self.settings.targets:
+            object.__setattr__(self, "pickled_targets", plugins.pickled(self.settings.targets))
 
     def game_id(self, number: int) -> int:
         return derive(self.seed, number)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dual_net.data import serialization
+from dual_net.data.schema import NO_MOVE
 from dual_net.inference.evaluator import Evaluation, Evaluator
 from dual_net.rules import Rules
 from kosumi_support.errors import RunError
@@ -29,7 +30,6 @@ from selfplay.search.tree import ROOT, Tree, drawn, option_at, root_policy, root
 from selfplay.search.tree_size import TREE_BYTES
 
 DECIDED_MOVES = 3  # So many values in a row beyond `decided_value`, for one side, decide a game.
-NO_MOVE = -1
 FIRST_NOTES = 256  # The moves of a game that there is room for at first, beyond its opening.
 
 FREE, STARTING, PLAYING = range(3)
@@ -152,6 +152,7 @@ class SelfPlay:
         for array in self._notes:
             array[slot, : len(opening)] = 0
         self._notes.moves[slot, : len(opening)] = opening
+        self._notes.options[slot, : len(opening)] = NO_MOVE
         self._slots[slot] = STARTING, len(opening), holdout, game_id, len(opening)
         self._rules[slot], self._to_play[slot] = rules, state.to_play
         self.searches.set_state(slot, state, game_id, in_selfplay=True, moves=opening)
@@ -178,9 +179,7 @@ class SelfPlay:
             raise RunError(game.never_ends())
         notes = Notes(*(array[slot, :moves] for array in self._notes))
         state = game.copy_of_start(rules)
-        rows = training_targets.training_rows(
-            game, state, notes, self._assignment.settings.td_lambda
-        )
+        rows = training_targets.training_rows(game, state, notes, self._assignment)
         outcome, score = game.result(state), game.score(state)
         played = Transcript(
             notes.moves.tolist(), outcome, (model, model), score, game_id=game_id, opening=opening
@@ -218,7 +217,7 @@ def _choose_moves(
             notes.values[index, slot.moves] = to_play[index] * value
             luck = luck_of(tree, chosen) if tree.nodes[ROOT].is_chance else 0.0
             notes.luck[index, slot.moves] = to_play[index] * luck
-            _note_policy(tree, notes.policies[index, slot.moves])
+            _note_policy(tree, notes.options[index, slot.moves], notes.policies[index, slot.moves])
             descend(tree, moves[index])
             slot.stage, slot.moves = STARTING, slot.moves + 1
             any_at_limit |= slot.moves == notes.moves.shape[1] - 1
@@ -244,11 +243,16 @@ def _conclude_search(tree: Tree, plan: Plan, move_number: int) -> tuple[int, flo
 
 
 @kernel
-def _note_policy(tree: Tree, by_move: Array) -> None:
-    by_move[:] = 0
-    if not tree.nodes[ROOT].is_chance:
-        for place, weight in enumerate(root_policy(tree)):
-            by_move[option_at(tree, ROOT, place)] += weight
+def _note_policy(tree: Tree, options: Array, shares: Array) -> None:
+    """If the root has more moves than there is room for, those with the largest shares are kept."""
+    options[:], shares[:] = NO_MOVE, 0
+    if tree.nodes[ROOT].is_chance:
+        return
+    policy = root_policy(tree)
+    for index in range(min(len(policy), len(shares))):
+        place = index if len(policy) <= len(shares) else puct.largest(policy)
+        options[index], shares[index] = option_at(tree, ROOT, place), policy[place]
+        policy[place] = -1
 
 
 @kernel

@@ -10,13 +10,14 @@ from typing import Any
 from dual_net.inference.model import Model
 from dual_net.rules import Rules, as_flags
 from dual_net.settings import GO, NetworkSettings, unused_by
+from dual_net.spec import GameSpec
 from kosumi_support import checks
 from kosumi_support.errors import UserError
 from kosumi_support.files import PathLike
 from selfplay.game import contract
 from selfplay.game.interface import Game
 from selfplay.game.loading import game_files, spec_reader
-from selfplay.game.loading.game_files import BUILT_IN, GameFile, needs_no_file
+from selfplay.game.loading.game_files import BUILT_IN, CHESS, GameFile, needs_no_file
 
 log = logging.getLogger("kosumi")
 
@@ -42,16 +43,17 @@ def game_of(network: NetworkSettings, asked: PathLike | None = None) -> Game:
     """The game that an existing network plays. A model never runs code that was not named."""
     refuse_other_game(network.game, asked)
     if asked is None or not _is_file(asked):
-        if not needs_no_file(network.game):
+        if network.spec.source_sha256 or not needs_no_file(network.game):
             raise UserError(
                 f"The network plays {network.game}, whose rules are in a file of your own. Kosumi "
                 f"runs only code that you name, so give it again: --game {network.game}.py"
             )
         return Game(network.spec)
     stored, now = network.spec, _defined_game(asked, network.board_size)
-    if now.spec != stored:
+    spec = dataclasses.replace(now.spec, most_legal_moves=stored.most_legal_moves)  # As measured.
+    if spec != stored:
         fields = (field.name for field in dataclasses.fields(stored) if field.compare)
-        changed = [name for name in fields if getattr(now.spec, name) != getattr(stored, name)]
+        changed = [name for name in fields if getattr(spec, name) != getattr(stored, name)]
         raise UserError(
             f"{asked} no longer fits the network: the spec's {', '.join(changed)} changed. "
             "Undo that edit, or start a new directory."
@@ -145,6 +147,13 @@ def refuse_unused(game: Game, asked: Mapping[str, Any]) -> None:
     if unused := unused_by(game.spec).intersection(asked):
         name = min(unused)
         raise UserError(f"{game.name} has no use for the setting {name}. Leave out --{name}.")
+
+
+def refuse_other_than_chess(spec: GameSpec, what: str) -> None:
+    if spec.name != CHESS or spec.source_sha256:
+        raise UserError(
+            f"{what} is for the built-in chess alone, and the game here is {spec.name}."
+        )
 
 
 def refuse_other_than_go(game_name: str, what: str) -> None:

@@ -17,7 +17,14 @@ from selfplay.game.interface import FIRST, SECOND, Game, State
 log = logging.getLogger("kosumi")
 
 WOOD = "#e3bb72"
-BOARD_COLOURS = {"cells": "#d9c7a3", "points": WOOD, "hexagons": WOOD, "holes": "#2a5db0"}
+BOARD_COLOURS = {
+    "cells": "#d9c7a3",
+    "chequered": "#ecd6b0",
+    "points": WOOD,
+    "hexagons": WOOD,
+    "holes": "#2a5db0",
+}
+AS_TEXT = "\N{VARIATION SELECTOR-15}"  # Without it, a phone draws the pawn as a coloured emoji.
 # A player who is named after one of these colours has pieces of that colour.
 PLAYER_COLOURS = {
     "black": "#1b1b1d",
@@ -42,6 +49,9 @@ class Look(NamedTuple):
     columns: list[str]  # Labels, from the left.
     rows: list[str]  # Labels, from the top. Empty if the rows have none.
     edge_owners: list[int]  # Of the top and bottom, and of the left and right; 0 for nobody.
+    glyphs: dict[str, str]  # By a piece's number, without its sign.
+    stars: list[int]  # The points that have a dot.
+    turns: bool  # Whether the second player sees the board from the other side.
 
 
 def look_of(game: Game) -> Look:
@@ -67,6 +77,9 @@ def look_of(game: Game) -> Look:
     )
     direction = hint("ROW_NUMBERS", "down", _one_of("down", "up", None), '"down", "up" or None')
     edges = hint("EDGE_OWNERS", (0, 0), _pair_of(_one_of(FIRST, SECOND, 0)), "two of 1, -1 and 0")
+    glyphs = hint("PIECE_GLYPHS", {}, _are_glyphs, 'a dict of short texts, such as {1: "♟"}')
+    star_points: Any = getattr(game.definition, "star_points", lambda *_: [])
+    view = game.spec.second_view
     rows = {"down": range(1, height + 1), "up": range(height, 0, -1), None: range(0)}[direction]
     return Look(
         width,
@@ -78,6 +91,9 @@ def look_of(game: Game) -> Look:
         columns=[str(label) for label in columns[:width]],
         rows=[str(number) for number in rows],
         edge_owners=[int(owner) for owner in edges],
+        glyphs={str(piece): glyph + AS_TEXT * (glyph == "♟") for piece, glyph in glyphs.items()},
+        stars=star_points(height, width),
+        turns=view is not None and view.grid in ("mirror_top_bottom", "half_turn"),
     )
 
 
@@ -88,6 +104,13 @@ def _one_of(*choices: str | int | None) -> Callable[[Any], bool]:
 def _pair_of(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda pair: (
         isinstance(pair, tuple | list) and len(pair) == 2 and all(map(is_valid, pair))
+    )
+
+
+def _are_glyphs(glyphs: Any) -> bool:
+    return isinstance(glyphs, dict) and all(
+        isinstance(piece, int) and piece > 0 and isinstance(glyph, str) and 0 < len(glyph) <= 4
+        for piece, glyph in glyphs.items()
     )
 
 
@@ -108,18 +131,28 @@ def points_of(game: Game, state: State, move: int) -> list[int]:
     """The points that a person clicks for a legal move, in their order.
 
     An extra move has none, and a move that takes a piece from one point to another has those two.
-    No hint is needed for that: the move is tried, and the pieces are compared.
+    A game may say so in `move_points`.
     """
     spec = game.spec
-    if not game.has_pieces or game.is_chance(state) or move >= spec.moves - spec.extra_moves:
+    if not game.has_pieces or game.is_chance(state):
         return []
-    point, after = move // spec.moves_per_point, game.copy(state)
+    if move_points := getattr(game.definition, "move_points", None):
+        return [int(point) for point in move_points(state, move)]
+    if move >= spec.moves - spec.extra_moves:
+        return []
+    return _guessed_points(game, state, move)
+
+
+def _guessed_points(game: Game, state: State, move: int) -> list[int]:
+    """Tries the move, and compares the pieces."""
+    point, after = move // game.spec.moves_per_point, game.copy(state)
     game.play(after, move)
-    was_own = game.pieces(state).ravel() * state.to_play > 0
-    is_own = game.pieces(after).ravel() * state.to_play > 0
-    left = np.flatnonzero(was_own & ~is_own).tolist()
-    reached = np.flatnonzero(is_own & ~was_own).tolist()
-    if left == [point] and len(reached) == 1:
+    old, new = (game.pieces(each).ravel() * state.to_play for each in (state, after))
+    left = np.flatnonzero((old > 0) & (new <= 0)).tolist()
+    reached = np.flatnonzero((old <= 0) & (new > 0)).tolist()
+    # A piece that lands on an empty point may turn others over.
+    reached = [other for other in reached if old[other] == 0] or reached
+    if old[point] > 0 and left in ([], [point]) and len(reached) == 1:
         return [point, reached[0]]
     if len(left) == 1 and point in reached:
         return [left[0], point]

@@ -36,7 +36,7 @@ from selfplay.game import transcripts
 from selfplay.game.loading import game_files, kinds, spec_reader, states
 from selfplay.game.loading.game_files import GameFile
 from selfplay.game.loading.states import State as State
-from selfplay.game.transcripts import Transcript
+from selfplay.game.transcripts import Transcript, WrittenGame
 
 if TYPE_CHECKING:
     from dual_net.inference.evaluator import Evaluator
@@ -269,9 +269,22 @@ class Game:
         """
         spec, count = self.spec, np.count_nonzero(wanted)
         planes = np.empty((count, spec.points, spec.planes), spec.plane_type)
-        order, returns = spec.point_permutations[0], np.empty(count, np.float32)
-        self.kernels.replay(state, moves, wanted, order, planes, returns, self.new_room())
+        orders, returns = spec.views.points, np.empty(count, np.float32)
+        self.kernels.replay(state, moves, wanted, orders, planes, returns, self.new_room())
         return planes.reshape(count, *spec.input_shape), returns
+
+    def on_board(self, state: State, seen: Array) -> Array:
+        """Turns an array [H, W, ...] back from the mover's view: see `SECOND_PLAYERS_VIEW`."""
+        places = np.argsort(self.spec.views.points[int(state.to_play == SECOND), 0])
+        return seen.reshape(self.spec.points, -1)[places].reshape(seen.shape)
+
+    def policy_by_move(self, state: State, policy: Array) -> Array:
+        """The network's policy for a position, by the numbers that the moves have in the game."""
+        by_move: Array = policy[self.spec.views.move_places[int(state.to_play == SECOND), 0]]
+        if self.spec.most_legal_moves:  # The network has learned nothing of the illegal ones.
+            by_move *= np.isin(np.arange(len(by_move)), self.legal_moves(state))
+            by_move /= by_move.sum()
+        return by_move
 
     def evaluator(self, model: "Model", int8: bool = True, gpu: int | None = None) -> "Evaluator":
         """`for_new_board`: a model that plays better on a board that it has yet to learn."""
@@ -307,6 +320,17 @@ class Game:
         if write := self._optional("write_state"):
             return str(write(state)).strip("\n")
         return "" if self.has_pieces else states.as_text(state)
+
+    def read_state(self, text: str) -> State:
+        """`read_state`: the position that a text describes. Otherwise a ValueError says why."""
+        if not (read := self._optional("read_state")):
+            raise ValueError(f"{self.name} has no text for a position. Give the moves to it")
+        read(state := self.start(), text)
+        return state
+
+    def why_over(self, state: State) -> str:
+        """`why_over`: what has ended the game, such as "checkmate", or nothing."""
+        return str(self._optional("why_over", lambda _: "")(state))
 
     def draw(self, state: State) -> str:
         """The pieces and the text."""
@@ -349,28 +373,18 @@ class Game:
         return str(self._optional("TRANSCRIPT_ENDING", transcripts.ENDING))
 
     def write_transcript(self, transcript: Transcript, rules: Rules | None = None) -> str:
-        """`write_transcript`: a finished game as text. Such texts can be joined into one file."""
+        """`write_transcript`: a game as text. Such texts can be joined into one file."""
         rules = rules or self.rules
         if write := self._optional("write_transcript"):
-            return str(write(self.spec, rules, transcript))
+            return str(write(self, rules, transcript))
         state, written = self.copy_of_start(rules), []
         for move in transcript.moves:
             written.append(self.write_move(state, move))
             self.play(state, move)
         sides = list(self.player_names.values())
-        return transcripts.as_text(self.name, sides, transcript, written, self.draw(state))
+        return transcripts.as_text(self.name, rules, sides, transcript, written, self.draw(state))
 
-    def read_transcripts(self, path: Path) -> Iterator[Transcript]:
+    def read_transcripts(self, path: Path) -> Iterator[WrittenGame]:
         """`read_transcripts`: the games in such a file, without those that are damaged."""
-        if read := self._optional("read_transcripts"):
-            yield from read(self.spec, path)
-            return
-        for written, outcome, opening in transcripts.read_texts(path):
-            state, moves = self.start(), []
-            try:
-                for text in written:
-                    moves.append(self.read_move(state, text))
-                    self.play(state, moves[-1])
-            except ValueError:
-                continue
-            yield Transcript(moves, outcome, opening=opening)
+        read = self._optional("read_transcripts")
+        return iter(read(self.spec, path) if read else transcripts.read_texts(path))

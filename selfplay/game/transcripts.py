@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dual_net.rules import Rules
 from kosumi_support import files
 from kosumi_support.file_system import AnyPath
 from kosumi_support.types import Array
@@ -31,14 +32,29 @@ class Transcript(NamedTuple):
     opening: int = 0  # So many of the first moves were drawn at random.
 
 
+class WrittenGame(NamedTuple):
+    """What is read back of a transcript."""
+
+    moves: list[str]
+    outcome: float
+    opening: int = 0
+
+
 def as_text(
-    game: str, sides: Sequence[str], transcript: Transcript, moves: Sequence[str], position: str
+    game: str,
+    rules: Rules,
+    sides: Sequence[str],
+    transcript: Transcript,
+    moves: Sequence[str],
+    position: str,
 ) -> str:
     """`moves` are as the game writes them, and `position` is the final one, as `draw` gives it.
 
     A game whose outcome is NaN is unfinished.
     """
     lines = [f"game: {game}"]
+    if rules:
+        lines.append(f"rules: {','.join(f'{name}={value}' for name, value in rules.items())}")
     if transcript.game_id is not None:
         lines.append(f"id: {transcript.game_id}")
     symbols = (" (X)", " (O)") if len(sides) == 2 and position[:1] in set("XO.") else ("", "")
@@ -47,7 +63,10 @@ def as_text(
     if transcript.opening:
         lines.append(f"random moves: {transcript.opening}")
     lines.append(f"moves: {' '.join(moves)}")
-    return "\n".join([*lines, _ending(sides, transcript), position, "", ""])
+    lines.append(_ending(sides, transcript))
+    if transcript.score is not None:
+        lines.append(f"score: {transcript.score:+g} for {sides[0]}")
+    return "\n".join([*lines, position, "", ""])
 
 
 def _ending(sides: Sequence[str], transcript: Transcript) -> str:
@@ -75,8 +94,8 @@ def _symbol(piece: float, players: int) -> str:
     return side if abs(piece) in (0, 1) else f"{side}{abs(piece):g}"
 
 
-def read_texts(path: AnyPath) -> Iterator[tuple[list[str], float, int]]:
-    """Of each game in a file: its moves as they are written, its outcome and its random moves."""
+def read_texts(path: AnyPath) -> Iterator[WrittenGame]:
     text = files.read_bytes(path, MAX_FILE_BYTES).decode(errors="replace")
     for opening, moves, result, lone_return in PLAY.findall(text):
-        yield moves.split(), OUTCOMES[result] if result else float(lone_return), int(opening or 0)
+        outcome = OUTCOMES[result] if result else float(lone_return)
+        yield WrittenGame(moves.split(), outcome, int(opening or 0))

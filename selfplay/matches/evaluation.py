@@ -4,12 +4,14 @@ import contextlib
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from typing import Any
 
 from dual_net import memory
 from kosumi_support import files, interrupts
 from kosumi_support.file_system import AnyPath
 from kosumi_support.progress import Progress
+from kosumi_support.tables import Table
 from selfplay.actors import machine_share
 from selfplay.game import choice
 from selfplay.game.interface import Game
@@ -21,6 +23,8 @@ from selfplay.settings import (
 )
 
 log = logging.getLogger("kosumi")
+
+LEAST_DISTINCT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,16 @@ class EvaluateResult:
     game: str
     sides: list[str]  # What the game calls the sides of `as_black` and `as_white`.
 
+    def _repr_html_(self) -> str:
+        records = Record(self.wins, self.losses, self.draws), self.as_black, self.as_white
+        labels = "in all", *(f"as {side}" for side in self.sides)
+        rows = [(label, *astuple(record)) for label, record in zip(labels, records, strict=True)]
+        title = (
+            f"{self.player_a} against {self.player_b}: Elo {self.elo:+.0f} "
+            f"(95% interval {self.elo_low:+.0f} to {self.elo_high:+.0f})"
+        )
+        return Table(title, ("", "wins", "losses", "draws"), rows).html()
+
 
 @dataclass(frozen=True)
 class ReturnsResult:
@@ -84,6 +98,16 @@ class ReturnsResult:
     lead_low: float | None = None
     lead_high: float | None = None
 
+    def _repr_html_(self) -> str:
+        figures: dict[str, Any] = {
+            self.player_a: (self.mean_return, self.mean_return_low, self.mean_return_high)
+        }
+        if self.player_b:
+            figures[f"its lead over {self.player_b}"] = self.lead, self.lead_low, self.lead_high
+        rows = [(name, *map(statistics.return_text, each)) for name, each in figures.items()]
+        title = f"The mean return of {self.games} games, with its 95% interval"
+        return Table(title, ("", "mean", "from", "to"), rows).html()
+
 
 def play_match(
     players: tuple[PlayerSpec, ...],
@@ -92,6 +116,7 @@ def play_match(
     games: int,
     bounds: tuple[float, float] | None,
     directory: AnyPath | None,
+    opening_moves: int | None = None,
 ) -> EvaluateResult | ReturnsResult:
     """`bounds` are those of an SPRT, and `directory` is for the games' transcripts."""
     if len({spec.name for spec in players}) < len(players):
@@ -107,7 +132,8 @@ def play_match(
     searches = [spec.readouts for spec in players if spec.model]
     for model in models.values():
         memory.require(machine_share.memory_for(workers, process, model.network, *searches))
-    tally = Tally(Match(players, game, settings.match, process.draw_seed(), range(games)))
+    seed = process.draw_seed()
+    tally = Tally(Match(players, game, settings.match, seed, range(games), opening_moves))
     shares = machine_share.for_matches(workers, process, game.spec.width)
     started, progress = time.monotonic(), Progress()
     with interrupts.deferred() as interrupted:
@@ -122,7 +148,13 @@ def play_match(
                     _log_score(tally)
         if interrupted():
             _log_score(tally)
-    seconds = time.monotonic() - started
+    seconds, rounds = time.monotonic() - started, len(tally.scores) // len(players)
+    if opening_moves is not None and len(tally.distinct_rounds) < LEAST_DISTINCT_SHARE * rounds:
+        log.warning(
+            "Only %d of the %d rounds differ from one another, so the result tells of few lines "
+            "of play. More --opening_moves would vary them.",
+            *(len(tally.distinct_rounds), rounds),
+        )
     return _returns(tally, seconds) if game.spec.has_one_player else _result(tally, bounds, seconds)
 
 

@@ -21,6 +21,11 @@ class Match:
     settings: MatchSettings
     seed: int
     numbers: range
+    opening_moves: int | None = None  # The random ones. By default, as many as suit the game.
+
+    @property
+    def has_bot(self) -> bool:
+        return any(spec.bot for spec in self.players)
 
     @property
     def has_outsider(self) -> bool:
@@ -31,6 +36,7 @@ class MatchGame(NamedTuple):
     number: int
     score: float  # A's: 1, 0.5 or 0. In a game for one, the return of whoever played.
     transcript: str
+    line: int = 0  # Games with the same moves have the same.
 
 
 @dataclass
@@ -42,6 +48,7 @@ class Tally:
     scores: list[float] = field(default_factory=list)  # Of the games in the pairs counted.
     pairs: list[int] = field(default_factory=lambda: [0] * 5)  # As `statistics` takes them.
     returns: list[float] = field(default_factory=list)  # Of those games, in a game for one.
+    distinct_rounds: set[tuple[int, ...]] = field(default_factory=set)
     _waiting: dict[int, MatchGame] = field(default_factory=dict)
 
     def add(self, game: MatchGame) -> None:
@@ -55,6 +62,7 @@ class Tally:
             return []
         games = [self._waiting.pop(number) for number in numbers]
         scores = [game.score for game in games]
+        self.distinct_rounds.add(tuple(game.line for game in games))
         if self.match.game.spec.has_one_player:  # A wins a round by the higher return.
             self.returns += scores
             a, b = scores[0], scores[-1]

@@ -1,22 +1,16 @@
 """Players in a match. Each has several games under way, in numbered slots."""
 
-import functools
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from dual_net.inference.evaluator import Evaluator
-from kosumi_support.errors import UserError
-from selfplay.game.interface import FIRST, RESIGN, SECOND, Game, State
-from selfplay.matches.match import Match
-from selfplay.matches.player_spec import PlayerSpec
-from selfplay.protocols.gtp.client import OutsideEngine, Refusal
+from selfplay.game.interface import Game, State
+from selfplay.game.position import Position
+from selfplay.matches.bots import Bot
 from selfplay.search.batch import SearchBatch
-
-GTP_COLOURS = {FIRST: "black", SECOND: "white"}
 
 
 class Player(ABC):
@@ -42,19 +36,6 @@ class Player(ABC):
         """The match is over."""
 
 
-def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> Player:
-    game = match.game
-    if spec.model:
-        as_it_sees_it = replace(game, spec=spec.model.network.spec)  # Its planes may be its own.
-        settings = spec.search.suited_to(spec.model.network)
-        searches = SearchBatch(as_it_sees_it, slots, spec.readouts, settings)
-        return NetworkPlayer(searches, game.evaluator(spec.model, gpu=gpu), spec.readouts)
-    if spec.command:
-        engine = OutsideEngine(spec.command, match.settings.move_timeout)
-        return EnginePlayer(game, engine)
-    return RandomPlayer(game, slots)
-
-
 class NetworkPlayer(Player):
     def __init__(self, searches: SearchBatch, evaluator: Evaluator, readouts: int) -> None:
         self._searches, self._evaluator, self._readouts = searches, evaluator, readouts
@@ -76,84 +57,55 @@ class NetworkPlayer(Player):
         self.evaluations = self._searches.evaluations
         for slot in np.flatnonzero(self._requested & self._searches.finished()).tolist():
             self._requested[slot] = False
-            yield slot, self._searches.chosen_move(slot)
+            yield slot, self._choice(slot)
+
+    def _choice(self, slot: int) -> int:
+        return self._searches.chosen_move(slot)
 
 
-class RandomPlayer(Player):
-    """Plays any move that is not pointless, such as filling its own eye. It passes if it must."""
+class PromptPlayer(Player):
+    """One that chooses each move in a single call."""
 
-    def __init__(self, game: Game, slots: int) -> None:
-        self._game, self.slots = game, slots
-        self._games: dict[int, tuple[State, random.Random]] = {}
-        self._requested: list[int] = []
+    def __init__(self, slots: int) -> None:
+        self.slots, self._requested = slots, list[int]()
 
-    def start(self, slot: int, state: State, seed: int) -> None:
-        self._games[slot] = state, random.Random(seed)
+    @abstractmethod
+    def choose(self, slot: int) -> int:
+        """A legal move, or RESIGN."""
 
     def request(self, slot: int) -> None:
         self._requested.append(slot)
 
     def think(self) -> Iterator[tuple[int, int]]:
-        while self._requested:
-            state, draw = self._games[slot := self._requested.pop()]
-            yield slot, self._game.random_move(state, draw)
+        for _ in range(len(self._requested)):
+            slot = self._requested.pop(0)
+            yield slot, self.choose(slot)
 
 
-class EnginePlayer(Player):
-    def __init__(self, game: Game, engine: OutsideEngine) -> None:
-        self.slots = 1
-        self._game, self._engine = game, engine
-        self._requested = self._has_played = self._has_loaded = False
+class RandomPlayer(PromptPlayer):
+    """Plays any move that is not pointless, such as filling its own eye. It passes if it must."""
+
+    def __init__(self, game: Game, slots: int) -> None:
+        super().__init__(slots)
+        self._game, self._games = game, dict[int, tuple[State, random.Random]]()
 
     def start(self, slot: int, state: State, seed: int) -> None:
-        self._state = state
-        # Some engines load before their first answer, and others once they know the board.
-        ask = functools.partial(self._engine.ask, may_be_loading=not self._has_loaded)
-        try:
-            ask(f"boardsize {self._game.spec.width}")
-        except Refusal as refusal:
-            raise UserError(f"{refusal}\nChoose a board size that both players have.") from None
-        ask("clear_board")
-        for rule, value in self._game.rules.items():
-            ask(f"{rule} {value:g}")
-        self._has_loaded = True
+        self._games[slot] = state, random.Random(seed)
+
+    def choose(self, slot: int) -> int:
+        return self._game.random_move(*self._games[slot])
+
+
+class BotPlayer(PromptPlayer):
+    def __init__(self, game: Game, bot: Bot, slots: int) -> None:
+        super().__init__(slots)
+        self._game, self._bot, self._positions = game, bot, dict[int, Position]()
+
+    def start(self, slot: int, state: State, seed: int) -> None:
+        self._positions[slot] = Position.first(self._game)
 
     def observe(self, slot: int, move: int) -> None:
-        if not self._has_played:
-            self._tell(move)
-        self._has_played = False
+        self._positions[slot] = self._positions[slot].after(move)
 
-    def _tell(self, move: int) -> None:
-        text = self._game.write_move(self._state, move)
-        try:
-            self._engine.ask(f"play {self._colour} {text}")
-        except Refusal:
-            # Some engines, such as GRhino, make a forced pass by themselves and refuse to be told.
-            is_forced_pass = text == "pass" and self._game.legal_moves(self._state) == [move]
-            if not is_forced_pass:
-                raise
-
-    def request(self, slot: int) -> None:
-        self._requested = True
-
-    def think(self) -> Iterator[tuple[int, int]]:
-        if self._requested:
-            self._requested = False
-            move = self._move(self._engine.ask(f"genmove {self._colour}"))
-            self._has_played = move != RESIGN
-            yield 0, move
-
-    def _move(self, reply: str) -> int:
-        if reply.lower() == "resign":
-            return RESIGN
-        try:
-            return self._game.read_move(self._state, reply)
-        except ValueError as reason:
-            raise self._engine.failure(f"played the illegal move {reply[:50]}: {reason}") from None
-
-    @property
-    def _colour(self) -> str:
-        return GTP_COLOURS[self._state.to_play]
-
-    def close(self) -> None:
-        self._engine.close()
+    def choose(self, slot: int) -> int:
+        return self._bot.choose(self._positions[slot])

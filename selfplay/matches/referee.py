@@ -2,8 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from selfplay.game import contract
 from selfplay.game.dice import Dice
 from selfplay.game.interface import FIRST, RESIGN, SECOND, State
 from selfplay.game.transcripts import Transcript
-from selfplay.matches import players
+from selfplay.matches.engines import GtpPlayer, UciPlayer
 from selfplay.matches.match import Match, MatchGame
 from selfplay.matches.openings import openings
-from selfplay.matches.players import Player
+from selfplay.matches.player_spec import PlayerSpec
+from selfplay.matches.players import BotPlayer, NetworkPlayer, Player, RandomPlayer
+from selfplay.protocols.gtp.client import GtpEngine
+from selfplay.protocols.uci.client import UciEngine
+from selfplay.search.batch import SearchBatch
 
 HEARTBEAT_SECONDS = 1.0
 
@@ -38,7 +42,7 @@ class Referee:
     def __init__(self, match: Match, sides: Sequence[Player], numbers: range) -> None:
         self._match, self._sides, self._game = match, sides, match.game
         self._numbers = iter(numbers)
-        self._openings = enumerate(openings(match.game, match.seed))
+        self._openings = enumerate(openings(match.game, match.seed, match.opening_moves))
         self._pair: tuple[int, tuple[int, ...]] = -1, ()
         self._games: dict[int, _GameUnderWay] = {}
 
@@ -133,19 +137,36 @@ class Referee:
             for side in self._game.player_names
         )
         text = self._game.write_transcript(transcript._replace(players=tuple(names)))
-        if self._game.spec.has_one_player:
-            return MatchGame(game.number, transcript.outcome, text)
-        return MatchGame(game.number, (1 + transcript.outcome * game.side_of_a) / 2, text)
+        score = transcript.outcome
+        if not self._game.spec.has_one_player:
+            score = (1 + transcript.outcome * game.side_of_a) / 2
+        return MatchGame(game.number, score, text, hash(tuple(game.moves)))
 
 
-def referee(match: Match, numbers: range, share: MachineShare) -> Iterator[MatchGame | int]:
+def player_for(spec: PlayerSpec, match: Match, slots: int, gpu: int | None) -> Player:
+    game, timeout = match.game, match.settings.move_timeout
+    if spec.model:
+        as_it_sees_it = replace(game, spec=spec.model.network.spec)  # Its planes may be its own.
+        settings = spec.search.suited_to(spec.model.network)
+        searches = SearchBatch(as_it_sees_it, slots, spec.readouts, settings)
+        return NetworkPlayer(searches, game.evaluator(spec.model, gpu=gpu), spec.readouts)
+    if spec.bot:
+        return BotPlayer(game, spec.bot, slots)
+    if uci := spec.uci:
+        return UciPlayer(game, UciEngine(spec.command, timeout + uci.seconds), uci.elo, uci.seconds)
+    if spec.command:
+        return GtpPlayer(game, GtpEngine(spec.command, timeout))
+    return RandomPlayer(game, slots)
+
+
+def referee(
+    match: Match, numbers: range, share: MachineShare
+) -> Generator[MatchGame | int, None, None]:
     # Half of the games wait for each side, and an outside engine takes one at a time.
     slots = 1 if match.has_outsider else min(2 * share.parallel_games, len(numbers))
     with contextlib.ExitStack() as stack:
         sides = [
-            stack.enter_context(
-                contextlib.closing(players.player_for(spec, match, slots, share.gpu))
-            )
+            stack.enter_context(contextlib.closing(player_for(spec, match, slots, share.gpu)))
             for spec in match.players
         ]
         yield from Referee(match, sides, numbers).play()

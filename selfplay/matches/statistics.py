@@ -62,6 +62,14 @@ def mean_interval(values: Sequence[float]) -> Interval:
     return Interval(mean, mean - margin, mean + margin)
 
 
+def share_interval(count: int, total: int) -> Interval:
+    """A share, with Wilson's 95% interval."""
+    spread = Z_95**2
+    middle = (count + spread / 2) / (total + spread)
+    margin = Z_95 * math.sqrt(count * (total - count) / total + spread / 4) / (total + spread)
+    return Interval(count / total, max(0.0, middle - margin), min(1.0, middle + margin))
+
+
 def leads(returns: Sequence[float]) -> list[float]:
     """A's over B, in each round of a game for one."""
     return [a - b for a, b in zip(returns[::2], returns[1::2], strict=True)]

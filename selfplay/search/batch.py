@@ -27,7 +27,7 @@ LEAST_UNIT_SHARE = 0.1
 # Python would take long to try each move at each leaf. At this depth, no win in one is missed.
 PLAIN_WINS_WITHIN = 2
 SEARCH_SETTINGS = (
-    *("solver", "c_puct", "fpu_reduction", "score_share"),
+    *("solver", "c_puct", "fpu_reduction", "policy_temperature", "score_share"),
     *("c_visit", "c_scale", "dirichlet_share", "dirichlet_alpha"),
 )
 
@@ -37,7 +37,7 @@ class Answers(NamedTuple):
 
     options: Array
     probabilities: Array
-    places: Array  # The spec's `move_places`, by symmetry.
+    places: Array  # The `move_places` of the spec's `views`.
     policy: Array
     value: Array
     score: Array
@@ -55,7 +55,8 @@ class SearchBatch:
         tree_bytes: int = tree_size.TREE_BYTES,
     ) -> None:
         spec, capacity = game.spec, tree_size.capacity_for(readouts)
-        self.slots = slots = tree_size.slots_for(slots, readouts, game.most_options, tree_bytes)
+        usual_options = max(spec.policy_width, game.most_outcomes)
+        self.slots = slots = tree_size.slots_for(slots, readouts, usual_options, tree_bytes)
         self.states = game.new_states(slots)  # The position at each tree's root.
         self.trees = new_trees(slots, capacity, game.most_options, game.move_limit)
         settings = settings or SearchSettings()
@@ -71,7 +72,7 @@ class SearchBatch:
         width = spec.width if spec.has_grid else spec.game_length**0.5  # As Go's would be.
         constants["score_scale"] = SCORE_SCALE * width
         self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
-        self._most_readouts, self._temperature = readouts, settings.policy_temperature
+        self._most_readouts = readouts
         self._leaves = self._new_leaves(self.trees.random)
         self._any_takes_wins = False
         self.evaluations = 0
@@ -86,7 +87,7 @@ class SearchBatch:
             planes=np.zeros((count, spec.points, spec.planes), spec.plane_type),
             options=np.zeros((count, self._game.most_options), np.int32),
             probabilities=np.zeros((count, self._game.most_outcomes), np.float32),
-            orders=spec.point_permutations,
+            orders=spec.views.points,
             room=self._game.new_room(),
         )
 
@@ -194,16 +195,13 @@ class SearchBatch:
     def _evaluate(
         self, leaves: Leaves, count: int, evaluate: Callable[[Array], Evaluation]
     ) -> Answers:
-        """The answers for the first rows of the planes, with the policy at its temperature."""
+        """The answers for the first rows of the planes."""
         answers = evaluate(leaves.planes[:count].reshape(count, *self._grid, -1))
         shapes = [output.shape for output in answers]
         if shapes != [(count, self._moves), (count,), (count,)]:
             raise ValueError(f"The network answered {count} positions with shapes {shapes}.")
-        policy, value, score = answers
-        if self._temperature != 1:
-            policy = policy ** (1 / self._temperature)
-        places = self._game.spec.move_places
-        return Answers(leaves.options, leaves.probabilities, places, policy, value, score)
+        places = self._game.spec.views.move_places
+        return Answers(leaves.options, leaves.probabilities, places, *answers)
 
     def _encode_leaves(self) -> int:
         """A leaf that is decided needs no network, so its tree selects another at once."""
@@ -305,7 +303,8 @@ def back_up_evaluation(tree: Tree, node: int, leaf: Any, answers: Answers) -> No
     if leaf.is_chance:
         expand_chance(tree, node, options, answers.probabilities[row])
     else:
-        expand(tree, node, options, answers.policy[row], answers.places[leaf.symmetry])
+        places = answers.places[leaf.mover, leaf.symmetry]
+        expand(tree, node, options, answers.policy[row], places)
     back_up(tree, node, float(leaf.result) + float(answers.value[row]), float(answers.score[row]))
 
 

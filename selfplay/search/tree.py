@@ -15,6 +15,8 @@ from selfplay.compiled import inlined, kernel, macro, record_type, uniform
 ROOT = 0
 NONE = 0  # Ends a list of children; the root is nobody's child.
 SMALLEST_PRIOR = 1e-12
+# A network that has learned nothing of the illegal moves may give them nearly all of its policy.
+SMALLEST_OUTPUT = 1e-35
 
 NODE = record_type(
     ("parent", np.int32),
@@ -60,6 +62,7 @@ SEARCH = record_type(
     ("solver", np.bool_),
     ("c_puct", np.float64),
     ("fpu_reduction", np.float64),
+    ("policy_temperature", np.float64),
     ("c_visit", np.float64),
     ("c_scale", np.float64),
     ("dirichlet_share", np.float64),
@@ -188,14 +191,25 @@ def expand(tree: Tree, node: int, moves: Array, policy: Array, places: Array) ->
     """Gives a node its moves. The probability of the move m is `policy[places[m]]`."""
     _append_options(tree, node, moves)
     priors, total = untried_at(tree, node), np.float32(0)
-    smallest = np.float32(SMALLEST_PRIOR)
     for index, move in enumerate(moves):
         # Numba tests a signed index, in case it is negative.
         prior = policy[np.uint32(places[np.uint32(move)])]
-        priors[index] = prior = prior if prior > smallest else smallest
+        priors[index] = prior if prior > SMALLEST_OUTPUT else np.float32(SMALLEST_OUTPUT)
+    if tree.search.policy_temperature != 1:
+        _apply_temperature(priors, tree.search.policy_temperature)
+    for prior in priors:
         total += prior
     for index in range(len(priors)):
-        priors[index] /= total
+        priors[index] = max(priors[index] / total, np.float32(SMALLEST_PRIOR))
+
+
+@kernel
+def _apply_temperature(priors: Array, temperature: float) -> None:
+    largest, power = np.float32(0), np.float32(1 / temperature)
+    for prior in priors:
+        largest = max(largest, prior)
+    for index in range(len(priors)):
+        priors[index] = (priors[index] / largest) ** power
 
 
 @kernel

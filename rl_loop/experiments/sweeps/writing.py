@@ -21,7 +21,7 @@ from rl_loop.ratings.fit import Fit, Measure, as_fields
 
 EFFECTS, RUNS, PLOT, BEST = NAMES = ("effects.csv", "runs.csv", "effects.svg", "best.toml")
 OF_THE_EXPERIMENT = ("seed", "cores")  # These settings are no part of what it recommends.
-ROW_INCHES = 0.22
+ROW_INCHES = 0.36
 LABEL = 20  # The plot shows so many characters of a value: those at the end, as of a path.
 
 
@@ -111,7 +111,7 @@ class SweepFindings:
         baselines = {name: as_text(values[0]) for name, values in self._sweep.vary.items()}
         shown = [each for each in self.effects if as_text(each.value) != baselines[each.setting]]
         size = charts.LARGE[0], 1 + ROW_INCHES * len(shown)
-        label = f"{self._measure.heading} against the first value, with 95% intervals"
+        label = f"{self._measure.heading} against the first value,\nwith 95% intervals"
         axes = charts.new_axes(size, "", label)
         for row, each in enumerate(shown):
             gain, low, high = self._measure.gain_in(each)
@@ -120,7 +120,7 @@ class SweepFindings:
             if low is not None:
                 axes.plot([low, high], [row, row], color=charts.colour(0))
         changes = ((e.setting, baselines[e.setting], as_text(e.value)) for e in shown)
-        labels = [f"{name}: {old[-LABEL:]} to {new[-LABEL:]}" for name, old, new in changes]
+        labels = [f"{name}:\n{old[-LABEL:]} to {new[-LABEL:]}" for name, old, new in changes]
         axes.set(yticks=range(len(shown)), yticklabels=labels, ylim=(len(shown) - 0.5, -0.5))
         axes.axvline(0, color="0.3", lw=0.8, zorder=1)
         axes.grid(alpha=0.25)

@@ -22,8 +22,9 @@ const sideOf = (sign) => (sign > 0 ? "first" : "second");
 const ofPlayer = (pair, sign) => pair[sign > 0 ? 0 : 1];
 
 class Board {
-  constructor(svg, look) {
-    Object.assign(this, { svg, look, isHexagonal: look.style === "hexagons", targets: [] });
+  // A board that `isTurned` is seen from the second player's side.
+  constructor(svg, look, isTurned = false) {
+    Object.assign(this, { svg, look, isTurned, isHexagonal: look.style === "hexagons", targets: [] });
     this.points = [...Array(look.width * look.height).keys()];
     svg.replaceChildren();
     svg.toggleAttribute("hidden", !look.width); // Such a game is shown as text.
@@ -39,6 +40,9 @@ class Board {
     this.drawGrid(background);
     this.drawLabels(background);
     this.marks = addShape(svg, "g", { "aria-hidden": true });
+    // The style sheet keeps the labels legible by this.
+    const scale = () => svg.style.setProperty("--pixels", svg.clientWidth / svg.viewBox.baseVal.width || 40);
+    new ResizeObserver(scale).observe(svg);
   }
 
   // Geometry.
@@ -52,8 +56,13 @@ class Board {
     return { cx: column + row / 2, cy: row * 1.5 * HEXAGON_RADIUS };
   }
 
+  // The point at whose place on an unturned board this one is shown. It works both ways.
+  shown(point) {
+    return this.isTurned ? this.points.length - 1 - point : point;
+  }
+
   centre(point) {
-    return this.place(...this.rowAndColumn(point));
+    return this.place(...this.rowAndColumn(this.shown(point)));
   }
 
   // Clockwise: from the top of a hexagon, or from the top left of a square.
@@ -90,6 +99,7 @@ class Board {
       for (const [owner, outerCorners, isOnEdge] of edges) {
         const points = this.points
           .filter((point) => isOnEdge(...this.rowAndColumn(point)))
+          .map((point) => this.shown(point))
           .flatMap((point) => outerCorners.map((index) => this.corners(point)[index]))
           .join(" ");
         addShape(layer, "polyline", { class: `edge ${isOutline ? "outline" : sideOf(owner)}`, points });
@@ -103,24 +113,29 @@ class Board {
     if (style === "points") {
       for (let column = 0; column < width; column++) add("path", { d: `M${column} 0V${height - 1}` });
       for (let row = 0; row < height; row++) add("path", { d: `M0 ${row}H${width - 1}` });
+      for (const point of this.look.stars) add("circle", { class: "star", r: 0.1, ...this.centre(point) });
       return;
     }
     for (const point of this.points) {
+      const [row, column] = this.rowAndColumn(point);
+      const shade = style === "chequered" && (row + column) % 2 ? " dark" : "";
       if (style === "holes") add("circle", { r: 0.42, ...this.centre(point) });
-      else add("polygon", { points: this.corners(point).join(" ") });
+      else add("polygon", { class: `grid${shade}`, points: this.corners(point).join(" ") });
     }
   }
 
   // Also sizes the picture, whose margins depend on the labels.
   drawLabels(layer) {
     const { width, height, columns, rows } = this.look;
-    const gap = this.isHexagonal ? 1.1 : 0.8;
+    const isLarge = width > 11; // Its labels may be larger than usual, beside its points.
+    const gap = this.isHexagonal ? 1.1 : isLarge ? 1 : 0.8;
+    const inOrder = (labels) => (this.isTurned ? [...labels].reverse() : labels);
     const label = (text, { cx, cy }) => addShape(layer, "text", { class: "coordinate", x: cx, y: cy }, text);
-    columns.forEach((text, column) => label(text, this.place(-gap, column)));
-    rows.forEach((text, row) => label(text, this.place(row, -gap)));
+    inOrder(columns).forEach((text, column) => label(text, this.place(-gap, column)));
+    inOrder(rows).forEach((text, row) => label(text, this.place(row, -gap)));
 
     const end = this.place(height - 1, width - 1);
-    const [labelled, bare] = [gap + 0.35, this.isHexagonal ? 1 : 0.8];
+    const [labelled, bare] = [gap + (isLarge ? 0.5 : 0.35), this.isHexagonal ? 1 : 0.8];
     const left = rows.length ? labelled : bare;
     const [across, down] = [left + end.cx + bare, labelled + end.cy + bare];
     this.svg.setAttribute("viewBox", `${-left} ${-labelled} ${across} ${down}`);
@@ -128,28 +143,37 @@ class Board {
   }
 
   // A position. `last` has the points of the last move, `offers` those that can be played now, and
-  // each of `candidates` the points of a move with the text to show for it.
+  // each of `candidates` the points of a move with the text to show for it. A `preview` is a point with
+  // the piece that a move would put there.
 
-  draw({ stones, last = [], dead = [], ownership = [], offers = [], selected = null, candidates = [] }) {
+  draw({ stones, last = [], dead = [], ownership = [], offers = [], selected = null, candidates = [], preview }) {
     const add = (...shape) => addShape(this.marks, ...shape);
     const circle = (point, kind, r, more) => add("circle", { class: kind, r, ...this.centre(point), ...more });
     const write = (point, kind, text, more) => {
       const { cx, cy } = this.centre(point);
       add("text", { class: kind, x: cx, y: cy, ...more }, text);
     };
-    const inkAt = (point) => inkOn(ofPlayer(this.look.piece_colours, stones[point]));
+    const inkOf = (piece) => inkOn(ofPlayer(this.look.piece_colours, piece));
+    const glyphOf = (piece) => this.look.glyphs[Math.abs(piece)];
     const radius = this.look.style === "points" ? 0.47 : 0.41;
+    const drawPiece = (point, piece, kind) => {
+      if (glyphOf(piece)) return write(point, `glyph ${sideOf(piece)} ${kind}`, glyphOf(piece));
+      circle(point, `stone ${sideOf(piece)} ${kind}`, radius);
+      const rank = String(Math.abs(piece));
+      const size = Math.min(0.4, 1.05 / rank.length);
+      if (Math.abs(piece) > 1) write(point, "rank", rank, { fill: inkOf(piece), "font-size": size });
+    };
+    // A ring would hide a glyph, so its cell is tinted instead.
+    const hasGlyphs = Object.keys(this.look.glyphs).length > 0;
+    const tint = (point, kind) => add("polygon", { class: `tint ${kind}`, points: this.corners(point).join(" ") });
 
     this.marks.replaceChildren();
-    stones.forEach((stone, point) => {
-      if (!stone) return;
-      circle(point, `stone ${sideOf(stone)}${dead.includes(point) ? " dead" : ""}`, radius);
-      const rank = String(Math.abs(stone));
-      const size = Math.min(0.4, 1.05 / rank.length);
-      if (Math.abs(stone) > 1) write(point, "rank", rank, { fill: inkAt(point), "font-size": size });
-    });
-    for (const point of last) {
-      if (stones[point]) circle(point, "last", 0.26, { stroke: inkAt(point) });
+    if (hasGlyphs) for (const point of last) tint(point, "moved");
+    if (hasGlyphs && selected !== null) tint(selected, "chosen");
+    stones.forEach((stone, point) => stone && drawPiece(point, stone, dead.includes(point) ? "dead" : ""));
+    if (preview?.piece) drawPiece(preview.point, preview.piece, "preview");
+    for (const point of hasGlyphs ? [] : last) {
+      if (stones[point]) circle(point, "last", 0.26, { stroke: inkOf(stones[point]) });
       else circle(point, "origin", 0.3);
     }
     ownership.forEach((owner, point) => {
@@ -160,7 +184,8 @@ class Board {
       add("rect", { class: `owner ${sideOf(owner)}`, ...square });
     });
     this.drawCandidates(candidates, write);
-    if (selected !== null) circle(selected, "selected", radius);
+    if (selected !== null && !hasGlyphs) circle(selected, "selected", radius);
+    if (preview) circle(preview.point, "selected", radius);
     for (const point of offers) {
       const isCovered = candidates.some(({ points }) => points.at(-1) === point);
       if (selected !== null) circle(point, "destination", radius);
@@ -190,35 +215,36 @@ class Board {
 
   listen(onPoint) {
     let row;
-    this.targets = this.points.map((point) => {
-      if (point % this.look.width === 0) row = addShape(this.svg, "g", { role: "row" });
+    for (const place of this.points) {
+      const point = this.shown(place);
+      if (place % this.look.width === 0) row = addShape(this.svg, "g", { role: "row" });
       const target = addShape(row, "polygon", {
         class: "target",
         role: "gridcell",
-        tabindex: point ? -1 : 0,
+        tabindex: place ? -1 : 0,
         points: this.corners(point).join(" "),
       });
-      target.addEventListener("click", () => {
+      target.addEventListener("click", (event) => {
         this.focus(point);
-        onPoint(point);
+        onPoint(point, event);
       });
       target.addEventListener("keydown", (event) => {
         if (event.altKey || event.ctrlKey || event.metaKey) return;
         if (event.key in ARROW_KEYS) this.focus(this.neighbour(point, ...ARROW_KEYS[event.key]));
-        else if (event.key === "Enter" || event.key === " ") onPoint(point);
+        else if (event.key === "Enter" || event.key === " ") onPoint(point, event);
         else return;
         event.preventDefault();
       });
-      return target;
-    });
+      this.targets[point] = target;
+    }
   }
 
   // At the edge of the board, the point itself.
   neighbour(point, down, right) {
     const { width, height } = this.look;
-    const [row, column] = this.rowAndColumn(point);
+    const [row, column] = this.rowAndColumn(this.shown(point));
     const within = (index, count) => Math.max(0, Math.min(index, count - 1));
-    return within(row + down, height) * width + within(column + right, width);
+    return this.shown(within(row + down, height) * width + within(column + right, width));
   }
 
   // The board is one stop for Tab, at the point that was visited last.
@@ -233,7 +259,7 @@ class Board {
       const words = [
         this.nameOf(point),
         stone ? ofPlayer(this.look.players, stone) : "empty",
-        Math.abs(stone) > 1 && `kind ${Math.abs(stone)}`,
+        this.look.glyphs[Math.abs(stone)] ?? (Math.abs(stone) > 1 && `kind ${Math.abs(stone)}`),
         dead.includes(point) && "dead",
         last.includes(point) && "last move",
         point === selected && "selected",

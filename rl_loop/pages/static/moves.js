@@ -15,7 +15,9 @@ function readClick(state, board, selected, point) {
 
   const name = board.nameOf(point);
   if (selected !== null) {
-    return { selected, problem: `The piece on ${board.nameOf(selected)} cannot go to ${name}.` };
+    // Where a move of this piece has no known end, that might be this point.
+    const problem = `The piece on ${board.nameOf(selected)} cannot go to ${name}.`;
+    return movesAtOnePoint(state, selected).length ? { selected } : { selected, problem };
   }
   if (state.look.style === "holes") {
     const columnOf = (other) => other % state.look.width;
@@ -24,11 +26,15 @@ function readClick(state, board, selected, point) {
   }
   if (legal.some(({ points }) => points.length > 1)) {
     const isOwn = state.stones[point] * state.human > 0;
-    return { problem: isOwn ? `The piece on ${name} cannot move.` : "Choose one of your pieces first." };
+    return { problem: isOwn ? `No move starts at ${name}.` : "Choose one of your pieces first." };
   }
   // The click names one move, so the server can say which rule forbids it.
   if (state.moves_per_point === 1) return { moves: [{ move: point }] };
-  return { problem: state.stones[point] ? "That point is taken." : `There is no legal move at ${name}.` };
+  return { problem: state.stones[point] ? "That point is taken." : `No move starts at ${name}.` };
+}
+
+function movesAtOnePoint(state, point) {
+  return state.legal_moves.filter(({ points }) => points.length === 1 && points[0] === point);
 }
 
 // The points that are worth marking as playable. None is if all empty points would be,

@@ -27,10 +27,11 @@ function statusOf(state) {
   const isForcedOffBoard = !other && !only.points.length;
   const forced = isForcedOffBoard ? ` All you can play is “${only.text}”.` : "";
   const side = isAlone(state) ? "" : `, as ${ofPlayer(state.look.players, state.human)}`;
-  return `${played}Your move${side}.${forced}`;
+  const ending = state.legal_moves.some((move) => move.ends_game) ? " If you pass, the game ends." : "";
+  return `${played}Your move${side}.${forced}${ending}`;
 }
 
-// The best first, each as its legal move with `wins` in percent or, for a lone player, its `earns`.
+// The engine's choice first, each as its legal move with `wins` in percent or, for a lone player, its `earns`.
 function candidatesOf(state) {
   return state.candidates.map(({ point, wins, earns }) => ({
     ...state.legal_moves.find(({ move }) => move === point),
@@ -42,16 +43,21 @@ function candidatesOf(state) {
 function showChances(state, candidates) {
   byId("bar").hidden = isAlone(state);
   if (isAlone(state)) {
-    const listed = candidates.map(({ text, earns }) => `${text} (${earns})`).join(", ");
     say("chances", state.result ? "" : `Kosumi would expect a return of ${state.candidates[0].earns}.`);
-    return say("hints", listed && `Best first, with the return that Kosumi expects: ${listed}.`);
+    return say("hints", hintOf(candidates, "the return that it expects", ({ earns }) => earns));
   }
   if (state.black_wins !== null) {
     byId("bar").firstChild.style.width = `${percent(state.black_wins)}%`;
     say("chances", `${state.look.players[0]}'s win rate: ${percent(state.black_wins)}%`);
   }
-  const listed = candidates.map(({ text, wins }) => `${text} (${wins}%)`).join(", ");
-  say("hints", listed && `Best first, with your win rate: ${listed}.`);
+  say("hints", hintOf(candidates, "your win rate", ({ wins }) => `${wins}%`));
+}
+
+// The search trusts a figure by how long it has looked, so its choice need not have the highest.
+function hintOf(candidates, meaning, figureOf) {
+  const [choice, ...others] = candidates.map((each) => `${each.text} (${figureOf(each)})`);
+  const rest = others.length ? ` It is less sure of ${others.join(", ")}.` : "";
+  return choice ? `Kosumi would play ${choice}.${rest} Each figure is ${meaning}.` : "";
 }
 
 function showCount({ count, legend, look }) {
@@ -68,14 +74,16 @@ function showCount({ count, legend, look }) {
 }
 
 // Buttons that stay the same are kept, and with them the keyboard's focus.
-function showMoveButtons(id, moves, onMove) {
-  const shown = JSON.stringify(moves);
+function showMoveButtons(id, moves, onMove, look) {
+  const shown = JSON.stringify(moves.map(({ move, text }) => [move, text]));
   if (byId(id).dataset.shown === shown) return;
   byId(id).dataset.shown = shown;
-  const buttons = moves.map(({ move, text }) => {
+  const buttons = moves.map(({ move, text, piece }) => {
+    const glyph = look?.glyphs[Math.abs(piece)];
     const button = element("button", text === "pass" ? "Pass" : text);
+    if (glyph) button.prepend(element("span", glyph), " ");
     button.value = move;
-    button.onclick = () => onMove(move);
+    button.onclick = (event) => onMove(move, event);
     return button;
   });
   byId(id).replaceChildren(...buttons);

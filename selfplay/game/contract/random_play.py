@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import random
 import statistics
 
@@ -12,14 +13,18 @@ from kosumi_support.errors import UserError
 from kosumi_support.progress import Progress
 from selfplay.game.contract.faults import explaining_faults
 from selfplay.game.interface import Game, State
+from selfplay.game.loading import kinds
 
 log = logging.getLogger("kosumi")
 
 MEASURED_GAMES = 32
+# Good play may have more legal moves than random play. The steps keep a small edit to a game from
+# changing the shape of its records.
+SPARE_ROOM, ROOM_STEP = 1.25, 32
 
 
 def measured_spec(game: Game) -> GameSpec:
-    """The game's spec, with its usual length and the scale of its returns."""
+    """The game's spec, with its usual length, the scale of its returns and its room for moves."""
     draw, games, progress = random.Random(0), list[list[int]](), Progress()
     for number in range(1, MEASURED_GAMES + 1):
         games.append(random_game(game, draw, to_the_end=True)[1])
@@ -30,7 +35,22 @@ def measured_spec(game: Game) -> GameSpec:
         game.spec,
         game_length=round(statistics.mean(map(len, games)), 1),
         return_scale=_return_scale(game, games) if game.spec.has_one_player else 1.0,
+        most_legal_moves=_room_for_moves(game, games),
     )
+
+
+def _room_for_moves(game: Game, games: list[list[int]]) -> int:
+    """It is 0 where a list of the legal moves would take more room than a share for every move."""
+    if not kinds.lists_its_moves(game.definition):
+        return 0
+    most = 0
+    for moves in games:
+        state = game.start()
+        for move in moves:
+            most = max(most, 0 if game.is_chance(state) else len(game.legal_moves(state)))
+            game.play(state, move)
+    room = ROOM_STEP * math.ceil(SPARE_ROOM * most / ROOM_STEP)
+    return room if 2 * room <= game.spec.moves else 0
 
 
 def _require_that_all_move(game: Game, games: list[list[int]]) -> None:

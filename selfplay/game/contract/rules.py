@@ -104,6 +104,7 @@ def check_position(game: Game, state: State) -> list[int]:
     (_check_outcomes if game.is_chance(state) else _check_moves)(game, state)
     _check_encoding(game, state)
     _check_notation(game, state, legal := game.legal_moves(state))
+    _check_points(game, state, legal)
     game.write_state(state)
     game.is_over(state)
     # Go keeps its scratch space in the state.
@@ -191,6 +192,19 @@ def _check_notation(game: Game, state: State, legal: list[int]) -> None:
         require(
             read == move,
             f"{kind} {move} is written as {text}, which reads as {kind.lower()} {read}.",
+        )
+
+
+def _check_points(game: Game, state: State, legal: list[int]) -> None:
+    move_points = getattr(game.definition, "move_points", None)
+    for move in legal if move_points and not game.is_chance(state) else ():
+        points = game.definition.move_points(state, move)
+        require(
+            isinstance(points, list | tuple)
+            and len(points) <= 2
+            and _are_distinct_below(list(points), game.spec.points),
+            "`move_points` must give up to two different points, each as row * width + column, "
+            f"not {reprlib.repr(points)}.",
         )
 
 

@@ -5,10 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from dual_net.spec import GRID_SYMMETRIES
+from dual_net.spec import GRID_SYMMETRIES, GameSpec
 from kosumi_support.errors import UserError
 from selfplay.game.interface import Game, State
 from selfplay.game.loading import states
+
+
+def _require_closed_under_view(spec: GameSpec) -> None:
+    """The symmetries are checked on the board, and used in the mover's view. Both must agree."""
+    view, used = spec.views.points[1, 0], spec.views.points[1]
+    if {order.tobytes() for order in used} != {p[view].tobytes() for p in spec.point_permutations}:
+        raise UserError(
+            "SECOND_PLAYERS_VIEW turns one of the SYMMETRIES into one that is not listed. "
+            "List both, or neither."
+        )
 
 
 class Images:
@@ -16,6 +26,7 @@ class Images:
 
     def __init__(self, game: Game, state: State) -> None:
         self._game, self._spec = game, game.spec
+        _require_closed_under_view(game.spec)
         self._images = {s: self._first_image(state, s) for s in range(1, len(game.spec.symmetries))}
 
     def check_position(self, state: State, legal: list[int], draw: random.Random) -> None:
@@ -28,8 +39,11 @@ class Images:
         if not game.is_chance(state):
             turned = sorted(shown[game.legal_moves(image)])
             self._require(turned == legal, symmetry, "the legal moves")
-        planes = self._turned(game.planes(state), symmetry)
-        self._require(np.array_equal(planes, game.planes(image)), symmetry, "the planes")
+        planes = self._turned(self._planes(state), symmetry)
+        self._require(np.array_equal(planes, self._planes(image)), symmetry, "the planes")
+
+    def _planes(self, state: State) -> Any:
+        return self._game.on_board(state, self._game.planes(state))
 
     def play(self, move: int, is_outcome: bool, after: State) -> None:
         """`after` is the position that the move has led to."""
@@ -50,11 +64,11 @@ class Images:
         game = self._game
         self._require(game.is_chance(image), symmetry, "the turns of chance")
         is_over, (outcomes, _) = game.is_over(after), game.outcomes(image)
-        wanted = game.result(after) if is_over else self._turned(game.planes(after), symmetry)
+        wanted = game.result(after) if is_over else self._turned(self._planes(after), symmetry)
         for candidate in sorted(outcomes, key=lambda other: other != outcome):
             game.play(tried := game.copy(image), candidate)
             if game.is_over(tried) == is_over and np.array_equal(
-                wanted, game.result(tried) if is_over else game.planes(tried)
+                wanted, game.result(tried) if is_over else self._planes(tried)
             ):
                 return tried
         raise self._fault(symmetry, "the outcomes")

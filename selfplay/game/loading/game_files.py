@@ -15,16 +15,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from dual_net.settings import GO_PLANE_SETS
+from dual_net.settings import GO, GO_PLANE_SETS
 from kosumi_support import files
 from kosumi_support.errors import RunError, UserError
 from selfplay.game.loading import classes, constants, endless_loops
 
+CHESS = "chess"
 BUILT_IN = {
     "go": "selfplay.games.go.definition",
     "connect_four": "selfplay.games.connect_four",
     "othello": "selfplay.games.othello",
     "hex": "selfplay.games.hex",
+    CHESS: "selfplay.games.chess.definition",
 }
 OPENSPIEL, OPENSPIEL_GAMES = "openspiel:", "selfplay.games.openspiel.definition"
 MAX_FILE_BYTES = 1 << 20
@@ -49,10 +51,10 @@ class GameFile(NamedTuple):
     @classmethod
     def read(cls, name: files.PathLike) -> Self:
         path = Path(name).expanduser()
-        if not re.fullmatch(r"[\w.-]+", path.stem) or path.stem in (*BUILT_IN, *GO_PLANE_SETS):
+        if not re.fullmatch(r"[\w.-]+", path.stem) or path.stem in (GO, *GO_PLANE_SETS):
             raise UserError(
                 f"A game takes its name from its file, and cannot be called {path.stem!r}. Rename "
-                f"{path}, with letters, digits and _ only, and not like a built-in game."
+                f"{path}, with letters, digits and _ only, and not like Go or its planes."
             )
         data = files.read_bytes(path, MAX_FILE_BYTES)
         try:

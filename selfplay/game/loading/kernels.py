@@ -29,7 +29,8 @@ LEAF = record_type(
     # From the game, for the player to move at the leaf:
     ("turn", np.int32),  # +1 if that player also made the last move, and -1 if not.
     ("row", np.int32),  # If ENCODED: its place in the batch,
-    ("symmetry", np.int32),  # the symmetry that it is shown in,
+    ("symmetry", np.int32),  # the mover and the symmetry that it is shown by,
+    ("mover", np.int32),
     ("options", np.int32),  # the number of its options,
     ("is_chance", np.bool_),  # and whether those are outcomes.
     ("result", np.float32),  # If ENCODED, a lone player's return so far. If DECIDED, the result,
@@ -47,7 +48,7 @@ class Leaves(NamedTuple):
     planes: Array  # [rows, H*W, P]
     options: Array  # [rows, most]: the moves that are worth searching, or the outcomes,
     probabilities: Array  # and those of the outcomes.
-    orders: Array  # [symmetries, H*W]: the spec's permutations of the points.
+    orders: Array  # [2, symmetries, H*W]: the points of the spec's `views`.
     room: Room
 
 
@@ -57,6 +58,7 @@ class Kernels(NamedTuple):
     drop_losing_moves: Callable[[Array, int, int, Array, Array, Room], None]
     play_moves: Callable[[Array, Array, Array, Array], bool]
     replay: Callable[[State, Array, Array, Array, Array, Array, Room], None]
+    note_scores: Callable[[State, Array, Array], None]
 
 
 @functools.cache
@@ -159,8 +161,9 @@ def _leaf_visitor(calls: Calls, keep_wins: Any, game_kernel: GameKernel) -> Any:
                 leaf.score = state.to_play * score(state)
                 leaf.stage, leaf.distance, any_decided = DECIDED, 0, True
                 continue
-            leaf.symmetry = int(len(leaves.orders) * uniform(leaves.random[slot]))
-            observe(state, leaves.orders[leaf.symmetry], leaves.planes[rows], room)
+            leaf.mover = int(state.to_play < 0)
+            leaf.symmetry = int(leaves.orders.shape[1] * uniform(leaves.random[slot]))
+            observe(state, leaves.orders[leaf.mover, leaf.symmetry], leaves.planes[rows], room)
             options, leaf.is_chance = leaves.options[rows], is_chance(state)
             if leaf.is_chance:
                 leaf.options = list_outcomes(state, options, leaves.probabilities[rows])
@@ -193,8 +196,9 @@ def _with_plain_leaves(visit: Any, states: Array, leaves: Leaves, rows: int) -> 
     return answer
 
 
-def _players(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
+def _players(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any, Any]:
     play, is_over, earned, observe = calls.play, calls.is_over, calls.earned, calls.observe
+    score = calls.score
 
     @game_kernel
     def play_moves(states: Array, moves: Array, to_play: Array, has_ended: Array) -> bool:
@@ -212,7 +216,7 @@ def _players(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
         state: State,
         moves: Array,
         wanted: Array,
-        order: Array,
+        orders: Array,
         planes: Array,
         returns: Array,
         room: Room,
@@ -221,10 +225,17 @@ def _players(calls: Calls, game_kernel: GameKernel) -> tuple[Any, Any]:
         row = 0
         for number, is_wanted in enumerate(wanted):
             if is_wanted:
-                observe(state, order, planes[row], room)
+                observe(state, orders[int(state.to_play < 0), 0], planes[row], room)
                 returns[row] = earned(state)
                 row += 1
             if number < len(moves):
                 play(state, moves[number])
 
-    return play_moves, replay
+    @game_kernel
+    def note_scores(state: State, moves: Array, scores: Array) -> None:
+        """Plays the moves, and notes the score before each."""
+        for number, move in enumerate(moves):
+            scores[number] = score(state)
+            play(state, move)
+
+    return play_moves, replay, note_scores

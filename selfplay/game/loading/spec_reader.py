@@ -54,8 +54,13 @@ def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
         numbers = _count(definition, "NUMBERS", NUMBERS_BESIDE_PLANES if has_grid else NUMBERS)
     per_point, extra_moves = _moves(definition)
     listed = getattr(definition, "SYMMETRIES", ())
-    if len(listed) and not has_grid:
-        raise UserError("SYMMETRIES are those of a grid, and this game has no BOARD_SHAPE.")
+    view = getattr(definition, "SECOND_PLAYERS_VIEW", ())
+    if (len(listed) or len(view)) and not has_grid:
+        raise UserError("Only a grid can be turned or mirrored, and this game has no BOARD_SHAPE.")
+    sizes = height, width, per_point, extra_moves
+    _, *views = _symmetries("SECOND_PLAYERS_VIEW", view, *sizes)
+    if len(views) > 1:
+        raise UserError('SECOND_PLAYERS_VIEW names one way to turn the board, as in "half_turn".')
     return GameSpec(
         name,
         height,
@@ -65,12 +70,13 @@ def spec_of(definition: Any, name: str, board_size: int | None) -> GameSpec:
         trunk_planes=before_numbers if numbers else before_numbers + 1,
         moves_per_point=per_point,
         extra_moves=extra_moves,
-        symmetries=_symmetries(listed, height, width, per_point, extra_moves),
+        symmetries=_symmetries("SYMMETRIES", listed, *sizes),
         has_score=hasattr(definition, "score") and not has_one_player,
         has_ownership=hasattr(definition, "ownership") and has_grid,
         numbers=numbers,
         has_chance=has_chance,
         players=1 if has_one_player else 2,
+        second_view=views[0] if views else None,
     )
 
 
@@ -104,14 +110,14 @@ def _moves(definition: Any) -> tuple[int, int]:
 def _parameters(definition: Any) -> dict[str, tuple[str, ...]]:
     """Of each function that this kind of file may define."""
     size = ("height", "width") if kinds.has_grid(definition) else ()
-    of_state = ["is_over", "result", "score", "ownership", "pieces", "write_state"]
+    of_state = ["is_over", "result", "score", "ownership", "pieces", "write_state", "why_over"]
     of_state += ["legal_moves"] * kinds.lists_its_moves(definition)
     of_state += ["clone"] * (not kinds.is_compiled(definition))
     parameters: dict[str, tuple[str, ...]] = {
         **dict.fromkeys(("start", "move_limit"), size),
-        **dict.fromkeys(("is_legal", "play", "write_move"), ("state", "move")),
+        **dict.fromkeys(("is_legal", "play", "write_move", "move_points"), ("state", "move")),
         **dict.fromkeys(of_state, ("state",)),
-        "read_move": ("state", "text"),
+        **dict.fromkeys(("read_move", "read_state"), ("state", "text")),
         "drop_pointless_moves": ("state", "in_selfplay", "allowed"),
     }
     if kinds.has_grid(definition):
@@ -156,6 +162,8 @@ def _check_constants(definition: Any) -> None:
     for name in ("BOARD_SIZES", "SYMMETRIES"):
         if not isinstance(getattr(definition, name, ()), Collection):
             raise UserError(f"{name} must be a list. See docs/games.md.")
+    if not isinstance(getattr(definition, "SECOND_PLAYERS_VIEW", ()), Collection):
+        raise UserError('SECOND_PLAYERS_VIEW must name a symmetry, as in "half_turn".')
 
 
 def _is_rule(name: Any, value: Any) -> bool:
@@ -186,17 +194,18 @@ def _board_shape(definition: Any, name: str, board_size: int | None) -> tuple[in
 
 
 def _symmetries(
-    listed: Any, height: int, width: int, per_point: int, extra_moves: int
+    constant: str, listed: Any, height: int, width: int, per_point: int, extra_moves: int
 ) -> tuple[Symmetry, ...]:
+    """The identity, and those that the file's constant of this name lists."""
     same_kinds = tuple(range(per_point or extra_moves))
     names = [listed] if isinstance(listed, str) else listed
     orders = listed if isinstance(listed, Mapping) else dict.fromkeys(names, same_kinds)
     for grid, order in orders.items():
         if grid not in GRID_SYMMETRIES:
-            raise UserError(f"SYMMETRIES may name {', '.join(GRID_SYMMETRIES)}, but not {grid!r}.")
+            raise UserError(f"{constant} may name {', '.join(GRID_SYMMETRIES)}, but not {grid!r}.")
         if GRID_SYMMETRIES[grid](np.zeros((height, width))).shape != (height, width):
             raise UserError(f"The symmetry {grid} needs a square board.")
         if np.ndim(order) != 1 or tuple(sorted(order)) != same_kinds:
-            raise UserError(f"SYMMETRIES must give {grid} the numbers {same_kinds} in some order.")
+            raise UserError(f"{constant} must give {grid} the numbers {same_kinds} in some order.")
     with_identity = {"identity": same_kinds if per_point else (), **orders}
     return tuple(Symmetry(grid, tuple(map(int, order))) for grid, order in with_identity.items())

@@ -14,8 +14,9 @@ from dual_net.inference.model import Model
 from dual_net.spec import GameSpec
 from kosumi_support.types import Array
 from selfplay.compiled import kernel
-from selfplay.game.transcripts import Transcript
-from selfplay.games.go import history, rules
+from selfplay.game.interface import Game
+from selfplay.game.transcripts import Transcript, WrittenGame
+from selfplay.games.go import handicap, history, rules
 from selfplay.games.go.openings import openings
 from selfplay.games.go.planes import encode as encode_turned
 from selfplay.games.go.rules import Board, is_legal, play
@@ -102,6 +103,11 @@ def pieces(board: Board) -> Array:
     return np.asarray(board.stones[: board.width**2]).reshape(board.width, board.width)
 
 
+def star_points(height: int, width: int) -> list[int]:
+    most = handicap.most_stones(width)
+    return handicap.fixed_points(width, most if width > 13 else min(most, 5))
+
+
 def write_move(board: Board, move: int) -> str:
     return to_vertex(move, int(board.width))
 
@@ -117,7 +123,7 @@ def why_illegal(board: Board, move: int) -> str:
     return history.REASONS[rules.judge(board, move)]
 
 
-def write_transcript(spec: GameSpec, chosen: Mapping[str, float], game: Transcript) -> str:
+def write_transcript(go: Game, chosen: Mapping[str, float], game: Transcript) -> str:
     about = {} if game.game_id is None else {"GN": str(game.game_id)}
     about["PB"], about["PW"] = game.players
     if game.opening:
@@ -126,12 +132,13 @@ def write_transcript(spec: GameSpec, chosen: Mapping[str, float], game: Transcri
         about["RE"] = f"{writer.COLOUR_LETTERS[int(game.outcome)]}+R"
     elif game.score is not None:
         about["RE"] = result_text(game.score)
-    return writer.write(spec.width, chosen["komi"], writer.alternating(game.moves), about)
+    return writer.write(go.spec.width, chosen["komi"], writer.alternating(game.moves), about)
 
 
-def read_transcripts(spec: GameSpec, path: Path) -> Iterator[Transcript]:
+def read_transcripts(spec: GameSpec, path: Path) -> Iterator[WrittenGame]:
     for game in reader.read(path, spec.width):
         if isinstance(game, reader.SgfGame):
             moves = [step.move for step in game.steps if isinstance(step, reader.Move)]
             drawn = re.fullmatch(r"random moves: (\d{1,9})", game.opening, re.IGNORECASE)
-            yield Transcript(moves, game.outcome, opening=int(drawn[1]) if drawn else 0)
+            written = [to_vertex(move, spec.width) for move in moves]
+            yield WrittenGame(written, game.outcome, int(drawn[1]) if drawn else 0)

@@ -41,7 +41,7 @@ class Position:
             words = {each: "_".join(self.inner.action_to_string(each).split()) for each in legal}
             uses = Counter(word.lower() for word in words.values())
             self._texts = {
-                each: word if word and uses[word.lower()] == 1 else f"{word}#{each}"
+                each: word if word and uses[word.lower()] == 1 else f"{word}~{each}"
                 for each, word in words.items()
             }
         return self._texts[action]

@@ -1,48 +1,28 @@
-"""The engine's GTP commands. Each is a method of the same name."""
+"""The GTP commands that every game has. Each is a method of the same name."""
 
-import functools
+import contextlib
 import inspect
-import logging
-import math
-import os
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NewType
 
-import numpy as np
-
 from dual_net import VERSION
-from kosumi_support.errors import UserError
-from selfplay.game.interface import RESIGN
-from selfplay.games.go import handicap
-from selfplay.games.go.history import IllegalMove
-from selfplay.games.go.rules import BLACK, WHITE
-from selfplay.games.go.scoring.area import result_text
-from selfplay.games.go.scoring.ending import Ending
-from selfplay.games.go.sgf import reader
-from selfplay.games.go.sgf.parser import BadGame
-from selfplay.games.go.vertices import COLOURS, VERTEX, draw, from_vertex, to_vertex
-from selfplay.protocols.gtp import analysis
-from selfplay.protocols.gtp.clock import Clock, JapaneseClock
-from selfplay.protocols.gtp.engine import Engine
-from selfplay.protocols.gtp.framing import MAX_LINE_BYTES, Failure, Request
+from selfplay.game.interface import FIRST, SECOND
+from selfplay.games.go.vertices import COLOURS
+from selfplay.protocols.clock import Clock
+from selfplay.protocols.gtp.framing import Failure, Request
+from selfplay.protocols.serving import MAX_LINE_BYTES
 
-log = logging.getLogger("kosumi")
+Colour = NewType("Colour", int)  # Black is the first player, in any game.
 
-Colour = NewType("Colour", int)
-Vertex = NewType("Vertex", int)
-
-IDLE_SECONDS = 0.01
 FEWEST_MOVES_TO_COME = 15
 
 
 class Commands:
     """A method's annotations say how its arguments are read."""
 
-    def __init__(self, engine: Engine, command_waits: Callable[[], bool]) -> None:
-        self._engine, self._command_waits = engine, command_waits
-        self._clocks = {BLACK: Clock(), WHITE: Clock()}
+    def __init__(self) -> None:
+        self._clocks = {FIRST: Clock(), SECOND: Clock()}
         self._methods: dict[str, Callable[..., Any]] = {
             name.replace("lz_", "lz-").replace("kgs_", "kgs-"): method
             for name, method in inspect.getmembers(self, inspect.ismethod)
@@ -71,17 +51,9 @@ class Commands:
     def _read(self, kind: Any, word: str) -> Any:
         if kind is Colour:
             return COLOURS[word.lower()]
-        if kind is Vertex and VERTEX.fullmatch(word):
-            try:
-                return from_vertex(word, self._engine.size)
-            except ValueError:
-                return None  # Well formed, but off this board.
         if kind is str or (kind in (int, float) and "_" not in word and abs(kind(word)) < 2**31):
             return kind(word)
         raise ValueError(word)
-
-    def _vertices(self, moves: Any) -> str:
-        return " ".join(to_vertex(int(move), self._engine.size) for move in moves)
 
     def protocol_version(self) -> str:
         return "2"
@@ -101,104 +73,6 @@ class Commands:
     def quit(self) -> None:
         """The server stops once it has answered."""
 
-    def boardsize(self, size: int) -> None:
-        try:
-            self._engine.set_size(size)
-        except UserError as reason:
-            log.warning("boardsize: %s", reason)
-            raise Failure("unacceptable size") from None
-        self.clear_board()
-
-    def clear_board(self) -> None:
-        self._engine.clear()
-        for clock in self._clocks.values():
-            clock.reset()
-
-    def komi(self, komi: float) -> None:
-        self._engine.set_komi(komi)
-
-    def play(self, colour: Colour, move: Vertex) -> None:
-        try:
-            if move is None:
-                raise IllegalMove
-            self._engine.play(colour, move)
-        except IllegalMove:
-            raise Failure("illegal move") from None
-
-    def genmove(self, colour: Colour) -> str:
-        return self._play_on_the_clock(colour, self._engine.choose)
-
-    def _play_on_the_clock(self, colour: int, choose: Callable[[int, float], int]) -> str:
-        """`choose` takes the colour and the seconds that the move may take."""
-        engine, clock, started = self._engine, self._clocks[colour], time.monotonic()
-        moves_to_come = max(FEWEST_MOVES_TO_COME, (engine.size**2 - engine.stones) // 2)
-        move = choose(colour, clock.allowance(moves_to_come))
-        clock.spend(time.monotonic() - started)
-        if move == RESIGN:
-            return "resign"
-        engine.play(colour, move)
-        return self._vertices([move])
-
-    def undo(self) -> None:
-        if not self._engine.undo():
-            raise Failure("cannot undo")
-
-    def loadsgf(self, *words: str) -> None:
-        moves = math.inf
-        if len(words) > 1 and words[-1].isdecimal() and not os.path.exists(" ".join(words)):
-            words, moves = words[:-1], float(words[-1]) - 1
-        if not words:
-            raise Failure("syntax error")
-        try:
-            path, size = Path(" ".join(words)), self._engine.size
-            game = next(reader.read(path, size))
-            if isinstance(game, reader.OtherBoard):
-                game = next(reader.read(path, size := game.size))
-            if isinstance(game, BadGame):
-                raise game
-            self._engine.load(game, size, moves)
-        except (BadGame, IllegalMove, UserError) as fault:
-            log.warning("loadsgf: %s", fault)
-            raise Failure("cannot load file") from None
-
-    def fixed_handicap(self, stones: int) -> str:
-        self._check_handicap(
-            stones, handicap.most_stones(self._engine.size), "invalid number of stones"
-        )
-        return self._vertices(self._engine.place_handicap(stones))
-
-    def place_free_handicap(self, stones: int) -> str:
-        self._check_handicap(stones, self._engine.size**2 - 1, "invalid number of stones")
-        return self._vertices(self._engine.place_handicap(stones))
-
-    def set_free_handicap(self, *points: Vertex) -> None:
-        self._check_handicap(len(points), self._engine.size**2 - 1, "bad vertex list")
-        if len(set(points) - {None, self._engine.size**2}) < len(points):
-            raise Failure("bad vertex list")
-        self._engine.set_handicap(list(points))
-
-    def _check_handicap(self, stones: int, most: int, complaint: str) -> None:
-        if self._engine.stones:
-            raise Failure("board not empty")
-        if not 2 <= stones <= most:
-            raise Failure(complaint)
-
-    def showboard(self) -> str:
-        return "\n" + draw(self._engine.board.stones, self._engine.size)
-
-    def final_score(self) -> str:
-        return result_text(Ending(self._engine.board).lead)
-
-    def final_status_list(self, status: str) -> str:
-        board, ending = self._engine.board, Ending(self._engine.board)
-        stones, chains = board.stones[: board.width**2] != 0, board.chain[: board.width**2]
-        seki = ending.seki()
-        chosen = {"dead": ending.dead, "seki": seki, "alive": stones & ~ending.dead & ~seki}
-        if status.lower() not in chosen:
-            raise Failure("syntax error")
-        heads = np.unique(chains[chosen[status.lower()]])
-        return "\n".join(self._vertices(np.flatnonzero(chains == head)) for head in heads)
-
     def time_settings(self, main_time: float, period: float, stones: int) -> None:
         if min(main_time, period, stones) < 0:
             raise Failure("syntax error")
@@ -207,55 +81,13 @@ class Commands:
     def time_left(self, colour: Colour, seconds: float, stones: int) -> None:
         self._clocks[colour].set_left(seconds, max(stones, 0))
 
-    def kgs_time_settings(self, system: str, *numbers: float) -> None:
-        match system.lower(), numbers:
-            case "none", ():
-                self._clocks = {colour: Clock() for colour in self._clocks}
-            case "absolute", (main_time,):
-                self.time_settings(main_time, 0, 0)
-            case "canadian", (main_time, period, stones):
-                self.time_settings(main_time, period, int(stones))
-            case "byoyomi", (main_time, period, periods) if min(numbers) >= 0:
-                self._clocks = {
-                    colour: JapaneseClock(main_time, period if periods else 0, 1)
-                    for colour in self._clocks
-                }
-            case _:
-                raise Failure("syntax error")
+    def _reset_clocks(self) -> None:
+        for clock in self._clocks.values():
+            clock.reset()
 
-    def kgs_rules(self, rule_set: str) -> None:
-        if (rule_set := rule_set.lower()) not in handicap.RULE_SETS:
-            raise Failure("unknown rules")
-        if rule_set == handicap.JAPANESE:
-            log.warning("Kosumi counts by area, so a close game under Japanese rules may be lost.")
-        self._engine.set_rules(rule_set)
-
-    def kgs_genmove_cleanup(self, colour: Colour) -> str:
-        return self._play_on_the_clock(colour, self._engine.choose_cleanup)
-
-    def kgs_game_over(self) -> None:
-        """The position stays until `clear_board`, and nothing else is kept of a game."""
-
-    def lz_analyze(self, *words: str) -> Iterator[str]:
-        return self._stream_analysis(self._analysis_request(words))
-
-    def lz_genmove_analyze(self, *words: str) -> Iterator[str]:
-        request = self._analysis_request(words)
-        choose = functools.partial(self._engine.choose, restrictions=request.restrictions)
-        return iter([f"play {self._play_on_the_clock(request.colour, choose)}"])
-
-    def _analysis_request(self, words: tuple[str, ...]) -> analysis.AnalysisRequest:
-        try:
-            return analysis.read_request(words, int(self._engine.board.to_play), self._engine.size)
-        except ValueError:
-            raise Failure("syntax error") from None
-
-    def _stream_analysis(self, request: analysis.AnalysisRequest) -> Iterator[str]:
-        search = self._engine.analyze(request.colour, request.restrictions)
-        due = time.monotonic() + request.interval
-        while not self._command_waits():
-            if next(search, True):  # The search has reached its limit.
-                time.sleep(IDLE_SECONDS)
-            if time.monotonic() >= due and (lines := self._engine.variations(request.min_moves)):
-                yield analysis.report(lines, self._engine.size)
-                due = time.monotonic() + request.interval
+    @contextlib.contextmanager
+    def _on_the_clock(self, colour: int, moves_to_come: int) -> Iterator[float]:
+        """Gives the seconds that a move may take, and charges those that it has taken."""
+        clock, started = self._clocks[colour], time.monotonic()
+        yield clock.allowance(max(FEWEST_MOVES_TO_COME, moves_to_come))
+        clock.spend(time.monotonic() - started)

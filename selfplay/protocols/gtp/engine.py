@@ -1,4 +1,4 @@
-"""One game against a person or a program: the position, the search, and when to stop playing."""
+"""One game of Go against a person or a program: the position, and when to stop playing."""
 
 import math
 import time
@@ -17,12 +17,11 @@ from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
 from selfplay.games.go.scoring.ending import Ending, is_wide_open
 from selfplay.games.go.sgf.reader import SgfGame
 from selfplay.protocols.gtp.restrictions import Restriction, restrict
-from selfplay.search.parallel import ParallelSearch
+from selfplay.search.searcher import Restrict, Searcher
 from selfplay.search.tree import ROOT
-from selfplay.search.variations import Variation, variations
-from selfplay.settings import EngineSettings
+from selfplay.search.variations import Variation
+from selfplay.settings import ANALYSIS_READOUTS, EngineSettings
 
-ANALYSIS_READOUTS = 32_768
 EARLIEST_RESIGNATION = 0.25  # In stones for each point of the board.
 LOST_VALUE = -0.8  # Below this, the search sees no invasion that is worth trying.
 PASS_READOUTS = 128
@@ -40,7 +39,7 @@ class Engine:
     ) -> None:
         refuse_other_than_go(model.network.game, "The engine")
         self._model, self._seed, self._gpu, self._cores = model, seed, gpu, cores
-        self._settings = settings.suited_to(model.network)
+        self._settings = settings
         self._most_readouts = max(settings.readouts, ANALYSIS_READOUTS)
         self._prepare(model)
         self._history = History(self.size, model.rules.get("komi", self._game.rules["komi"]))
@@ -49,8 +48,12 @@ class Engine:
     def _prepare(self, model: Model) -> None:
         self._game = Game(model.network.spec)
         self._evaluator = self._game.evaluator(model, gpu=self._gpu)
-        self.searches = ParallelSearch(self._game, self._most_readouts, self._settings, self._cores)
-        self.size = model.network.board_size
+        self._searcher = self._new_searcher(self._most_readouts)
+        self.searches, self.size = self._searcher.searches, model.network.board_size
+
+    def _new_searcher(self, readouts: int) -> Searcher:
+        game, evaluator = self._game, self._evaluator
+        return Searcher(game, evaluator, self._settings, readouts, self._seed, self._cores)
 
     def set_size(self, size: int) -> None:
         """Clears the board. If the model cannot play that size, a UserError says why."""
@@ -202,17 +205,15 @@ class Engine:
     def _value_of_passing(self, board: Board, ending: Ending) -> float:
         if board.passes:
             return float(np.sign(board.to_play * ending.lead))
-        reply = ParallelSearch(self._game, PASS_READOUTS, self._settings, self._cores)
-        reply.set_state(0, board, self._seed)
-        reply.play(0, self.size**2)
-        reply.begin(0, PASS_READOUTS)
-        while not reply.finished()[0]:
-            reply.step(self._evaluator)
-        return -variations(reply.tree(0))[0].value
+        reply = self._new_searcher(PASS_READOUTS)
+        reply.start(board)
+        reply.searches.play(0, self.size**2)
+        reply.search(PASS_READOUTS)
+        return -max(reply.variations(), key=lambda line: line.visits).value
 
     def analyze(self, colour: int, restrictions: Sequence[Restriction] = ()) -> Iterator[None]:
         """Searches ever deeper, and yields after each batch of evaluations."""
-        return self._steps(colour, self._most_readouts, restrictions)
+        return self._searcher.steps(self._most_readouts, self._get_ready(colour, restrictions))
 
     def ownership(self) -> Array:
         """[N*N]: the network's guess at who will own each point, +1 for Black."""
@@ -220,21 +221,7 @@ class Engine:
         return np.asarray(self.board.to_play * self._evaluator.ownership(planes[None])[0], float)
 
     def variations(self, at_least: int = 0) -> list[Variation]:
-        """The move that the search would play comes first, and the rest by their visits.
-
-        If they are too few, moves without a visit follow by their priors, with the root's value.
-        """
-        tree, chosen = self.searches.tree(0), self.searches.chosen_move(0)
-        lines = sorted(variations(tree), key=lambda line: line.moves[0] != chosen)
-        if len(lines) < at_least:
-            root, (moves, priors) = tree.nodes[ROOT], self.searches.options_at(0, ROOT)
-            value = root.value_sum / max(root.visits, 1)
-            untried = [place for place in np.argsort(-priors).tolist() if priors[place] > 0]
-            missing = at_least - len(lines)
-            lines += [
-                Variation([int(moves[i])], 0, value, float(priors[i])) for i in untried[:missing]
-            ]
-        return lines
+        return self._searcher.variations(at_least)
 
     def search(
         self,
@@ -243,27 +230,18 @@ class Engine:
         deadline: float = math.inf,
         restrictions: Sequence[Restriction] = (),
     ) -> int:
-        """Stops at the deadline, once it has looked at any move."""
-        for _ in self._steps(colour, readouts, restrictions):
-            if time.monotonic() > deadline and self.variations():
-                break
-        return self.searches.chosen_move(0)
+        return self._searcher.search(readouts, deadline, self._get_ready(colour, restrictions))
 
-    def _steps(
-        self, colour: int, readouts: int, restrictions: Sequence[Restriction]
-    ) -> Iterator[None]:
+    def _get_ready(self, colour: int, restrictions: Sequence[Restriction]) -> Restrict | None:
+        """Brings the tree to the board, and returns what keeps its search to the restrictions."""
         has_tree = self._searched is self.board and self.searches.states[0].to_play == colour
         if restrictions or not has_tree:
-            self.searches.set_state(0, self._board_for(colour), self._seed)
+            self._searcher.start(self._board_for(colour))
         # A tree with moves left out is of no use to the next search.
         self._searched = None if restrictions else self.board
-        self.searches.begin(0, readouts)
-        while not self.searches.finished()[0]:
-            self.searches.step(self._evaluator)
-            if restrictions:
-                for node in self.searches.newest_nodes.tolist():
-                    restrict(self.searches, node, colour, restrictions)
-            yield
+        if not restrictions:
+            return None
+        return lambda node: restrict(self.searches, node, colour, restrictions)
 
     def best_point(self) -> int:
         """The last search's best move other than a pass, if it had any."""

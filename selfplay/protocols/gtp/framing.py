@@ -1,12 +1,10 @@
 """The framing of GTP 2: how a line is read, and how a response is written."""
 
-import queue
 import re
-import threading
-from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-MAX_LINE_BYTES = 1 << 16
+from selfplay.protocols.serving import MAX_LINE_BYTES
+
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 
 
@@ -39,27 +37,3 @@ def parse(line: bytes) -> Request | None:
     return Request(
         words[0] if has_id else "", command.lower(), arguments, len(line) > MAX_LINE_BYTES
     )
-
-
-class Requests:
-    """Reads ahead on a thread, so that a long command can see that another has come."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._queue: queue.Queue[Request | None] = queue.Queue(maxsize=1024)
-        threading.Thread(target=self._read, args=(stream,), daemon=True).start()
-
-    def _read(self, stream: BinaryIO) -> None:
-        try:
-            while line := stream.readline(MAX_LINE_BYTES + 1):
-                if request := parse(line):
-                    self._queue.put(request)
-                while line and not line.endswith(b"\n"):  # The rest of a line that is too long.
-                    line = stream.readline(MAX_LINE_BYTES)
-        finally:
-            self._queue.put(None)
-
-    def __iter__(self) -> Iterator[Request]:
-        return iter(self._queue.get, None)
-
-    def waiting(self) -> bool:
-        return not self._queue.empty()

@@ -1,45 +1,48 @@
 """The engine behind the Go Text Protocol, on stdin and stdout."""
 
 import logging
-import os
-import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from dual_net import gpus
 from dual_net.loading.load import load_model
+from dual_net.settings import GO
 from kosumi_support import files
+from selfplay.game import choice
+from selfplay.protocols import serving
+from selfplay.protocols.gtp import framing
 from selfplay.protocols.gtp.commands import Commands
 from selfplay.protocols.gtp.engine import Engine
-from selfplay.protocols.gtp.framing import Failure, Requests
+from selfplay.protocols.gtp.framing import Failure, Request
+from selfplay.protocols.gtp.game_commands import GameCommands
+from selfplay.protocols.gtp.go_commands import GoCommands
+from selfplay.protocols.serving import Requests
 from selfplay.settings import GtpSettings
 
 log = logging.getLogger("kosumi")
 
 
-def serve(model: files.PathLike, settings: GtpSettings) -> None:
+def serve(model: files.PathLike, game: files.PathLike | None, settings: GtpSettings) -> None:
     process = settings.process
-    # The small batches of one search are quicker on the CPU, unless the network is large.
-    gpu = 0 if process.device == "gpu" and gpus.for_play(process.device) else None
-    sys.stdout.flush()
-    with os.fdopen(os.dup(1), "wb") as output:
-        os.dup2(2, 1)  # Whatever a library prints must not be taken for protocol.
-        try:
-            player, seed = load_model(model), process.draw_seed()
-            engine = Engine(player, settings.engine, seed, gpu, process.core_count())
-            log.info("%s plays %dx%d, with seed %d.", player.path, engine.size, engine.size, seed)
-            Server(engine, Requests(os.fdopen(os.dup(0), "rb")), output).serve()
-        finally:
-            os.dup2(output.fileno(), 1)
+    gpu, seed, cores = serving.gpu_for(process), process.draw_seed(), process.core_count()
+    with serving.own_output() as output:
+        player, requests = load_model(model), Requests(serving.own_input(), framing.parse)
+        commands: Commands
+        choice.refuse_other_game(player.network.game, game)
+        if player.network.game == GO:
+            engine = Engine(player, settings.engine, seed, gpu, cores)
+            commands = GoCommands(engine, requests.waiting)
+        else:
+            commands = GameCommands(player, game, settings.engine, seed, gpu, cores)
+        log.info("%s plays %s, with seed %d.", player.path, player.network.spec.describe(), seed)
+        Server(commands, requests, output).serve()
 
 
 class Server:
-    def __init__(self, engine: Engine, requests: Requests, output: BinaryIO) -> None:
-        self._requests, self._output = requests, output
-        self._commands = Commands(engine, requests.waiting)
+    def __init__(self, commands: Commands, requests: Requests[Request], output: BinaryIO) -> None:
+        self._commands, self._requests, self._output = commands, requests, output
 
     def serve(self) -> None:
-        for request in self._requests:
+        while request := self._requests.next():
             try:
                 answer = self._commands.run(request)
             except Failure as failure:

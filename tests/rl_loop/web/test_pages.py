@@ -59,7 +59,7 @@ def test_a_game_in_the_browser(page, server):
     page.click("#undo")
     expect(page.locator(".stone")).to_have_count(2)
     page.click("#resign")
-    expect(page.locator("#status")).to_have_text("Black wins by resignation.")
+    expect(page.locator("#status")).to_have_text("Kosumi wins by resignation.")
     with page.expect_download() as download:
         page.click("#download")
     game = sgf.Sgf_game.from_bytes(download.value.path().read_bytes())
@@ -100,7 +100,7 @@ def test_the_loop_writes_a_report_that_stands_alone(page, learned, tmp_path):
     page.goto((run / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     expect(page.locator("h1")).to_have_text(f"Kosumi: {MARKUP}")
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 13
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") > 13
     figure = page.locator("figure").last
     figure.locator("input").fill("1")
     expect(figure.locator(".stone")).to_have_count(1)

@@ -11,7 +11,8 @@ from rl_loop.pages import rendering
 from rl_loop.reports import sections
 from rl_loop.reports.sample_games import SampleGame, _frames
 from selfplay.game import contract, drawing
-from selfplay.game.transcripts import Transcript
+from selfplay.game.position import Position
+from selfplay.game.transcripts import WrittenGame
 from tests.rl_loop.web.helpers import BREAKTHROUGH, GOMOKU, TOKENS, browser_game, serving, set_up
 
 GO_WORDS = re.compile("komi|handicap|sgf|area|dead|ko rule", re.IGNORECASE)
@@ -81,7 +82,7 @@ def test_a_whole_game(page, name, size, choose):
             page.click("#download")
         assert download.value.suggested_filename == state["file_name"]
         (saved,) = game.game.read_transcripts(download.value.path())
-        assert list(saved.moves) == [played.move for played in game.current.moves]
+        assert saved.moves == [played.text for played in game.current.moves]
 
 
 def test_kinds_of_move_extra_moves_and_two_moves_to_a_turn(page):
@@ -186,7 +187,7 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
         page.evaluate("state.candidates = [{ point: 25, wins: 1 }]; show()")
         expect(page.locator("#hints")).to_contain_text("pass (100%)")
         page.click("button.best")
-        expect(page.locator("#status")).to_have_text("Black wins by 17.5 points.")
+        expect(page.locator("#status")).to_have_text("You win by 17.5 points.")
         expect(page.locator("#count td")).to_have_text(
             ["7", "0", "18", "0", "0", "7.5", "25", "7.5"]
         )
@@ -198,9 +199,10 @@ def test_the_count_adds_up_and_a_pass_that_is_best_is_shown(page):
 def test_the_reports_replay(page, name, size):
     game = browser_game(name, size).game
     (_, moves), state = contract.random_game(game, random.Random(0)), game.start()
-    frames = _frames(game, moves)
+    texts = Position.first(game).write_line(moves)
+    frames = _frames(game, texts)
     look = drawing.look_of(game)
-    shown = sections._game(SampleGame("model", Transcript(moves, 1), frames), game, look)
+    shown = sections._game(SampleGame("model", WrittenGame(texts, 1), frames), game, look)
     figure = rendering.render("replay.html", game=shown)
     style, *scripts = map(rendering.static, ("style.css", "board.js", "replay.js"))
     page.set_content(f"<style>{style}</style>{figure}<script>{''.join(scripts)}</script>")

@@ -24,7 +24,7 @@ def test_a_whole_game_by_buttons(page, tmp_path, name):
         assert ":" not in state["file_name"]
         (tmp_path / "saved.txt").write_text(game.transcript())
         (saved,) = game.game.read_transcripts(tmp_path / "saved.txt")
-        assert saved.moves == game.current.move_numbers
+        assert saved.moves == [played.text for played in game.current.moves]
 
         page.click("#undo")
         assert settled(page)["legal_moves"]

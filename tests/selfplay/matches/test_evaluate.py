@@ -14,9 +14,9 @@ from selfplay.game.interface import Game
 from selfplay.games.go.rules import new_board
 from selfplay.games.go.spec import go_spec
 from selfplay.matches import player_spec
+from selfplay.matches.engines import GtpPlayer
 from selfplay.matches.openings import openings
-from selfplay.matches.players import EnginePlayer
-from selfplay.protocols.gtp.client import OutsideEngine
+from selfplay.protocols.gtp.client import GtpEngine
 from tests.helpers import MAIN, needs_gnugo, run, run_json
 
 MOCK = """
@@ -110,7 +110,7 @@ def test_an_engine_may_load_for_longer_than_a_move_may_take(tmp_path):
     path = tmp_path / "slow.py"
     path.write_text("import time; time.sleep(0.5)" + MOCK.format(genmove="time.sleep(600)"))
     with contextlib.closing(
-        EnginePlayer(Game(go_spec(5)), OutsideEngine([sys.executable, str(path)], 0.1))
+        GtpPlayer(Game(go_spec(5)), GtpEngine([sys.executable, str(path)], 0.1))
     ) as player:
         player.start(0, new_board(5, 0.5), seed=0)
         player.request(0)
@@ -119,10 +119,10 @@ def test_an_engine_may_load_for_longer_than_a_move_may_take(tmp_path):
 
 
 def test_an_engine_that_never_loads_is_reported(monkeypatch):
-    monkeypatch.setattr("selfplay.protocols.gtp.client.LOAD_SECONDS", 0.2)
-    silent = OutsideEngine([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.1)
+    monkeypatch.setattr("selfplay.protocols.engine_process.LOAD_SECONDS", 0.2)
+    silent = GtpEngine([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.1)
     with (
-        contextlib.closing(EnginePlayer(Game(go_spec(5)), silent)) as player,
+        contextlib.closing(GtpPlayer(Game(go_spec(5)), silent)) as player,
         pytest.raises(RunError, match=r"0\.2 s"),
     ):
         player.start(0, new_board(5, 0.5), seed=0)
@@ -137,9 +137,9 @@ def test_an_engine_may_refuse_to_hear_of_a_pass_only_if_it_was_forced(is_forced)
     refusing = (
         "for line in open(0): print('?' if 'pass' in line else '=', end='\\n\\n', flush=True)"
     )
-    engine = OutsideEngine([sys.executable, "-c", refusing], 60)
+    engine = GtpEngine([sys.executable, "-c", refusing], 60)
     outcome = contextlib.nullcontext() if is_forced else pytest.raises(RunError, match="refused")
-    with contextlib.closing(EnginePlayer(game, engine)) as player, outcome:
+    with contextlib.closing(GtpPlayer(game, engine)) as player, outcome:
         player.start(0, state, seed=0)
         player.observe(0, game.spec.moves - 1)
     assert len(game.legal_moves(state)) == (1 if is_forced else 26)

@@ -5,9 +5,11 @@ import io
 from dual_net.settings import NetworkSettings
 from selfplay.actors.warm_up import flat_model
 from selfplay.games.go.vertices import to_vertex
+from selfplay.protocols.gtp import framing
 from selfplay.protocols.gtp.engine import Engine
-from selfplay.protocols.gtp.framing import Requests
+from selfplay.protocols.gtp.go_commands import GoCommands
 from selfplay.protocols.gtp.server import Server
+from selfplay.protocols.serving import Requests
 from selfplay.settings import EngineSettings
 from tests.helpers import stones_of
 
@@ -19,7 +21,8 @@ class Client:
 
     def raw(self, text):
         output = io.BytesIO()
-        Server(self.engine, Requests(io.BytesIO(text)), output).serve()
+        requests = Requests(io.BytesIO(text), framing.parse)
+        Server(GoCommands(self.engine, requests.waiting), requests, output).serve()
         return output.getvalue().decode()
 
     def __call__(self, *commands):

@@ -12,9 +12,9 @@ from selfplay.games.go import handicap
 from selfplay.games.go.rules import BLACK
 from selfplay.games.go.vertices import from_vertex, to_vertex
 from selfplay.matches.player_spec import gnugo_command
+from selfplay.protocols.clock import Clock, JapaneseClock
 from selfplay.protocols.gtp import analysis
-from selfplay.protocols.gtp.client import OutsideEngine
-from selfplay.protocols.gtp.clock import Clock, JapaneseClock
+from selfplay.protocols.gtp.client import GtpEngine
 from selfplay.protocols.gtp.framing import MAX_LINE_BYTES
 from tests.helpers import MAIN, needs_gnugo, run, stones_of
 from tests.selfplay.protocols.gtp_client import Client
@@ -172,7 +172,7 @@ def test_handicaps():
 
 @needs_gnugo
 def test_fixed_handicaps_are_gnu_gos():
-    gnugo = OutsideEngine(gnugo_command("1"), 60)
+    gnugo = GtpEngine(gnugo_command("1"), 60)
     for size in (8, 9, 13, 14, 19):
         for stones in range(2, handicap.most_stones(size) + 1):
             gnugo.ask(f"boardsize {size}")

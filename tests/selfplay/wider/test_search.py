@@ -85,7 +85,8 @@ def test_self_play_rolls_fairly_and_its_transcripts_replay(tmp_path):
     (tmp_path / "games.txt").write_text("".join(each.transcript for each in played))
     for each, transcript in zip(played, game.read_transcripts(tmp_path / "games.txt"), strict=True):
         state = game.start()
-        for row, move in zip(each.rows, transcript.moves, strict=True):
+        for row, text in zip(each.rows, transcript.moves, strict=True):
+            move = game.read_move(state, text)
             assert np.array_equal(row["x"], game.planes(state))
             assert row["pi"].sum() == (not game.is_chance(state))
             outcomes.update([move] * game.is_chance(state))

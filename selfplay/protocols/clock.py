@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 LAG_SECONDS = 0.2  # Left for the controller and the network between.
 USED_SHARE = 0.85
+MOST_SHARE = 0.5  # Of a chess clock, for one move.
 
 
 @dataclass
@@ -47,3 +48,16 @@ class JapaneseClock(Clock):
     def set_left(self, seconds: float, stones: int) -> None:
         """KGS gives the number of periods left in place of the stones."""
         super().set_left(seconds, min(stones, 1))
+
+
+class FischerClock(Clock):
+    """Main time, to which each move adds an increment, as in chess."""
+
+    def __init__(self, seconds: float, increment: float) -> None:
+        super().__init__(seconds, period=0)
+        self._increment = increment
+
+    def allowance(self, moves_to_come: int) -> float:
+        """The lag is kept in reserve once. Taken from each move, it would leave blitz no time."""
+        usable = max(0.0, self._seconds - 2 * LAG_SECONDS)
+        return min(USED_SHARE * (usable / moves_to_come + self._increment), MOST_SHARE * usable)

@@ -1,0 +1,1 @@
+"""Asks a trained model about a position, or about its game as a whole."""

@@ -1,0 +1,1 @@
+"""Chess. `definition.py` has the rules and the planes, and the other files what people read."""

@@ -1,0 +1,56 @@
+"""Games of chess in the Portable Game Notation."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from dual_net.rules import Rules
+from dual_net.spec import GameSpec
+from kosumi_support import files
+from selfplay.game.interface import Game
+from selfplay.game.transcripts import MAX_FILE_BYTES, OUTCOMES, RESULTS, Transcript, WrittenGame
+from selfplay.games.chess import notation
+
+LINE_LENGTH = 79
+OWN_GAME = re.compile(
+    r'^(?:\[RandomMoves "(\d{1,9})"\]\n)?\n(1\.[^\[]*?)\s(1-0|0-1|1/2-1/2)$', re.MULTILINE
+)
+
+
+def write(game: Game, rules: Rules, transcript: Transcript) -> str:
+    result = next((text for key, text in RESULTS.items() if key == transcript.outcome), "*")
+    white, black = transcript.players
+    tags = {"Event": "Kosumi", "Site": "?", "Date": "????.??.??", "Round": "-"}
+    tags |= {"White": white, "Black": black, "Result": result}
+    if transcript.game_id is not None:
+        tags["GameId"] = str(transcript.game_id)
+    if transcript.opening:
+        tags["RandomMoves"] = str(transcript.opening)
+    head = "".join(f'[{name} "{_escaped(value)}"]\n' for name, value in tags.items())
+    words = " ".join([*_movetext(game, transcript), result])
+    return f"{head}\n{textwrap.fill(words, LINE_LENGTH, break_on_hyphens=False)}\n\n"
+
+
+def _escaped(text: str) -> str:
+    on_one_line = "".join(letter if letter.isprintable() else " " for letter in text)
+    return re.sub(r'[\\"]', r"\\\g<0>", on_one_line)
+
+
+def _movetext(game: Game, transcript: Transcript) -> Iterator[str]:
+    rules, state = game.definition, game.copy_of_start(game.rules)
+    for index, move in enumerate(transcript.moves):
+        if index % 2 == 0:
+            yield f"{index // 2 + 1}."
+        origin, _ = rules.move_points(state, move)
+        written = notation.san(state, origin, move, rules.add_moves_from)
+        game.play(state, move)
+        yield written + ("#" if game.result(state) else "+") if state.in_check else written
+
+
+def read(spec: GameSpec, path: Path) -> Iterator[WrittenGame]:
+    """The finished games in a file that `write` has filled."""
+    text = files.read_bytes(path, MAX_FILE_BYTES).decode(errors="replace")
+    for opening, movetext, result in OWN_GAME.findall(text):
+        moves = [word for word in movetext.split() if not word.endswith(".")]
+        yield WrittenGame(moves, OUTCOMES[result], int(opening or 0))
