@@ -18,6 +18,9 @@ from selfplay.settings import PlaySettings
 # random openings go on until there are so many, or until this share of a random game is played.
 OPENINGS, LONGEST_OPENING_SHARE = 1e9, 0.6
 MEASURED_GAMES = 16
+# With dice, two moves often differ by less than the errors of their values. A policy that settles
+# on one never tries the other again, and so never corrects those errors. This keeps it unsettled.
+TEMPERATURE_WITH_DICE = 1.5
 RETURN_WEIGHT = 10.0  # A lone player's value cost is a relative error squared, and so is small.
 
 
@@ -34,6 +37,8 @@ def measured_defaults(game: Game) -> dict[str, Any]:
         defaults |= {"outcome_share": 0.0, "td_lambda": round(1 - 1 / horizon, 3)}
     if spec.has_one_player:
         defaults["value_weight"] = RETURN_WEIGHT
+    elif spec.has_chance:
+        defaults["policy_temperature"] = TEMPERATURE_WITH_DICE
     if not spec.has_chance and spec.name != GO:
         defaults["random_moves"] = _opening_length(game)
     return defaults

@@ -1,7 +1,7 @@
 """Moves of chess as text: in UCI's notation, as `g1f3`, and in the standard one (SAN), as `Nf3`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from selfplay.games.chess.geometry import (
@@ -34,21 +34,21 @@ def _promotion(move: int) -> str:
     return LETTERS[PROMOTION_OF[kind]] if promotes else ""
 
 
-def san(state: Any, origin: int, move: int, add_moves: AddMoves) -> str:
-    """Without the sign for a check, which shows only after the move."""
-    board, target = state.board.tolist(), move // KINDS
-    piece, start, end = abs(board[origin]), SQUARES[origin], SQUARES[target]
+def san(state: Any, origin: int, move: int, rivals: Sequence[int]) -> str:
+    """Without the sign for a check, which shows only after the move.
+
+    `rivals` are the squares of the other pieces of its kind that may go to the same target.
+    """
+    target, kind = divmod(move, KINDS)
+    piece, start, end = PIECE_OF[kind], SQUARES[origin], SQUARES[target]
     if piece == KING and abs(target - origin) == 2:
         return "O-O" if target > origin else "O-O-O"
     if piece == PAWN:
         promotion = _promotion(move)
         return f"{start[0]}x" * (start[0] != end[0]) + end + f"={promotion}" * bool(promotion)
-    others = [at for at, other in enumerate(board) if other == board[origin] and at != origin]
-    rivals = [SQUARES[at] for at, _ in _moves_to(state, others, target, add_moves)]
-    for hint in "", start[0], start[1], start:
-        if not any(hint in rival for rival in rivals):
-            break
-    return LETTERS[piece] + hint + "x" * bool(board[target]) + end
+    hints = "", start[0], start[1], start
+    hint = next(hint for hint in hints if not any(hint in SQUARES[rival] for rival in rivals))
+    return str(LETTERS[piece]) + hint + "x" * bool(state.board[target]) + end
 
 
 def _moves_to(
@@ -85,7 +85,10 @@ def read(state: Any, text: str, add_moves: AddMoves) -> int:
     if not fitting:
         raise ValueError(f"it must say what the pawn becomes, as in {uci(*found[0])}")
     if len(fitting) > 1:
-        choices = " or ".join(san(state, *each, add_moves) for each in fitting)
+        choices = " or ".join(
+            san(state, origin, move, [rival for rival, _ in fitting if rival != origin])
+            for origin, move in fitting
+        )
         raise ValueError(f"it could mean {choices}")
     return fitting[0][1]
 

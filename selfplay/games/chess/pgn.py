@@ -8,9 +8,10 @@ from pathlib import Path
 from dual_net.rules import Rules
 from dual_net.spec import GameSpec
 from kosumi_support import files
-from selfplay.game.interface import Game
+from selfplay.game.interface import Game, State
 from selfplay.game.transcripts import MAX_FILE_BYTES, OUTCOMES, RESULTS, Transcript, WrittenGame
 from selfplay.games.chess import notation
+from selfplay.games.chess.geometry import KINDS, KING, PAWN, PIECE_OF
 
 LINE_LENGTH = 79
 OWN_GAME = re.compile(
@@ -38,14 +39,23 @@ def _escaped(text: str) -> str:
 
 
 def _movetext(game: Game, transcript: Transcript) -> Iterator[str]:
-    rules, state = game.definition, game.copy_of_start(game.rules)
+    move_points, state = game.definition.move_points, game.copy_of_start(game.rules)
     for index, move in enumerate(transcript.moves):
         if index % 2 == 0:
             yield f"{index // 2 + 1}."
-        origin, _ = rules.move_points(state, move)
-        written = notation.san(state, origin, move, rules.add_moves_from)
+        rivals = [move_points(state, other)[0] for other in _alike(game, state, move)]
+        written = notation.san(state, move_points(state, move)[0], move, rivals)
         game.play(state, move)
         yield written + ("#" if game.result(state) else "+") if state.in_check else written
+
+
+def _alike(game: Game, state: State, move: int) -> list[int]:
+    """The other legal moves that SAN has to tell from this one."""
+    target, kind = divmod(move, KINDS)
+    if PIECE_OF[kind] in (PAWN, KING):
+        return []
+    others = [each for each in game.legal_moves(state) if each // KINDS == target and each != move]
+    return [each for each in others if PIECE_OF[each % KINDS] == PIECE_OF[kind]]
 
 
 def read(spec: GameSpec, path: Path) -> Iterator[WrittenGame]:

@@ -35,11 +35,14 @@ class Observations:
 
     def definitions(self) -> dict[str, Any]:
         """The names that say what the network sees, and how the moves are numbered."""
-        return (self._is_grid and self._as_grid()) or {
-            "MOVES": self._game.num_distinct_actions(),
-            "NUMBERS": self._observer.tensor.size,
-            "encode_numbers": self._encode_all,
-        }
+        return (self._is_grid and self._as_grid()) or self._as_numbers()
+
+    def _as_numbers(self) -> dict[str, Any]:
+        """A tensor may leave out the roll of the dice, which the legal moves then stand in for."""
+        moves, size = self._game.num_distinct_actions(), self._observer.tensor.size
+        shows_moves = self._game.max_chance_outcomes() > 0 and moves <= size
+        numbers = size + moves * shows_moves
+        return {"MOVES": moves, "NUMBERS": numbers, "encode_numbers": self._encode_all}
 
     def _as_grid(self) -> dict[str, Any]:
         """Nothing if the tensor does not suit the convolutions after all."""
@@ -101,7 +104,10 @@ class Observations:
 
     def _encode_all(self, state: Any, numbers: Array) -> None:
         self._observe(state)
-        numbers[:] = self._observer.tensor
+        size = self._observer.tensor.size
+        numbers[:size] = self._observer.tensor
+        if len(numbers) > size and not state.inner.is_chance_node():
+            numbers[size:][state.inner.legal_actions()] = 1
 
     def _encode(self, state: Any, planes: Array) -> None:
         self._observe(state)

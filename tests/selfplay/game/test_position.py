@@ -15,7 +15,9 @@ def test_a_script_needs_no_rules_of_its_own():
     for _ in range(10):
         position, other = game.start(), pyspiel.load_game("connect_four").new_initial_state()
         while not other.is_terminal():
-            assert set(position.legal_moves()) == {str(1 + action) for action in other.legal_actions()}
+            assert set(position.legal_moves()) == {
+                str(1 + action) for action in other.legal_actions()
+            }
             assert (position.result(), position.player) == (
                 None,
                 game.players[other.current_player()],
