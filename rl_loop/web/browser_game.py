@@ -110,6 +110,7 @@ class BrowserGame:
             "game": self.game.name,
             "look": self._look._asdict(),
             "terms": current.terms(),
+            "is_rough": self._model.counts_area,
             "options": [option._asdict() for option in self._options()],
             "size": self.game.spec.width,
             "moves_per_point": self.game.spec.moves_per_point,

@@ -333,8 +333,10 @@ class Game:
         return str(self._optional("why_over", lambda _: "")(state))
 
     def draw(self, state: State) -> str:
-        """The pieces and the text."""
-        return transcripts.draw(self.pieces(state), self.write_state(state), self.spec.players)
+        """The pieces, as `PIECE_LETTERS` has them, and the text."""
+        letters, text = self._optional("PIECE_LETTERS", {}), self.write_state(state)
+        letters = letters if isinstance(letters, dict) else {}
+        return transcripts.draw(self.pieces(state), text, self.spec.players, letters)
 
     def write_move(self, state: State, move: int) -> str:
         """A move as text. Where chance moves, `write_outcome` gives it, or else its number."""

@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dual_net.rules import Rules
@@ -79,9 +79,12 @@ def _ending(sides: Sequence[str], transcript: Transcript) -> str:
     return f"result: {RESULTS[outcome]}, {verdict}" + " by resignation" * transcript.resigned
 
 
-def draw(pieces: Array, text: str, players: int) -> str:
+def draw(pieces: Array, text: str, players: int, letters: Mapping[int, str]) -> str:
     """The text is indented, so that no line of it can be read as part of a transcript."""
-    cells = [[_symbol(piece, players) for piece in row] for row in pieces.tolist()]
+    cells = [
+        [str(letters.get(piece) or _symbol(piece, players)) for piece in row]
+        for row in pieces.tolist()
+    ]
     width = max((len(cell) for row in cells for cell in row), default=0)
     rows = [" ".join(cell.ljust(width) for cell in row).rstrip() for row in cells]
     return "\n".join([*rows, *textwrap.indent(text, "  ").splitlines()])

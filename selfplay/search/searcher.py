@@ -32,7 +32,7 @@ class Searcher:
     ) -> None:
         settings = settings.suited_to(evaluator.model.network)
         self.searches = ParallelSearch(game, most_readouts, settings, cores)
-        self._evaluator, self._seed = evaluator, seed
+        self.evaluator, self._seed = evaluator, seed
         self._position: Position | None = None  # The one that `go_to` has brought the tree to.
 
     def start(self, state: State, moves: Sequence[int] = ()) -> None:
@@ -56,7 +56,7 @@ class Searcher:
         """Yields after each batch of evaluations. A restricted search needs a new tree."""
         self.searches.begin(0, readouts)
         while not self.searches.finished()[0]:
-            self.searches.step(self._evaluator)
+            self.searches.step(self.evaluator)
             if restrict:
                 for node in self.searches.newest_nodes.tolist():
                     restrict(node)

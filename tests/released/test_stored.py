@@ -30,7 +30,8 @@ def test_a_model_gives_the_same_answers(kosumi, name):
     stored = RUNS[name]
     answer = selfplay.Predictor(f"runs/{name}", game=stored["game"]).predict(stored["moves"])
     for field, wanted in stored["predict"].items():
-        assert getattr(answer, field) == pytest.approx(wanted, rel=1e-4, abs=5e-6)
+        found = getattr(answer, field)  # What a game lacks was 0, as the changelog says.
+        assert (0 if found is None else found) == pytest.approx(wanted, rel=1e-4, abs=5e-6)
 
 
 @pytest.mark.parametrize("name", RUNS)

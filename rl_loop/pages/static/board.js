@@ -157,7 +157,7 @@ class Board {
     const glyphOf = (piece) => this.look.glyphs[Math.abs(piece)];
     const radius = this.look.style === "points" ? 0.47 : 0.41;
     const drawPiece = (point, piece, kind) => {
-      if (glyphOf(piece)) return write(point, `glyph ${sideOf(piece)} ${kind}`, glyphOf(piece));
+      if (glyphOf(piece)) return write(point, `glyph ${sideOf(piece)} ${kind}`, glyphOf(piece), { stroke: inkOf(piece) });
       circle(point, `stone ${sideOf(piece)} ${kind}`, radius);
       const rank = String(Math.abs(piece));
       const size = Math.min(0.4, 1.05 / rank.length);

@@ -182,6 +182,7 @@ function show() {
   byId("candidates").disabled = Boolean(state.result);
   byId("ownership").disabled = isCounted;
   byId("ownership").parentElement.hidden = !state.has_ownership;
+  byId("rough").hidden = !state.is_rough;
   byId("resign").hidden = isAlone(state);
   byId("delegate").hidden = !isAlone(state);
   byId("download").download = state.file_name;

@@ -42,6 +42,7 @@ PLAYERS = ("White", "Black")
 BOARD_STYLE = "chequered"
 ROW_NUMBERS = "up"
 PIECE_GLYPHS = {PAWN: "♟", KNIGHT: "♞", BISHOP: "♝", ROOK: "♜", QUEEN: "♛", KING: "♚"}
+PIECE_LETTERS = {piece: letter for letter, piece in fen.PIECES.items()}
 TRANSCRIPT_ENDING, write_transcript, read_transcripts = ".pgn", pgn.write, pgn.read
 DEFAULTS = {
     # Nearly all early games are long draws. The material some moves later teaches at once.

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dual_net.inference.evaluator import Evaluator
 from dual_net.inference.model import Model
-from kosumi_support.types import Array
 from selfplay.game.choice import on_board, refuse_other_than_go
 from selfplay.game.interface import RESIGN, Game
 from selfplay.games.go import handicap, rules
 from selfplay.games.go.history import History
-from selfplay.games.go.planes import planes_of
 from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
 from selfplay.games.go.scoring.ending import Ending, is_wide_open
 from selfplay.games.go.sgf.reader import SgfGame
@@ -47,13 +46,12 @@ class Engine:
 
     def _prepare(self, model: Model) -> None:
         self._game = Game(model.network.spec)
-        self._evaluator = self._game.evaluator(model, gpu=self._gpu)
-        self._searcher = self._new_searcher(self._most_readouts)
+        evaluator = self._game.evaluator(model, gpu=self._gpu)
+        self._searcher = self._new_searcher(evaluator, self._most_readouts)
         self.searches, self.size = self._searcher.searches, model.network.board_size
 
-    def _new_searcher(self, readouts: int) -> Searcher:
-        game, evaluator = self._game, self._evaluator
-        return Searcher(game, evaluator, self._settings, readouts, self._seed, self._cores)
+    def _new_searcher(self, evaluator: Evaluator, readouts: int) -> Searcher:
+        return Searcher(self._game, evaluator, self._settings, readouts, self._seed, self._cores)
 
     def set_size(self, size: int) -> None:
         """Clears the board. If the model cannot play that size, a UserError says why."""
@@ -205,7 +203,7 @@ class Engine:
     def _value_of_passing(self, board: Board, ending: Ending) -> float:
         if board.passes:
             return float(np.sign(board.to_play * ending.lead))
-        reply = self._new_searcher(PASS_READOUTS)
+        reply = self._new_searcher(self._searcher.evaluator, PASS_READOUTS)
         reply.start(board)
         reply.searches.play(0, self.size**2)
         reply.search(PASS_READOUTS)
@@ -214,11 +212,6 @@ class Engine:
     def analyze(self, colour: int, restrictions: Sequence[Restriction] = ()) -> Iterator[None]:
         """Searches ever deeper, and yields after each batch of evaluations."""
         return self._searcher.steps(self._most_readouts, self._get_ready(colour, restrictions))
-
-    def ownership(self) -> Array:
-        """[N*N]: the network's guess at who will own each point, +1 for Black."""
-        planes = planes_of(self.board, self._game.spec)
-        return np.asarray(self.board.to_play * self._evaluator.ownership(planes[None])[0], float)
 
     def variations(self, at_least: int = 0) -> list[Variation]:
         return self._searcher.variations(at_least)

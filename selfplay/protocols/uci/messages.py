@@ -89,5 +89,5 @@ def info(line: Variation, moves: Sequence[str], rank: int, nodes: int, seconds: 
         score = f"cp {round(2 * math.atanh(value) * CENTIPAWNS_PER_LOGIT)}"
     return (
         f"info depth {len(moves)} multipv {rank} score {score} nodes {nodes} "
-        f"time {round(1000 * seconds)} pv {' '.join(moves)}"
+        f"nps {round(nodes / max(seconds, 1e-3))} time {round(1000 * seconds)} pv {' '.join(moves)}"
     )

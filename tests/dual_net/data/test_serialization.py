@@ -48,6 +48,7 @@ def test_a_games_rows_become_examples_without_their_absent_targets(game_id):
             "pi": [row["pi"].tobytes()],
             "ownership": [np.nan_to_num(row["ownership"]).astype(np.int8).tobytes()],
             **{name: [row[name]] for name in ("outcome", "score", "search_value", "weight")},
+            "custom_value": [row["custom_value"]],
         }
         for row in rows
     ]

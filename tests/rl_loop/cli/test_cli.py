@@ -179,7 +179,7 @@ def test_verbosity_chooses_the_lines_on_stderr(command_line, monkeypatch, flag, 
 def test_help_needs_no_heavy_library():
     script = """
 import sys
-from rl_loop import __all__ as COMMANDS, cli
+from rl_loop import COMMANDS, cli
 assert cli.main(["--help"]) == 0
 for name in COMMANDS:
     assert cli.main([name, "--help"]) == 0

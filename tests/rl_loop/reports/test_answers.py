@@ -71,7 +71,7 @@ def test_the_closing_match_decides_though_nothing_links_it_to_an_earlier_one(his
     play(history, 2, 1, 60, readouts=32, games=200)
     assert answers_of(history)[0].endswith("would rate the rest of the run, up to minute 6.0.")
     play(history, 6, 5, 30)
-    assert "`kosumi rate --readouts 2` would narrow" in answers_of(history)[0]
+    assert f"`kosumi rate {history.run.path} --readouts 2` would narrow" in answers_of(history)[0]
     play(history, 6, 3, 140, readouts=32, games=200)
     strength = answers_of(history)[0]
     assert strength.startswith("Yes. From minute 3.0 to minute 6.0, its newest model,")

@@ -29,7 +29,7 @@ def test_the_engine_resigns_only_if_it_is_asked_to(name, may_resign):
     else:
         game.current.search = lambda readouts: [Variation([0], 1, -1.0, 1.0)]
     game.reply()
-    assert (game.state()["verdict"] == "Black wins by resignation.") == may_resign
+    assert (game.state()["verdict"] == "You win by resignation.") == may_resign
 
 
 def test_the_engine_does_not_answer_a_large_handicap_by_passing():

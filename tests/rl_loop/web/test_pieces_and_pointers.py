@@ -7,8 +7,11 @@ import chess.pgn
 import pytest
 from playwright.sync_api import expect
 
+from dual_net.loading.load import load_model
 from kosumi_support.errors import Interrupted
 from rl_loop.web import server as web_server
+from rl_loop.web.browser_game import BrowserGame
+from selfplay.game import choice
 from tests.rl_loop.web.conftest import PHONE
 from tests.rl_loop.web.helpers import browser_game, serving, set_up
 from tests.rl_loop.web.test_playing import click, open_board, settled
@@ -159,6 +162,14 @@ def test_the_focus_the_overlays_and_the_words_at_the_end(page):
             expect(page.locator("#start")).to_be_focused()
         page.emulate_media(color_scheme="dark")
         expect(page.locator("body")).to_have_css("background-color", "rgb(24, 27, 30)")
+
+
+@pytest.mark.parametrize("size", [5, 7])
+def test_the_page_says_when_the_model_has_not_learned_the_size(page, tiny, size):
+    model = choice.on_board(load_model(tiny.second), size)
+    with serving(BrowserGame(model, seed=1)) as server:
+        open_board(page, server)
+        expect(page.get_by_text("hints are rough")).to_be_visible(visible=size != 5)
 
 
 def test_an_interrupt_prints_the_game_with_its_rules(monkeypatch, capsys):

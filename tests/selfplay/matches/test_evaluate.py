@@ -133,7 +133,7 @@ def test_an_engine_may_refuse_to_hear_of_a_pass_only_if_it_was_forced(is_forced)
     game = choice.new_game("othello", 6) if is_forced else Game(go_spec(5))
     state = game.start()
     if is_forced:
-        state.board[:], state.board[0, :2] = 0, (-1, 1)
+        state.board[:], state.board[0, :2], state.near_disc[:] = 0, (-1, 1), 1
     refusing = (
         "for line in open(0): print('?' if 'pass' in line else '=', end='\\n\\n', flush=True)"
     )

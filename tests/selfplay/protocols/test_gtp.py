@@ -130,8 +130,10 @@ def test_komi_changes_score_and_play_and_survives_clear_board():
 
 def test_komi_reaches_the_network_and_drops_the_tree():
     client, seen = Client(), []
-    evaluate = client.engine._evaluator
-    client.engine._evaluator = lambda planes: seen.extend(planes[:, 0, 0, 19]) or evaluate(planes)
+    evaluate = client.engine._searcher.evaluator
+    client.engine._searcher.evaluator = lambda planes: (
+        seen.extend(planes[:, 0, 0, 19]) or evaluate(planes)
+    )
     client("genmove b", "komi -10")
     assert set(seen) == {143}
     seen.clear()

@@ -74,7 +74,7 @@ def test_a_big_eye_with_a_stone_on_its_vital_point_is_dead(eye):
 
 def test_it_does_not_pass_while_the_search_sees_a_threat():
     client = Client(readouts=200).set_up(big_eye("X.X", "...", "X.X"))
-    evaluate = client.engine._evaluator
+    evaluate = client.engine._searcher.evaluator
 
     class KnowsTheVitalPoint:
         model = evaluate.model
@@ -89,7 +89,7 @@ def test_it_does_not_pass_while_the_search_sees_a_threat():
             answer = evaluate(planes)
             return answer._replace(value=value.astype(np.float32))
 
-    client.engine._evaluator = KnowsTheVitalPoint()
+    client.engine._searcher.evaluator = KnowsTheVitalPoint()
     assert client("genmove b") == "H2"
 
 
@@ -102,7 +102,7 @@ def test_final_status_of_seki_and_bent_four():
 
 def believing(client, black_value):
     """Gives the client a network that sees this value for Black in every position."""
-    evaluate = client.engine._evaluator
+    evaluate = client.engine._searcher.evaluator
 
     class Believer:
         model = evaluate.model
@@ -111,7 +111,7 @@ def believing(client, black_value):
             side = side_to_move(planes)
             return evaluate(planes)._replace(value=(side * black_value).astype(np.float32))
 
-    client.engine._evaluator = Believer()
+    client.engine._searcher.evaluator = Believer()
     return client
 
 

@@ -101,7 +101,8 @@ def test_the_defaults_follow_from_the_game_unless_it_has_its_own(tmp_path):
     assert defaults_for(choice.new_game("go")) == {}
     assert defaults_for(choice.new_game("connect_four"))["random_moves"] == 12
     assert defaults_for(choice.new_game("hex"))["random_moves"] == 5  # 81 * ... * 77 > 10**9
-    assert defaults_for(game_of(tmp_path, "race")) == {"outcome_share": 0, "td_lambda": 0.92}
+    with_dice = {"outcome_share": 0, "td_lambda": 0.92, "policy_temperature": 1.5}
+    assert defaults_for(game_of(tmp_path, "race")) == with_dice
     assert defaults_for(game_of(tmp_path, "purses"))["random_moves"] == 1
 
 
