@@ -8,9 +8,12 @@ pass `named_code.require` before it gets here.
 import contextlib
 import functools
 import importlib
+import inspect
+import linecache
 import pickle
 import secrets
 import sys
+import traceback
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -77,8 +80,26 @@ def call(name: str, *arguments: Any) -> Any:
         raise UserError(f"{name} failed: {type(error).__name__}: {error}") from error
 
 
+def describe_failure(error: BaseException, file: str | None) -> str:
+    """An error that came out of a user's function, with the innermost line of that one's file."""
+    own = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)[1:]]
+    if isinstance(error, SyntaxError):
+        own.append((str(error.filename), error.lineno))
+    cause = f"{type(error).__name__}: {error}"
+    if not own:  # The call itself has failed.
+        return cause
+    name, line = next((place for place in reversed(own) if place[0] == file), own[-1])
+    code = linecache.getline(name, line or 0).strip()
+    return f"{name}, line {line}: {cause}\n    {code}".rstrip()
+
+
+def file_of(function: Callable[..., Any]) -> str | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code.co_filename if code else None
+
+
 def pickled(name: str) -> bytes:
-    """The function with the code of its module, for a process that could not import that."""
+    """The function, with its module's code, and its file: for a process that cannot import it."""
     import cloudpickle
 
     function = load(name)
@@ -88,7 +109,7 @@ def pickled(name: str) -> bytes:
             if module:
                 cloudpickle.register_pickle_by_value(module)
                 undo.callback(cloudpickle.unregister_pickle_by_value, module)
-            return bytes(cloudpickle.dumps(function))
+            return bytes(cloudpickle.dumps((function, file_of(function))))
     except (TypeError, ValueError, pickle.PicklingError) as error:
         raise UserError(f"{name} cannot be sent to the processes that play: {error}") from None
 

@@ -7,6 +7,7 @@ import inspect
 import logging
 import numbers
 import os
+import reprlib
 import sys
 import types
 import typing
@@ -61,9 +62,14 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
 
 def _check(name: str, value: Any, annotation: Any) -> None:
     if not _fits(value, annotation):
-        kinds = (typing.get_origin(kind) or kind for kind in _choices(annotation))
-        expected = dict.fromkeys(NAMES.get(kind) or f"a {kind.__name__}" for kind in kinds)
-        raise UserError(f"{name} must be {' or '.join(expected)}, not {value!r:.80}.")
+        expected = dict.fromkeys(map(_in_words, _choices(annotation)))
+        raise UserError(f"{name} must be {' or '.join(expected)}, not {reprlib.repr(value)}.")
+
+
+def _in_words(choice: Any) -> str:
+    kind = typing.get_origin(choice) or choice
+    words = NAMES.get(kind) or f"a {kind.__name__}"
+    return f"{words} of texts" if words == "a list" and typing.get_args(choice) == (str,) else words
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:

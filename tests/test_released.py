@@ -98,6 +98,7 @@ def test_no_module_shadows_a_public_name(order):
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
+@pytest.mark.slow
 def test_each_result_has_its_json_keys(stored, command_line):
     for line, keys in SECOND["json_keys"].items():  # It repeats the lines of the first release.
         status, out, err = command_line(f"{line} --json")

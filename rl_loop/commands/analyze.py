@@ -22,7 +22,7 @@ def analyze(
     model: files.PathLike,
     *,
     moves: str | Sequence[str] | None = None,
-    position: str | None = None,
+    position: str | Position | None = None,
     top: int = DEFAULT_TOP,
     balance: bool = False,
     games: int | None = None,
@@ -43,7 +43,7 @@ def analyze(
             none.
         position: The position before those moves, in the game's own text, such as a FEN in chess.
             Default: the start.
-        top: The number of moves to list.
+        top: The most moves to list. Those that the search has not visited are left out.
         balance: Have the model play itself from the true start, at three strengths, and give each
             side's share of the wins and the best openings.
         games: With --balance, the number of games at each strength. Default: 100.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dual_net.data.schema import NO_MOVE
+from kosumi_support import plugins
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
 from selfplay.actors.messages import Assignment
@@ -28,10 +29,13 @@ class PlayedGame(NamedTuple):
 
 def of(game: PlayedGame, assignment: Assignment) -> tuple[Array, Array]:
     name, is_move = assignment.settings.targets, game.options != NO_MOVE
+    function, file = _unpickled(assignment.pickled_targets)
     try:
-        targets = _unpickled(assignment.pickled_targets)(game)
+        targets = function(game)
     except Exception as error:
-        raise UserError(f"{name} failed: {type(error).__name__}: {error}") from error
+        sent_as = plugins.file_of(function)  # A pickle gives its code another file's name.
+        what = plugins.describe_failure(error, sent_as).replace(str(sent_as), str(file), 1)
+        raise UserError(f"{name} failed. {what}") from error
     try:
         policies, values = (np.asarray(target, np.float32) for target in targets)
         has_shapes = (policies.shape, values.shape) == (is_move.shape, is_move.shape[:1])
@@ -39,7 +43,8 @@ def of(game: PlayedGame, assignment: Assignment) -> tuple[Array, Array]:
         has_shapes = False
     if not has_shapes:
         raise UserError(
-            f"{name} must return two arrays, with the shapes of game.policies and game.values."
+            f"{name} must return two arrays, with the shapes of game.policies and game.values, "
+            f"which are {game.policies.shape} and {game.values.shape} in this game."
         )
     policies = np.where(is_move, policies, 0)
     if not (np.isfinite(policies).all() and np.isfinite(values).all() and (policies >= 0).all()):

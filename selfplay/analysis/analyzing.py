@@ -50,7 +50,7 @@ class AnalyzeResult:
             )
 
     def _row(self, move: AnalyzedMove) -> tuple[object, ...]:
-        value = f"{move.value:+.2f}" if len(self.sides) == 2 else return_text(move.value)
+        value = f"{move.value:+z.2f}" if len(self.sides) == 2 else return_text(move.value)
         line = " ".join(move.variation[:SHOWN_MOVES])
         return move.move, value, move.visits, move.proved or "no", line
 

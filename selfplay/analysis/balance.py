@@ -88,7 +88,7 @@ def measure(
     spec = PlayerSpec(model.name, model, readouts)
     match = Match((spec,), game, MatchSettings(), seed, range(games), opening_moves=0)
     referee = Referee(match, [_VariedPlayer(searches, evaluator, readouts)], match.numbers)
-    outcomes, played, progress = dict[int, float](), 0, Progress()
+    outcomes, played, progress = dict[int | None, float](), 0, Progress()
     for message in referee.play():
         if isinstance(message, MatchGame):
             # With chance, a game that comes up twice is a fair draw like any other.

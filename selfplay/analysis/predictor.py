@@ -42,7 +42,7 @@ class Prediction:
             marks |= dict.fromkeys(points[-1:], f"{self.policy[move]:.0%}")
         shares = ", ".join(f"{game.write_move(state, m)} {self.policy[m]:.0%}" for m in best)
         caption = (
-            f"{self.player} would play {self.best_move}, with a value of {self.value:+.2f}. "
+            f"{self.player} would play {self.best_move}, with a value of {self.value:+z.2f}. "
             f"The policy: {shares}."
         )
         return picture.html_of(game, state, caption, marks)
@@ -71,21 +71,20 @@ class Predictor:
         moves: str | Iterable[str] | Position = (),
         komi: float | None = None,
         readouts: int | None = None,
-        position: str | None = None,
+        position: str | Position | None = None,
         rules: Rules | str | None = None,
     ) -> Prediction:
         """For the position after `moves`, which are written as in the game: "E5 C3 pass" in Go.
 
-        They follow the start, or the `position` that is given in the game's own text. The rules are
+        They follow the start, or a `position`, which may be in the game's own text. The rules are
         the model's own unless others are given. With `readouts`, it searches first.
         """
         if readouts is not None:
             checks.checked("readouts", readouts, int, READOUTS)
         if isinstance(moves, Position):
-            asked = moves.for_model(self._game)
-        else:
-            game = choice.with_rules(self._game, self._game.rules, given_rules(rules, komi))
-            asked = Position.first(game, position).play(moves)
+            position, moves = moves, ()
+        game = choice.with_rules(self._game, self._game.rules, given_rules(rules, komi))
+        asked = Position.first(game, position).play(moves)
         asked.require_a_choice()
         with contract.explaining_faults(asked.game, lambda: [asked.move_numbers]):
             return self._answer(asked, readouts)

@@ -8,7 +8,7 @@ from kosumi_support.errors import UserError
 from selfplay.game.interface import Game, State
 from selfplay.game.loading import game_files
 
-MOVE_NUMBER = re.compile(r"\d+\.+(?!\d)")  # As in "1. e4" and "1...e5".
+MOVE_NUMBER = re.compile(r"\d+[.…]++(?![1-9])")  # As in "1. e4", "1...e5" and "5.0-0".
 MOST_CHARACTERS = 1_000_000
 
 
@@ -25,7 +25,7 @@ def read(game: Game, state: State, moves: str | Iterable[str], played: int = 0) 
 
     A forced pass may be left out, and so may the spaces where that leaves no doubt.
     """
-    state, words = game.copy(state), _words(moves)[::-1]
+    state, words = game.copy(state), _words(game, moves)[::-1]
     may_split, first_moves, number = len(words) == 1, _legal_texts(game, state), 1
     while words:
         word = words.pop()
@@ -41,11 +41,21 @@ def read(game: Game, state: State, moves: str | Iterable[str], played: int = 0) 
                 words += [part for part in reversed(parts) if part]
                 continue
             else:
-                problem = f"Move {number}, {word:.60}, cannot be played: {fault}."
+                ending = how_it_ended(game, state) if str(fault) == "the game is over" else ""
+                problem = f"Move {number}, {word:.60}, cannot be played: {fault}{ending}."
                 raise UserError(problem) from None
         yield move
         game.play(state, move)
         played, number = played + 1, number + 1
+
+
+def how_it_ended(game: Game, state: State) -> str:
+    """What may follow the words "the game is over"."""
+    if game.spec.has_one_player or game.ends_by_agreement:
+        return ""
+    result, cause = int(game.result(state)), game.why_over(state) if game.is_over(state) else ""
+    verdict = f"a win for {game.player_names[result]}" if result else "a draw"
+    return f", as {verdict}" + f" by {cause}" * bool(cause)
 
 
 def forced_pass(game: Game, state: State) -> int | None:
@@ -55,11 +65,11 @@ def forced_pass(game: Game, state: State) -> int | None:
     return legal[0] if is_forced else None
 
 
-def _words(moves: str | Iterable[str]) -> list[str]:
+def _words(game: Game, moves: str | Iterable[str]) -> list[str]:
     if isinstance(moves, str):
         if len(moves) > MOST_CHARACTERS:
             raise UserError(f"The moves may have at most {MOST_CHARACTERS:,} characters.")
-        return moves.split()
+        return list(getattr(game.definition, "split_moves", str.split)(moves))
     if not isinstance(moves, Iterable):
         raise UserError(f"moves must be text or a list of texts, not {moves!r}.")
     return [checks.checked("A move", move, str) for move in moves]

@@ -1,10 +1,8 @@
 """A game and its positions as scripts see them, with every move as text."""
 
 import dataclasses
-import numbers
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Self
 
 from dual_net.rules import Rules, given_rules
 from kosumi_support import checks, files
@@ -26,11 +24,13 @@ class Position:
     length: int = 0  # The moves so far.
 
     @classmethod
-    def first(cls, game: Game, text: str | None = None) -> Self:
-        """The start of the game, or the position that a text describes."""
-        if text is None:
+    def first(cls, game: Game, given: "str | Position | None" = None) -> "Position":
+        """The start of the game, or the position that a user has given, perhaps as text."""
+        if isinstance(given, Position):
+            return given._for_model(game)
+        if given is None:
             return cls(game, game.copy_of_start(game.rules))
-        return cls(game, move_lists.read_state(game, checks.checked("position", text, str)))
+        return cls(game, move_lists.read_state(game, given))
 
     @property
     def to_play(self) -> int:
@@ -96,14 +96,13 @@ class Position:
         return position
 
     def number_of(self, move: object) -> int:
-        """That of one legal move, given as text or as a number. Else a ValueError says why."""
-        if isinstance(move, str):
+        """That of one legal move, which is its index in a policy. Else an error says why."""
+        if not isinstance(move, str):  # The number 3 and the text "3" are seldom the same move.
+            raise UserError(f"a move is a text, such as {self.legal_moves()[:3]}")
+        try:
             return self.game.read_move(self.state, move.strip())
-        if not isinstance(move, numbers.Integral) or isinstance(move, bool):
-            raise ValueError("a move is a text, such as one of legal_moves(), or its number")
-        if int(move) not in self.game.legal_moves(self.state):
-            raise ValueError("it is no legal move here")
-        return int(move)
+        except ValueError as reason:
+            raise UserError(str(reason)) from None
 
     def after(self, move: int) -> "Position":
         """`move` is the number of a legal one."""
@@ -118,7 +117,7 @@ class Position:
             self.game.play(state, move)
         return written
 
-    def for_model(self, game: Game) -> "Position":
+    def _for_model(self, game: Game) -> "Position":
         """The same position with a model's `game`, which has to be this one, on this board."""
         own = self.game
         if (own.spec.describe(), own.file and own.file.sha256) != (
@@ -134,7 +133,7 @@ class Position:
     def require_a_choice(self) -> None:
         """Refuses a position in which no player is to move."""
         if self.is_over() and not self.game.ends_by_agreement:
-            raise UserError("The game is over in this position, so there is nothing to predict.")
+            raise UserError(f"{self._status()} So there is nothing to predict.")
         if self.game.is_chance(self.state):
             raise UserError(f"No player is to move: {self.game.outcome_is_due(self.state)}.")
 
@@ -143,7 +142,7 @@ class Position:
 
     def _status(self) -> str:
         if self.is_over():
-            return "The game is over."
+            return f"The game is over{move_lists.how_it_ended(self.game, self.state)}."
         return f"{'Chance' if self.game.is_chance(self.state) else self.player} is to move."
 
     def __repr__(self) -> str:

@@ -4,9 +4,7 @@ import dataclasses
 import hashlib
 import importlib.util
 import inspect
-import linecache
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -45,22 +43,17 @@ class Bot(NamedTuple):
         try:
             move = self.function(copy)
         except (Exception, SystemExit) as error:
-            raise self._failure(f"failed. {_describe(error, self._file())}", position) from error
+            what = plugins.describe_failure(error, plugins.file_of(self.function))
+            raise self._failure(f"failed. {what}", position) from error
         try:
             return position.number_of(move)
         except ValueError as reason:
-            code = self._code()
+            code = getattr(inspect.unwrap(self.function), "__code__", None)
             where = (
                 f" It is defined in {code.co_filename}, line {code.co_firstlineno}." if code else ""
             )
             what = f"returned {move!r:.60}, which cannot be played: {reason}.{where}"
             raise self._failure(what, position) from None
-
-    def _code(self) -> Any:
-        return getattr(inspect.unwrap(self.function), "__code__", None)
-
-    def _file(self) -> str | None:
-        return code.co_filename if (code := self._code()) else None
 
     def _failure(self, what: str, position: Position) -> RunError:
         moves = " ".join(position.moves) or "none"
@@ -76,16 +69,6 @@ def _run(path: Path, module_name: str) -> Any:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise UserError(f"{path} cannot be loaded. {_describe(error, str(path))}") from error
+        what = plugins.describe_failure(error, str(path))
+        raise UserError(f"{path} cannot be loaded. {what}") from error
     return module
-
-
-def _describe(error: BaseException, file: str | None) -> str:
-    """With the innermost line of the bot's own file, or else the innermost of all."""
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = next((each for each in reversed(frames) if each.filename == file), frames[-1])
-    name, line = frame.filename, frame.lineno or 0
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        name, line = str(error.filename), error.lineno
-    code = linecache.getline(name, line).strip()
-    return f"{name}, line {line}: {type(error).__name__}: {error}\n    {code}"

@@ -52,7 +52,7 @@ class EvaluateResult:
     draws: int
     as_black: Record  # As the first player, in any game.
     as_white: Record
-    pairs: list[int]  # Openings in which A scored 0, 0.5, 1, 1.5 and 2.
+    pairs: list[int]  # The different ones in which A scored 0, 0.5, 1, 1.5 and 2.
     elo: float
     elo_low: float
     elo_high: float
@@ -149,11 +149,11 @@ def play_match(
         if interrupted():
             _log_score(tally)
     seconds, rounds = time.monotonic() - started, len(tally.scores) // len(players)
-    if opening_moves is not None and len(tally.distinct_rounds) < LEAST_DISTINCT_SHARE * rounds:
+    if sum(tally.pairs) < LEAST_DISTINCT_SHARE * rounds and not game.spec.has_one_player:
         log.warning(
-            "Only %d of the %d rounds differ from one another, so the result tells of few lines "
-            "of play. More --opening_moves would vary them.",
-            *(len(tally.distinct_rounds), rounds),
+            "Only %d of the %d pairs of games differ from one another, and the Elo rests on those "
+            "alone. More --opening_moves would vary them.",
+            *(sum(tally.pairs), rounds),
         )
     return _returns(tally, seconds) if game.spec.has_one_player else _result(tally, bounds, seconds)
 

@@ -36,7 +36,7 @@ class MatchGame(NamedTuple):
     number: int
     score: float  # A's: 1, 0.5 or 0. In a game for one, the return of whoever played.
     transcript: str
-    line: int = 0  # Games with the same moves have the same.
+    line: int | None = None  # Games with the same moves have the same.
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Tally:
     scores: list[float] = field(default_factory=list)  # Of the games in the pairs counted.
     pairs: list[int] = field(default_factory=lambda: [0] * 5)  # As `statistics` takes them.
     returns: list[float] = field(default_factory=list)  # Of those games, in a game for one.
-    distinct_rounds: set[tuple[int, ...]] = field(default_factory=set)
+    _rounds_seen: set[tuple[int | None, ...]] = field(default_factory=set)
     _waiting: dict[int, MatchGame] = field(default_factory=dict)
 
     def add(self, game: MatchGame) -> None:
@@ -62,11 +62,17 @@ class Tally:
             return []
         games = [self._waiting.pop(number) for number in numbers]
         scores = [game.score for game in games]
-        self.distinct_rounds.add(tuple(game.line for game in games))
         if self.match.game.spec.has_one_player:  # A wins a round by the higher return.
             self.returns += scores
             a, b = scores[0], scores[-1]
             scores = [(1 + (a > b) - (a < b)) / 2] * len(games)
         self.scores += scores
-        self.pairs[round(4 * sum(scores) / len(scores))] += 1
+        self.pairs[round(4 * sum(scores) / len(scores))] += self._is_new(games)
         return games
+
+    def _is_new(self, games: list[MatchGame]) -> bool:
+        """A round that repeats another, move for move, tells nothing more, unless dice made it."""
+        lines = tuple(game.line for game in games)
+        is_repeat = lines in self._rounds_seen and None not in lines
+        self._rounds_seen.add(lines)
+        return self.match.game.spec.has_chance or not is_repeat

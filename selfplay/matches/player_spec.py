@@ -69,6 +69,8 @@ def parse_player(player: Player, readouts: int, seconds: float = UCI_MOVE_SECOND
                 return PlayerSpec(player, command=_command(line, "uci:lc0"), uci=options)
             case "python", ":", function:
                 return PlayerSpec(player, bot=Bot.from_file(function))
+            case _ if re.search(r"\.py(:\w+)?$", player):
+                raise UserError(f"{player} is no model. A bot is given as python:FILE:FUNCTION.")
     model = load_model(player)
     return PlayerSpec(str(model.path), model, readouts)
 

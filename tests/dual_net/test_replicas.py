@@ -96,6 +96,7 @@ def test_the_built_in_network_matches_one_device_where_the_halves_have_equal_sta
     assert_alike(two, one, but=["moving_variance"])  # Its correction depends on the batch's size.
 
 
+@pytest.mark.slow
 def test_the_replicas_stay_equal_and_a_checkpoint_has_their_mean_statistics(tmp_path):
     stored, copies = trained(tmp_path, [half_batch(1, weight=1), half_batch(2, weight=5)], 2)
     del copies["recent_planes"]  # Only the first replica has it.

@@ -72,6 +72,7 @@ def test_without_flock_a_directory_that_had_a_writer_takes_the_next(tmp_path, wi
 
 
 @pytest.mark.parametrize("host", ["this host", "another host"])
+@pytest.mark.slow
 def test_without_flock_a_writer_keeps_others_out_until_it_is_killed(tmp_path, without_flock, host):
     with holder(tmp_path, host):
         draft = tmp_path / f"{files.TEMPORARY_PREFIX}draft"

@@ -29,6 +29,7 @@ def snort(build_once):
     return build_once("snort", make)
 
 
+@pytest.mark.slow
 def test_the_tutorials_game_is_checked_trained_and_played(snort, tmp_path):
     file, run = snort / "snort.py", snort / "run"
     checked = main.check_game(file, games=3, seed=1)

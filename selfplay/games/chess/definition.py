@@ -44,6 +44,7 @@ ROW_NUMBERS = "up"
 PIECE_GLYPHS = {PAWN: "♟", KNIGHT: "♞", BISHOP: "♝", ROOK: "♜", QUEEN: "♛", KING: "♚"}
 PIECE_LETTERS = {piece: letter for letter, piece in fen.PIECES.items()}
 TRANSCRIPT_ENDING, write_transcript, read_transcripts = ".pgn", pgn.write, pgn.read
+split_moves = pgn.split_moves
 DEFAULTS = {
     # Nearly all early games are long draws. The material some moves later teaches at once.
     "score_horizon": 12,

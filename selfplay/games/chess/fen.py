@@ -41,7 +41,7 @@ def read(state: Any, text: str) -> None:
     """
     fields = text.split()
     if len(fields) not in (4, 5, 6):
-        raise ValueError(f"a FEN has six fields with spaces between, and this has {len(fields)}")
+        raise ValueError(f"a FEN has four to six fields, and this has {len(fields)}")
     board, side, rights, en_passant, clock, number = fields + ["0", "1"][len(fields) - 4 :]
     state.board = _board(board)
     state.kings = np.array([0, *(_king(state.board, owner) for owner in (WHITE, BLACK))])

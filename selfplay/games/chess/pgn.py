@@ -8,6 +8,7 @@ from pathlib import Path
 from dual_net.rules import Rules
 from dual_net.spec import GameSpec
 from kosumi_support import files
+from kosumi_support.errors import UserError
 from selfplay.game.interface import Game, State
 from selfplay.game.transcripts import MAX_FILE_BYTES, OUTCOMES, RESULTS, Transcript, WrittenGame
 from selfplay.games.chess import notation
@@ -17,6 +18,18 @@ LINE_LENGTH = 79
 OWN_GAME = re.compile(
     r'^(?:\[RandomMoves "(\d{1,9})"\]\n)?\n(1\.[^\[]*?)\s(1-0|0-1|1/2-1/2)$', re.MULTILINE
 )
+# Tags, comments, annotations, the mark for en passant, and the result.
+NO_MOVES = re.compile(
+    r'\[\w+ +"(?:[^"\\\n]|\\.)*+"\]|\{[^{}]*+\}|;.*|\$\d+|\be\.p\.'
+    r"|(?<!\S)(?:1-0|0-1|1/2-1/2|\*)(?!\S)"
+)
+
+
+def split_moves(text: str) -> list[str]:
+    """The moves and their numbers, out of a game as PGN or a book has it."""
+    if re.search(r"(/[1-8pnbrqkPNBRQK]{1,8}){7}", text):
+        raise UserError("A FEN is no move. Give it as the position, and only the moves here.")
+    return NO_MOVES.sub(" ", text).split()
 
 
 def write(game: Game, rules: Rules, transcript: Transcript) -> str:

@@ -32,6 +32,7 @@ def converted(cache, monkeypatch):
     return networks
 
 
+@pytest.mark.slow
 def test_a_second_export_needs_no_conversion_and_writes_the_same_files(tiny, cache, tmp_path):
     main.export(tiny.work, tmp_path / "first")
     script = """if True:

@@ -11,6 +11,7 @@ from rl_loop.run import metrics
 from tests.helpers import QUICK_LOOP, ROOT, metrics_of
 
 
+@pytest.mark.slow
 def test_a_deterministic_run_repeats_to_the_bit_for_any_number_of_workers(tmp_path):
     """It is plain AlphaZero too, so that one pair of runs tries both."""
     settings = QUICK_LOOP | {"settings": ROOT / "examples/alphazero.toml", "seed": 5, "games": 24}

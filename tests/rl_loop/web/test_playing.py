@@ -53,10 +53,10 @@ def type_at(page, point):
     [
         ("go", 5, click),
         ("connect_four", None, click),
-        ("othello", 6, click),
-        ("hex", 5, click),
-        (GOMOKU, 7, click),
-        (BREAKTHROUGH, 6, click),
+        pytest.param("othello", 6, click, marks=pytest.mark.slow),
+        pytest.param("hex", 5, click, marks=pytest.mark.slow),
+        pytest.param(GOMOKU, 7, click, marks=pytest.mark.slow),
+        pytest.param(BREAKTHROUGH, 6, click, marks=pytest.mark.slow),
         pytest.param(BREAKTHROUGH, 6, type_at, marks=pytest.mark.slow),
     ],
 )

@@ -9,6 +9,7 @@ from tests.selfplay.wider.games import TILES, file_of
 
 
 @pytest.mark.parametrize("name", ["race", "purses", "tug", "openspiel:pig(winscore=6)"])
+@pytest.mark.slow
 def test_a_whole_game_by_buttons(page, tmp_path, name):
     game = browser_game(name if ":" in name else file_of(tmp_path, name))
     with serving(game) as server:

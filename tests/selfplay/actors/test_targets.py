@@ -120,7 +120,7 @@ def test_a_users_targets_replace_both(hop):
         (lambda game: game.values, "must return two arrays"),
         (lambda game: (game.policies, game.values + 5), "from -1 to 1"),
         (lambda game: (-game.policies, game.values), "no policy below 0"),
-        (lambda game: game.nothing, "failed: AttributeError"),
+        (lambda game: game.nothing, r"test_targets.py, line \d+: AttributeError"),
     ],
 )
 def test_bad_targets_are_refused(hop, function, message):

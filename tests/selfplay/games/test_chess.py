@@ -102,8 +102,14 @@ def test_every_move_reads_in_both_notations(rules, fen):
 
 
 def test_moves_read_as_a_book_prints_them(rules):
-    position = rules.start().play("1. e4 e5 2.Nf3 Nc6!? 3. Bb5 3...a6 4. 0-0")
+    position = rules.start().play("1. e4 e5 2.Nf3 Nc6!? 3. Bb5 $1 {the Spanish} 3…a6 4.0-0 *")
     assert position.moves[-3:] == ["f1b5", "a7a6", "e1g1"]
+    pgn = position.game.write_transcript(Transcript(position.move_numbers, 1, ('a "b"', "c]")))
+    assert rules.start().play(pgn).moves == position.moves
+    with pytest.raises(UserError, match="Give it as the position"):
+        rules.start().play(KIWIPETE)
+    with pytest.raises(UserError, match="over, as a win for Black by checkmate"):
+        rules.start().play("f3 e5 g4 Qh4 a3")
 
 
 @pytest.mark.parametrize(

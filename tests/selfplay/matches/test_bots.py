@@ -47,9 +47,10 @@ def test_any_function_plays_from_openings_of_the_length_asked_for(length, caplog
         position.state.board[:] = 1  # That is its own copy.
         return move
 
-    main.evaluate(first_move, first_move, opening_moves=length, **C4)
+    match = main.evaluate(first_move, first_move, opening_moves=length, **C4)
+    assert sum(match.pairs) in {0: [1], 1: range(4, 8), 5: [10]}[length]
     assert min(seen) == length
-    assert ("rounds differ from one another" in caplog.text) == (length < 5)
+    assert ("games differ from one another" in caplog.text) == (length < 5)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,9 @@ def test_a_fault_ends_the_match_with_its_line_and_the_moves(bots, bot, error, me
 
 
 def test_what_is_no_move_and_too_long_an_opening_are_refused():
-    with pytest.raises(RunError, match="returned None, which cannot be played: a move is a text"):
-        main.evaluate(lambda position: None, "random", **C4)
+    with pytest.raises(RunError, match="returned 4, which cannot be played: a move is a text"):
+        main.evaluate(lambda position: 4, "random", **C4)
+    with pytest.raises(RunError, match=r"failed. TypeError: .* 'depth'"):
+        main.evaluate(lambda position, depth: "4", "random", **C4)
     with pytest.raises(UserError, match="Lower --opening_moves"):
         main.evaluate(lambda position: "1", "random", opening_moves=50, **C4)

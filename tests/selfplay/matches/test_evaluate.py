@@ -100,6 +100,7 @@ def test_a_resignation_is_a_result(tmp_path):
         ("print('hello\\n', flush=True)", "not GTP"),
     ],
 )
+@pytest.mark.slow
 def test_an_engine_that_misbehaves_is_reported_and_not_beaten(tmp_path, genmove, complaint):
     with pytest.raises(RunError, match=complaint) as error:
         main.evaluate("random", mock(tmp_path, genmove), board_size=5, move_timeout=3, workers=1)
