@@ -23,6 +23,15 @@ from selfplay.search.batch import SearchBatch
 BATCH = 50
 
 
+def read_positions(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def is_error(position: dict, column: int) -> bool:
+    best = max(score for score in position["columns"] if score is not None)
+    return bool(np.sign(position["columns"][column - 1]) < np.sign(best))
+
+
 def errors_in(model_path: Path, file: str, readouts: int, positions: list[dict]) -> list[str]:
     """The set of each position in which the model errs."""
     model = load_model(model_path)
@@ -39,8 +48,7 @@ def errors_in(model_path: Path, file: str, readouts: int, positions: list[dict])
     errors = []
     for slot, position in enumerate(positions):
         column = int(game.write_move(searches.states[slot], searches.chosen_move(slot)))
-        best = max(score for score in position["columns"] if score is not None)
-        if np.sign(position["columns"][column - 1]) < np.sign(best):
+        if is_error(position, column):
             errors.append(position["set"])
     return errors
 
@@ -53,7 +61,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, nargs="+", default=[10, 30])
     parser.add_argument("--readouts", type=int, default=600)
     options = parser.parse_args()
-    positions = [json.loads(line) for line in options.positions.read_text().splitlines()]
+    positions = read_positions(options.positions)
     batches = [positions[start : start + BATCH] for start in range(0, len(positions), BATCH)]
     sizes = Counter(position["set"] for position in positions)
     for minutes in sorted(options.minutes, reverse=True):

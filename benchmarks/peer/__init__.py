@@ -1,0 +1,1 @@
+"""Kosumi beside another trainer. Run `benchmarks.peer.compare`."""
