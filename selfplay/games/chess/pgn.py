@@ -18,18 +18,28 @@ LINE_LENGTH = 79
 OWN_GAME = re.compile(
     r'^(?:\[RandomMoves "(\d{1,9})"\]\n)?\n(1\.[^\[]*?)\s(1-0|0-1|1/2-1/2)$', re.MULTILINE
 )
-# Tags, comments, annotations, the mark for en passant, and the result.
+# Tags, comments, annotations, the mark for en passant, the result, and a file's byte order mark.
 NO_MOVES = re.compile(
     r'\[\w+ +"(?:[^"\\\n]|\\.)*+"\]|\{[^{}]*+\}|;.*|\$\d+|\be\.p\.'
-    r"|(?<!\S)(?:1-0|0-1|1/2-1/2|\*)(?!\S)"
+    r"|(?<!\S)(?:1[-\u2013]0|0[-\u2013]1|1/2-1/2|½[-\u2013]½|\*)(?!\S)|\ufeff"
 )
 
 
 def split_moves(text: str) -> list[str]:
-    """The moves and their numbers, out of a game as PGN or a book has it."""
+    """The main line's moves and their numbers, out of a game as PGN or a book has it."""
     if re.search(r"(/[1-8pnbrqkPNBRQK]{1,8}){7}", text):
         raise UserError("A FEN is no move. Give it as the position, and only the moves here.")
-    return NO_MOVES.sub(" ", text).split()
+    main_line, open_variations = [], 0
+    for word in re.findall(r"[()]|[^\s()]+", NO_MOVES.sub(" ", text)):
+        if word == "(":
+            open_variations += 1
+        elif word == ")" and open_variations:
+            open_variations -= 1
+        elif not open_variations:
+            main_line.append(word)
+    if open_variations:
+        raise UserError("A variation among the moves lacks its closing parenthesis.")
+    return main_line
 
 
 def write(game: Game, rules: Rules, transcript: Transcript) -> str:

@@ -112,6 +112,21 @@ def test_moves_read_as_a_book_prints_them(rules):
         rules.start().play("f3 e5 g4 Qh4 a3")
 
 
+def test_an_annotated_game_gives_the_main_line_that_python_chess_reads(rules):
+    text = (
+        '\ufeff[Event "A study (draft)"]\r\n\r\n'
+        "1. e4 { [%clk 0:03:00] :) } 1... e5 (1... c5 2. Nf3 (2. c3 {Alapin}) 2... d6)\r\n"
+        "2. Nf3 ( 2. f4 $5 ) 2... Nc6 1/2-1/2\r\n"
+    )
+    expected = [move.uci() for move in chess.pgn.read_game(io.StringIO(text)).mainline_moves()]
+    assert len(expected) == 4
+    assert rules.start().play(text).moves == expected
+    with pytest.raises(UserError, match="lacks its closing parenthesis"):
+        rules.start().play("1. e4 (1. d4 e5")
+    with pytest.raises(UserError, match=r"Move 2, \), cannot be played"):
+        rules.start().play("1. e4) e5")
+
+
 @pytest.mark.parametrize(
     ("fen", "move", "fault"),
     [
