@@ -38,6 +38,7 @@ class CheckGameResult:
 
 def survey(game: Game, games: int, seed: int) -> CheckGameResult:
     drawing.look_of(game)  # It warns of a wrong hint.
+    log.info("Checking %s by random games. The first time, compiling may take a minute.", game.name)
     checked = contract.check(game, games, CHECK_SECONDS, seed)
 
     draw, lengths, choices, results = random.Random(seed), [], [], list[float]()

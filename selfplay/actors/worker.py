@@ -6,6 +6,7 @@ It is started as a program of its own, so that it never imports the user's scrip
 import os
 import queue
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -59,6 +60,7 @@ def _run(inbox: Inbox, outbox: Inbox) -> Exception | None:
 
 def serve(descriptor: int) -> None:
     machine.collect_garbage_seldom()
+    sys.stdout = sys.stderr  # What a user's function prints is seen, but not among the results.
     connection = Connection(descriptor)
     inbox: Inbox = queue.Queue()
     outbox: Inbox = queue.Queue(MAX_UNSENT)

@@ -11,7 +11,6 @@ import itertools
 import logging
 import logging.handlers
 import queue
-import sys
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -93,7 +92,6 @@ def _relay(
     cluster: Cluster, worker_settings: WorkerSettings, device: str, board_size: int, inbox: Inbox
 ) -> Iterator[Any]:
     """The relay's job. What it logs goes to the driver, which owns the display."""
-    sys.stdout = sys.stderr  # Ray prints its news, and a worker's stdout leads nowhere.
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     log.handlers, log.propagate = [logging.handlers.QueueHandler(records)], False
     log.setLevel(logging.INFO)

@@ -128,6 +128,16 @@ def test_bad_targets_are_refused(hop, function, message):
         self_play(hop, 1, targets=plugins.name_of(function))
 
 
+def test_what_a_function_prints_in_a_worker_is_seen_on_stderr(tiny, tmp_path, capfd):
+    def talkative(game):
+        print("a game has ended")
+        return game.policies, game.values
+
+    main.selfplay(tiny.first, tmp_path, games=2, readouts=2, workers=1, targets=talkative)
+    printed = capfd.readouterr()
+    assert (printed.out, printed.err.count("a game has ended")) == ("", 2)
+
+
 def test_the_example_reaches_the_workers_and_a_copied_run_has_to_name_it(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     main.loop(tmp_path / "run", targets="n_step:five_steps", steps=5, **QUICK_LOOP)
