@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common import HERE, command, other_checkout, score
-from dual_net.inference.model import PRETRAINED_PREFIX
+from dual_net.directories.path_kinds import PRETRAINED
 from selfplay.protocols.gtp.client import GtpEngine
 
 OPENING = ("E5", "C4", "G4", "E3", "C6", "G7", "E7", "G3", "H3", "B5", "F3", "F2")
@@ -21,7 +21,8 @@ OPENING = ("E5", "C4", "G4", "E3", "C6", "G7", "E7", "G3", "H3", "B5", "F3", "F2
 
 def engine_words(checkout: Path, readouts: int, cores: int) -> list[str]:
     flags = f"--readouts={readouts}", f"--cores={cores}"
-    return [sys.executable, str(checkout / "main.py"), "gtp", str(PRETRAINED_PREFIX), *flags]
+    model = PRETRAINED["pretrained"]  # This checkout's, for both.
+    return [sys.executable, str(checkout / "main.py"), "gtp", str(model), *flags]
 
 
 def seconds_to_move(engine: GtpEngine, moves: int) -> float:

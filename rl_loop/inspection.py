@@ -15,9 +15,7 @@ from rl_loop.run.directory import RunDir
 
 
 def describe(path: files.PathLike) -> dict[str, Any]:
-    if path == path_kinds.PRETRAINED:
-        return _model(load.load_model(path))
-    found = files.path_of(path)
+    found = path_kinds.path_named(path)
     kind = path_kinds.kind_of(found)
     if kind is path_kinds.Kind.RUN:
         return _run(RunDir.open(found))

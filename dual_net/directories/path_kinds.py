@@ -12,7 +12,13 @@ from kosumi_support.file_system import AnyPath, SamePath
 
 MODEL_FILE_ENDING = re.compile(r"\.(json|onnx|index|meta|data-\d+-of-\d+)$")
 MINIGO_ENDINGS = (".pb", ".minigo")
-PRETRAINED = "pretrained"  # The name of the model that comes with Kosumi.
+
+# The models that come with Kosumi: the prefix for each word that a user may give in its place.
+PRETRAINED_DIR = Path(__file__).parent.parent / "pretrained"
+PRETRAINED = {
+    "pretrained": PRETRAINED_DIR / "kosumi-9x9",
+    "pretrained-chess": PRETRAINED_DIR / "kosumi-chess",
+}
 
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"
@@ -38,6 +44,16 @@ class Kind(enum.Enum):
     MINIGO_MODEL = enum.auto()
     FOLDER_OF_MODELS = enum.auto()
     OTHER = enum.auto()
+
+
+def path_named(name: files.PathLike) -> AnyPath:
+    """The path that a user means by a MODEL."""
+    return PRETRAINED[name] if isinstance(name, str) and name in PRETRAINED else files.path_of(name)
+
+
+def name_of(prefix: AnyPath) -> str:
+    """What a user would write for a model."""
+    return next((word for word, path in PRETRAINED.items() if path == prefix), str(prefix))
 
 
 def kind_of(path: AnyPath) -> Kind:

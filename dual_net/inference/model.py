@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from dual_net.directories import path_kinds
@@ -23,7 +22,6 @@ FORMAT_VERSION = 1
 MOST_NAMES_LISTED = 12
 MAX_HEADER_BYTES = 1 << 20
 MAX_GRAPH_BYTES = 2047 << 20  # The limit of a protocol buffer.
-PRETRAINED_PREFIX = Path(__file__).parent.parent / path_kinds.PRETRAINED / "kosumi-9x9"
 EXPORT_AGAIN = "Export it again from its working directory, or put it back from a copy."
 
 
@@ -80,9 +78,7 @@ class Model:
 
 def load_exported(name: files.PathLike) -> Model:
     """The model at a prefix or any of its files, `pretrained`, or the one that plays for a run."""
-    if name == path_kinds.PRETRAINED:
-        return read(PRETRAINED_PREFIX)
-    path = files.path_of(name)
+    path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
     if kind is path_kinds.Kind.MODEL:
         return read(path_kinds.prefix_of(path))

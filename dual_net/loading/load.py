@@ -9,8 +9,8 @@ from kosumi_support import files
 
 def load_model(name: files.PathLike) -> model.Model:
     """An exported model by any of its names, a checkpoint, or a Minigo model."""
-    path = files.path_of(name)
-    kind = Kind.MODEL if name == path_kinds.PRETRAINED else path_kinds.kind_of(path)
+    path = path_kinds.path_named(name)
+    kind = path_kinds.kind_of(path)
     if kind is Kind.MINIGO_MODEL:
         from dual_net.loading import minigo  # It needs TensorFlow.
 

@@ -26,8 +26,8 @@ class StoredWeights:
 def read(
     name: files.PathLike, checkpoint_name: files.PathLike | int | None = None
 ) -> StoredWeights:
-    path = files.path_of(name)
-    kind = path_kinds.Kind.MODEL if name == path_kinds.PRETRAINED else path_kinds.kind_of(path)
+    path = path_kinds.path_named(name)
+    kind = path_kinds.kind_of(path)
     if kind is path_kinds.Kind.MINIGO_MODEL:
         raise UserError(
             f"{name} is a Minigo model, which can play but has no weights of ours. "

@@ -19,10 +19,11 @@ def uci(
     The engine speaks UCI on stdin and stdout until `quit` or the end of the input.
 
     Example:
-        kosumi uci runs/chess
+        kosumi uci pretrained-chess
 
     Args:
-        model: A model of chess. It may also be a run, a working directory or a checkpoint.
+        model: A model of chess. It may also be a run, a working directory, a checkpoint or the
+            word pretrained-chess.
         settings: A TOML file of settings. A flag overrides the same setting in the file.
     """
     from selfplay.protocols.uci import server  # It needs Numba, which --help does not.

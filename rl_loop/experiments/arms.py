@@ -87,7 +87,7 @@ def keys_of(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def _names_a_path(key: str, text: str | None) -> bool:
     if key == "game":
         return str(text).lower().endswith(".py")
-    return key == "settings" or text not in (path_kinds.PRETRAINED, groups.CLEARED)
+    return key == "settings" or text not in (*path_kinds.PRETRAINED, groups.CLEARED)
 
 
 def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:

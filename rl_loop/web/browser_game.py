@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dual_net.directories import path_kinds
 from dual_net.inference.model import Model
 from dual_net.rules import Rules
 from dual_net.settings import GO
@@ -106,7 +107,7 @@ class BrowserGame:
     def state(self) -> dict[str, Any]:
         current, ending = self.current, self._ending()
         state = {
-            "model": str(self._model.path),
+            "model": path_kinds.name_of(self._model.path),
             "game": self.game.name,
             "look": self._look._asdict(),
             "terms": current.terms(),

@@ -1,14 +1,24 @@
+import pytest
+
 import main
-from dual_net.inference.model import PRETRAINED_PREFIX
+from dual_net.directories.path_kinds import PRETRAINED, PRETRAINED_DIR, name_of
 from dual_net.loading.load import load_model
+from selfplay import Predictor
 from tests.helpers import planned
 
 
-def test_the_pretrained_model_is_small_and_plays_well(tmp_path, monkeypatch):
+@pytest.mark.parametrize("word", PRETRAINED)
+def test_each_model_is_small_and_its_word_wins_over_a_path(word, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "pretrained").mkdir()  # The name wins over a path.
-    assert sum(path.stat().st_size for path in PRETRAINED_PREFIX.parent.iterdir()) < 5_000_000
-    assert main.inspect("pretrained").items() >= {"board_size": 9, "int8": True}.items()
+    (tmp_path / word).mkdir()
+    files = list(PRETRAINED_DIR.glob(f"{PRETRAINED[word].name}.*"))
+    assert 0 < sum(path.stat().st_size for path in files) < 5_000_000
+    assert main.inspect(word)["int8"]
+    assert name_of(load_model(word).path) == word
+
+
+def test_the_model_of_go_plays_well():
+    assert main.inspect("pretrained")["board_size"] == 9
     assert main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1).wins == 6
 
 
@@ -16,3 +26,11 @@ def test_it_starts_a_larger_board():
     heir, source = planned("pretrained", board_size=13).network, load_model("pretrained").network
     assert (heir.board_size, heir.channels) == (13, source.channels)
     assert heir.blocks > source.blocks  # It grows on, as a new network for that board would.
+
+
+@pytest.mark.parametrize(
+    ("moves", "best"),
+    [("f3 e5 g4", "d8h4"), ("e4 e5 Qh5 Nf6 a3", "f6h5"), ("e4 d5 exd5 Qxd5 Nc3 a6", "c3d5")],
+)
+def test_the_model_of_chess_mates_and_takes_a_queen_without_a_search(moves, best):
+    assert Predictor("pretrained-chess").predict(moves).best_move == best
