@@ -136,7 +136,8 @@ def test_a_full_cluster_an_unusable_gpu_and_other_source_end_a_command_with_thei
 def test_workers_join_and_die_and_every_game_comes_once(tiny, cluster, tmp_path):
     address, head, count, log = cluster.address, cluster.head, 200, tmp_path / "log"
     words = ["selfplay", tiny.second, tmp_path / "games", "--ray", address, "--json"]
-    words += flags({"games": count, "seed": 5, "readouts": 16})
+    # The games have to outlast the two seconds that pass until a worker is reported.
+    words += flags({"games": count, "seed": 5, "readouts": 160})
     with log.open("w") as errors:
         driver = psutil.Popen([*MAIN, *map(str, words)], stdout=subprocess.PIPE, stderr=errors)
     try:
@@ -197,7 +198,8 @@ def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
 def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
     settings = QUICK_LOOP | {"generations": 3, "generation_steps": 30, "cores": 1}
-    settings["reuse"] = 0.15  # So low that the first model's games cannot last to the end.
+    # The games that the first model plays ahead, in its turns of fixed time, must not suffice.
+    settings |= {"reuse": 0.15, "readouts": 16}
     script = f"""if True:
         import main
         main.loop({str(tmp_path / "run")!r}, ray="local", **{settings})
