@@ -21,7 +21,7 @@ OPENING = ("E5", "C4", "G4", "E3", "C6", "G7", "E7", "G3", "H3", "B5", "F3", "F2
 
 def engine_words(checkout: Path, readouts: int, cores: int) -> list[str]:
     flags = f"--readouts={readouts}", f"--cores={cores}"
-    model = PRETRAINED["pretrained"]  # This checkout's, for both.
+    model = PRETRAINED["pretrained"]  # As a path, so that both checkouts play the same model.
     return [sys.executable, str(checkout / "main.py"), "gtp", str(model), *flags]
 
 

@@ -77,7 +77,7 @@ class Model:
 
 
 def load_exported(name: files.PathLike) -> Model:
-    """The model at a prefix or any of its files, `pretrained`, or the one that plays for a run."""
+    """A pretrained model, that at a prefix or any of its files, or the one that plays for a run."""
     path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
     if kind is path_kinds.Kind.MODEL:

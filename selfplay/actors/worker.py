@@ -60,7 +60,7 @@ def _run(inbox: Inbox, outbox: Inbox) -> Exception | None:
 
 def serve(descriptor: int) -> None:
     machine.collect_garbage_seldom()
-    sys.stdout = sys.stderr  # What a user's function prints is seen, but not among the results.
+    sys.stdout = sys.stderr  # A worker's stdout leads nowhere, and a user's code or Ray may print.
     connection = Connection(descriptor)
     inbox: Inbox = queue.Queue()
     outbox: Inbox = queue.Queue(MAX_UNSENT)

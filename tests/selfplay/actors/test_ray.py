@@ -198,7 +198,7 @@ def test_a_lost_head_ends_the_loop_with_its_games_and_training_saved(
 def test_local_ray_takes_up_each_model_starts_again_and_calls_nobody(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmmsg,bind"]
     settings = QUICK_LOOP | {"generations": 3, "generation_steps": 30, "cores": 1}
-    # The games that the first model plays ahead, in its turns of fixed time, must not suffice.
+    # Training must need more games than the first model has played when the second arrives.
     settings |= {"reuse": 0.15, "readouts": 16}
     script = f"""if True:
         import main
