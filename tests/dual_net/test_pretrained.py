@@ -19,7 +19,8 @@ def test_each_model_is_small_and_its_word_wins_over_a_path(word, tmp_path, monke
 
 def test_the_model_of_go_plays_well():
     assert main.inspect("pretrained")["board_size"] == 9
-    assert main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1).wins == 6
+    match = main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1)
+    assert (match.player_a, match.wins) == ("pretrained", 6)
 
 
 def test_it_starts_a_larger_board():
