@@ -7,7 +7,13 @@ from typing import Any
 
 from kosumi_support.errors import UserError
 
-KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+KIND_NAMES = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    dict: "a table",
+}
 
 
 def checked(name: str, value: Any, kind: type, within: tuple[float, float] | None = None) -> Any:

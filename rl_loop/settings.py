@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 from dual_net.rules import RuleSettings
 from dual_net.settings import EstimatorSettings, ProcessSettings
@@ -10,8 +11,8 @@ from kosumi_support.settings.resolved import Resolved
 from selfplay.actors.game_writer import DEFAULT_HOLDOUT
 from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings, paired
 
-# How a run goes on that was stored before these settings existed.
-SETTINGS_OF_OLDER_RUNS = {"spare_play": "none"}
+# What holds for a run or an experiment that was stored without a value for one of these settings.
+EARLIER_DEFAULTS: dict[str, Any] = {"spare_play": "none"}
 
 
 @dataclass(frozen=True)

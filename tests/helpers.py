@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rl_loop.cli import flags_from_signatures, parser
-from rl_loop.experiments import plan
+from rl_loop.experiments import marker, plan
 from rl_loop.run import creation
 from rl_loop.settings import RunSettings
 from selfplay.games.go import rules
@@ -60,8 +60,8 @@ def planned(source=None, **flags):
     return creation.plan(RunSettings.from_user(None, flags), source).settings
 
 
-def read_plan(path):
-    return plan.plan_of(plan.read(path))
+def read_plan(path, out=Path("no experiment")):
+    return plan.plan_of(plan.read(path, marker.defaults_of(out)))
 
 
 def commands_in(page):

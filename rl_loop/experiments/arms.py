@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dual_net import VERSION, gpus
 from dual_net.directories import path_kinds
 from dual_net.rules import RuleSettings
-from dual_net.settings import NetworkSettings
+from dual_net.settings import NetworkSettings, used_by
 from kosumi_support import checks, files, plugins
 from kosumi_support.errors import UserError
 from kosumi_support.settings import groups
@@ -36,7 +36,7 @@ ARM_KEYS = [
 @dataclass(frozen=True)
 class Arm:
     name: str
-    asked: Mapping[str, Any]  # The settings that the plan gives,
+    asked: Mapping[str, Any]  # The plan's settings, with any defaults of an earlier version,
     settings: RunSettings  # and the same with those that follow from them.
     budget: Budget
     deterministic: bool
@@ -90,7 +90,8 @@ def _names_a_path(key: str, text: str | None) -> bool:
     return key == "settings" or text not in (*path_kinds.PRETRAINED, groups.CLEARED)
 
 
-def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
+def arm_of(name: str, keys: Mapping[str, Any], defaults: Mapping[str, Any]) -> Arm:
+    """`defaults` are those that the settings had when the experiment began."""
     keys = dict(keys)
 
     def take(key: str) -> Any:
@@ -104,36 +105,36 @@ def arm_of(name: str, keys: Mapping[str, Any]) -> Arm:
     warm_start_from = take("warm_start_from")
     asked = RunSettings.from_user(None, keys)
     game, settings, source, _ = _checked_run(asked, warm_start_from, Call(budget, deterministic))
-    settings = _with_spare_play_that_is_left(game, settings)
+    kept = _earlier_defaults(settings, defaults)
+    settings = _with_spare_play_that_is_left(game, settings.with_derived(kept), defaults)
     warm_start = source.snapshot if source else None
     measured = {
         n: asked.given.get(n) for n in measured_defaults(game).keys() - game.default_settings
     }
     # A stored run keeps what was measured for it, so a better rule for that changes no arm.
     left_open = [setting for setting, value in measured.items() if value is None]
-    facts: list[Any] = [VERSION, name, _changed_settings(game, settings, left_open)]
+    facts: list[Any] = [VERSION, name, _changed_settings(game, settings, defaults, left_open)]
     facts += [budget.limits(), deterministic]
     facts += [game.file and game.file.sha256, _plugin_sources(settings)]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for _, weight in sorted(warm_start.weights.items()) if warm_start else ():
         digest.update(weight.tobytes())
     # `_changed_settings` cannot see an arm that sets one of these back to the default of `loop`.
-    defaults = _own_defaults(settings)
-    holding = defaults | {
-        name: getattr(settings.loop, name) for name in defaults.keys() & asked.given.keys()
-    }
+    own = _own_defaults(settings)
+    holding = own | {name: getattr(settings.loop, name) for name in own.keys() & asked.given.keys()}
     short = digest.hexdigest()[:10]
     digest.update(json.dumps(holding, sort_keys=True).encode())
     # Nor can it see an arm that gives a measured setting the value that it has in Go.
     for setting, value in sorted(measured.items()):
-        if value == RunSettings.of({}).as_dict()[setting]:
+        if value == defaults[setting]:
             digest.update(setting.encode())
     full = digest.hexdigest()[:10]
+    given = {**used_by(game.spec, kept), **asked.given}
     inherited = warm_start.network if warm_start else None
     return Arm(
-        *(name, asked.given, settings, budget, deterministic, warm_start_from, inherited, game),
+        *(name, given, settings, budget, deterministic, warm_start_from, inherited, game),
         own_defaults=holding,
-        fingerprint=short if holding == defaults else full,
+        fingerprint=short if holding == own else full,
         fingerprints=(short, full),
         measured=measured,
     )
@@ -154,6 +155,12 @@ def _checked_run(asked: RunSettings, warm_start_from: str | None, call: Call) ->
     return new
 
 
+def _earlier_defaults(settings: RunSettings, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that differ from today's, unless the plan or the game has set them."""
+    todays, already_set = RunSettings.of({}).as_dict(), {*settings.given, *settings.derived}
+    return {n: v for n, v in defaults.items() if v != todays[n] and n not in already_set}
+
+
 def _own_defaults(settings: RunSettings) -> dict[str, Any]:
     """The settings of `loop` that have other defaults in an experiment."""
     defaults: dict[str, Any] = {"report": False, "thin_models": False}
@@ -163,9 +170,11 @@ def _own_defaults(settings: RunSettings) -> dict[str, Any]:
     return defaults
 
 
-def _with_spare_play_that_is_left(game: Game, settings: RunSettings) -> RunSettings:
+def _with_spare_play_that_is_left(
+    game: Game, settings: RunSettings, defaults: Mapping[str, Any]
+) -> RunSettings:
     """A setting that is given at its default is held against spare play, so the arm differs."""
-    usual, given = RunSettings.of({}, game.default_settings).as_dict(), settings.given
+    usual, given = {**defaults, **game.default_settings}, settings.given
     spent_on = settings.loop.spare_play
     for use, names in ("reuse", ["reuse"]), ("search", ["readouts", "readout_schedule"]):
         if any(name in usual and given.get(name) == usual[name] for name in names):
@@ -174,9 +183,11 @@ def _with_spare_play_that_is_left(game: Game, settings: RunSettings) -> RunSetti
     return replace(settings, loop=replace(settings.loop, spare_play=spent_on))
 
 
-def _changed_settings(game: Game, settings: RunSettings, left_open: list[str]) -> dict[str, Any]:
+def _changed_settings(
+    game: Game, settings: RunSettings, defaults: Mapping[str, Any], left_open: list[str]
+) -> dict[str, Any]:
     """Without those at their default, so that adding a setting to Kosumi changes no arm."""
-    defaults, left_out = RunSettings.of({}).as_dict(), ["seed", *RuleSettings.names(), *left_open]
+    left_out = ["seed", *RuleSettings.names(), *left_open]
     values = {name: value for name, value in settings.as_dict().items() if name not in left_out}
     changed = {name: value for name, value in values.items() if value != defaults.get(name)}
     return changed | dict(game.changed_rules)

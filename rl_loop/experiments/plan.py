@@ -60,6 +60,7 @@ class Written(NamedTuple):
     text: str
     table: dict[str, Any]
     folder: Path  # Where its relative paths start.
+    defaults: Mapping[str, Any]  # The settings' defaults when its experiment began.
 
     def shared(self, own_keys: list[str], **defaults: Any) -> tuple[PlanSettings, dict[str, Any]]:
         """What it says of the experiment, and the keys that hold for every run."""
@@ -69,16 +70,17 @@ class Written(NamedTuple):
             return PlanSettings.pick(defaults | self.table), common
 
 
-def read(plan: files.PathLike | Mapping[str, Any]) -> Written:
+def read(plan: files.PathLike | Mapping[str, Any], defaults: Mapping[str, Any]) -> Written:
     if isinstance(plan, Mapping):
         text = tomli_w.dumps(_as_toml(plan))
         table = user_files.with_underscores(tomllib.loads(text), "The plan")
-        return Written("the plan", text, table, Path.cwd())
+        return Written("the plan", text, table, Path.cwd(), defaults)
     if not isinstance(plan, files.PATH_TYPES):
         raise UserError(f"A plan is a TOML file or a dict, not {type(plan).__name__}.")
     path = files.local_run_dir(plan)
     table = user_files.read_table(path)
-    return Written(str(path), files.read_text(path, user_files.MAX_FILE_BYTES), table, path.parent)
+    text = files.read_text(path, user_files.MAX_FILE_BYTES)
+    return Written(str(path), text, table, path.parent, defaults)
 
 
 def _as_toml(value: Any) -> Any:
@@ -117,7 +119,8 @@ def plan_of(written: Written) -> Plan:
     arms = []
     for name, table in tables.items():
         with user_files.mistakes_in(f"the arm {name[:LONGEST_NAME]!r} of {written.name}"):
-            arms.append(arm_of(name, common | keys_of(_checked_table(name, table), written.folder)))
+            keys = common | keys_of(_checked_table(name, table), written.folder)
+            arms.append(arm_of(name, keys, written.defaults))
     check_one_game(arms)
     return Plan(written.text, settings, arms)
 

@@ -1,6 +1,5 @@
 """An experiment from its start to its end: check, forecast, train, rate and write."""
 
-import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from dual_net.settings import ProcessSettings
 from kosumi_support import files, interrupts, source
 from kosumi_support.errors import RunError, UserError
-from rl_loop.experiments import cost, findings, outputs, scheduling, trials
+from rl_loop.experiments import cost, findings, marker, outputs, scheduling, trials
 from rl_loop.experiments.findings import ArmResult, Ratings
 from rl_loop.experiments.plan import Plan, plan_of, read
 from rl_loop.experiments.sweeps import writing
@@ -19,11 +18,8 @@ from rl_loop.experiments.sweeps.writing import Effect
 from rl_loop.experiments.trials import Trial
 from rl_loop.learner.pacing import first_positions
 from rl_loop.pages import rendering
-from rl_loop.run import metrics
 
 log = logging.getLogger("kosumi")
-
-MARKER = "experiment.json"
 
 
 @dataclass(frozen=True)
@@ -70,9 +66,11 @@ def run(
     dry_run: bool,
 ) -> ExperimentResult:
     directory = files.local_run_dir(out).absolute()
-    place, written = _Workplace(directory, ProcessSettings(cores=cores), ray), read(plan)
+    place = _Workplace(directory, ProcessSettings(cores=cores), ray)
+    written = read(plan, marker.defaults_of(directory))
     is_sweep = "vary" in written.table
-    _check_directory(directory, [*outputs.NAMES, *((DESIGN, *writing.NAMES) if is_sweep else ())])
+    of_sweep = (DESIGN, *writing.NAMES) if is_sweep else ()
+    marker.check_directory(directory, [*outputs.NAMES, *of_sweep])
     sweep = Sweep(written, directory) if is_sweep else None
     checked = sweep.search if sweep else plan_of(written)
     due = place.due(checked)
@@ -90,8 +88,7 @@ def run(
         return result
     log.info("%s", forecast)
     with files.sole_writer(directory):
-        marker = json.dumps({"format_version": metrics.FORMAT_VERSION})
-        files.write(directory / MARKER, marker.encode())
+        marker.write(directory, written.defaults)
         result = _sweep(sweep, place, result) if sweep else _compare(checked, place, result)
     return replace(result, report=str(files.local_run_dir(out) / outputs.REPORT))
 
@@ -158,17 +155,6 @@ def _train_and_rate(plan: Plan, place: _Workplace) -> _Outcome:
 def _require_a_run(outcome: _Outcome) -> None:
     if not outcome.trained:
         raise RunError(f"Every run failed. The first: {next(iter(outcome.errors.values()))}")
-
-
-def _check_directory(directory: Path, names: Sequence[str]) -> None:
-    files.output_dir(directory)
-    if (directory / MARKER).exists():
-        metrics.last(directory / MARKER)  # This refuses a newer format.
-    elif taken := [name for name in names if (directory / name).exists()]:
-        raise UserError(
-            f"{directory} holds no experiment, and its {taken[0]} would be overwritten. "
-            "Choose another directory."
-        )
 
 
 def _minutes_for(plan: Plan, due: Sequence[Trial], place: _Workplace) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from dual_net.settings import used_by
 from kosumi_support import files
 from kosumi_support.errors import UserError
 from kosumi_support.settings.groups import refuse_unknown
-from rl_loop.settings import SETTINGS_OF_OLDER_RUNS, RunSettings
+from rl_loop.settings import EARLIER_DEFAULTS, RunSettings
 from selfplay.actors import game_writer
 from selfplay.game.interface import Game
 
@@ -106,9 +106,10 @@ class RunDir:
         return game_writer.Destination(played, held_out, self.transcripts(game), by_model=True)
 
     def settings(self, format_1_defaults: Mapping[str, Any] | None = None) -> RunSettings:
-        stored = working_dir.settings_of_run(RunSettings, self.path, format_1_defaults)
+        usual = {**EARLIER_DEFAULTS, **(format_1_defaults or {})}
+        stored = working_dir.settings_of_run(RunSettings, self.path, usual)
         refuse_unknown(stored.given, RunSettings.names(), f" in {self.settings_file}")
-        return stored.of(stored.given, {**SETTINGS_OF_OLDER_RUNS, **stored.derived})
+        return stored.of(stored.given, {**EARLIER_DEFAULTS, **stored.derived})
 
     def setting_values(self) -> dict[str, Any]:
         """Those that mean something for the run's game."""

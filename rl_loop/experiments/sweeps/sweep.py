@@ -70,7 +70,7 @@ class Sweep:
         with user_files.mistakes_in(f"the run with {in_words(values)}, of {self._written.name}"):
             keys = self._common | keys_of(values, self._written.folder)
             first_seed = checks.checked("seed", keys.get("seed", 1), int)
-            return arm_of(name, keys | {"seed": first_seed + seeds_later})
+            return arm_of(name, keys | {"seed": first_seed + seeds_later}, self._written.defaults)
 
 
 def as_text(value: Any) -> str:

@@ -8,7 +8,7 @@ import pytest
 import main
 from dual_net import UserError
 from rl_loop.cli import summaries
-from rl_loop.experiments import plan, scheduling
+from rl_loop.experiments import marker, plan, scheduling
 from rl_loop.experiments.sweeps.sweep import Sweep
 from rl_loop.settings import RunSettings
 from tests.helpers import ROOT
@@ -77,7 +77,10 @@ def test_a_dict_gives_the_runs_that_its_file_would(tmp_path):
     )
     vary = {"random_moves": np.arange(0, 8, 4), "readouts": (None, np.int64(8))}
     as_dict = {"steps": 10, "runs": 4, "settings": tmp_path / "mine.toml", "vary": vary}
-    one, other = (Sweep(plan.read(p), tmp_path).search for p in (tmp_path / "plan.toml", as_dict))
+    written = (
+        plan.read(p, marker.defaults_of(tmp_path)) for p in (tmp_path / "plan.toml", as_dict)
+    )
+    one, other = (Sweep(each, tmp_path).search for each in written)
     assert [arm.folder for arm in one.arms] == [arm.folder for arm in other.arms]
     assert [(arm.first_seed, arm.settings.play.readouts) for arm in one.arms] == [
         *((1, None), (2, 8), (3, None), (4, 8))
