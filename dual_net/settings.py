@@ -159,7 +159,7 @@ class TrainSettings(Settings):
         0.9, "The momentum of Muon and SGD, which is also Adam's beta1.", (0, 0.9999)
     )
     learning_rate: float = setting(
-        4e-3, "The learning rate at its highest, before it starts to fall.", (0, 10), everyday=True
+        7e-3, "The learning rate at its highest, before it starts to fall.", (0, 10), everyday=True
     )
     warm_up_steps: int = setting(
         20,
@@ -252,7 +252,7 @@ class TrainSettings(Settings):
         (1, 10**9),
     )
     window_slope: float = setting(
-        0.25,
+        0.5,
         "At first, the window grows by this many positions for each one that is played.",
         (0, 1),
     )

@@ -12,7 +12,12 @@ from selfplay.actors.game_writer import DEFAULT_HOLDOUT
 from selfplay.settings import READOUTS, MatchSettings, PlaySettings, WorkerSettings, paired
 
 # What holds for a run or an experiment that was stored without a value for one of these settings.
-EARLIER_DEFAULTS: dict[str, Any] = {"spare_play": "none"}
+EARLIER_DEFAULTS: dict[str, Any] = {
+    "spare_play": "none",
+    "c_scale": 0.1,
+    "learning_rate": 0.004,
+    "window_slope": 0.25,
+}
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,7 @@ class PlaySettings(SearchSettings):
         (0, 10_000),
     )
     c_scale: float = setting(
-        0.1,
+        0.2,
         "A larger value makes the Gumbel search trust its values more and the policy less. See "
         "c_visit.",
         (0, 100),

@@ -142,6 +142,9 @@ def test_an_experiment_trains_only_the_seed_that_is_added(kosumi):
     assert (out / "ratings.jsonl").read_text().startswith(matches)
     for name in ("trial.json", "log.txt"):
         assert len(list(out.glob(f"runs/*/seed-2/{name}"))) == 2
+    for first in out.glob("runs/*/seed-1"):  # Its defaults are still those of that release.
+        old, new = settings_in(first), settings_in(first.with_name("seed-2"))
+        assert all(new[name] == old[name] for name in ("c_scale", "learning_rate", "window_slope"))
     adam = result["arms"][1]
     assert adam["elo_low"] < adam["elo"] < adam["elo_high"]
 

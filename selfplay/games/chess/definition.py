@@ -51,8 +51,6 @@ DEFAULTS = {
     "score_weight": 10.0,
     "random_moves": 6,
     "learning_rate": 0.008,
-    # A position's values are scaled by their range. Blunders widen it, so good moves look alike.
-    "c_scale": 0.2,
     # A won game is drawn unless the winner searches to its end.
     "decided_share": 1.0,
     "outcome_share": 0.2,

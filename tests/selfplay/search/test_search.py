@@ -115,7 +115,7 @@ def test_the_improved_policy_is_the_papers_formula():
     q[moves] = [-child.utility_sum / child.visits for child in children]
     visited_mean = prior[moves] @ q[moves] / prior[moves].sum()
     q[visits == 0] = (tree.nodes[0].utility + visits.sum() * visited_mean) / (1 + visits.sum())
-    sigma = (50 + visits.max()) * 0.1 * (q - q.min()) / max(np.ptp(q), 0.1)
+    sigma = (50 + visits.max()) * 0.2 * (q - q.min()) / max(np.ptp(q), 0.1)
     qtransforms.improve_policy(tree)
     wanted = prior * np.exp(sigma) / (prior @ np.exp(sigma))
     assert tree.policy[:count] == pytest.approx(wanted, abs=1e-5)
