@@ -62,12 +62,14 @@ class Written(NamedTuple):
     folder: Path  # Where its relative paths start.
     defaults: Mapping[str, Any]  # The settings' defaults when its experiment began.
 
-    def shared(self, own_keys: list[str], **defaults: Any) -> tuple[PlanSettings, dict[str, Any]]:
+    def shared(
+        self, own_keys: list[str], **unless_given: Any
+    ) -> tuple[PlanSettings, dict[str, Any]]:
         """What it says of the experiment, and the keys that hold for every run."""
         with user_files.mistakes_in(self.name):
             groups.refuse_unknown(self.table, [*ARM_KEYS, *PlanSettings.names(), *own_keys])
             common = keys_of({k: v for k, v in self.table.items() if k in ARM_KEYS}, self.folder)
-            return PlanSettings.pick(defaults | self.table), common
+            return PlanSettings.pick(unless_given | self.table), common
 
 
 def read(plan: files.PathLike | Mapping[str, Any], defaults: Mapping[str, Any]) -> Written:

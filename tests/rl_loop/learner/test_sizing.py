@@ -62,7 +62,7 @@ def test_the_rate_follows_the_batch_and_what_is_counted_in_steps_keeps_its_lengt
     sizes = [schedule.at(n).training.batch_size for n in (0, 149_999, 150_000, 600_000, 10**9)]
     assert sizes == [128, 128, 256, 512, 2048]
     later = schedule.at(600_000)
-    assert later.training.learning_rate == 2 * schedule.at(0).training.learning_rate
+    assert later.training.learning_rate == 0.014
     assert later.training.momentum == pytest.approx(0.86, abs=0.01)
     assert (later.training.warm_up_steps, later.training.max_average_steps) == (5, 500)
     assert later.loop.steps_in_generation(600_000, 512) == 25
