@@ -46,14 +46,14 @@ class Kind(enum.Enum):
     OTHER = enum.auto()
 
 
+def as_word(name: files.PathLike) -> str | None:
+    """`name` if it is the word for a pretrained model. A Path is always a path."""
+    return name if isinstance(name, str) and name in PRETRAINED else None
+
+
 def path_named(name: files.PathLike) -> AnyPath:
     """The path that a user means by a MODEL."""
-    return PRETRAINED[name] if isinstance(name, str) and name in PRETRAINED else files.path_of(name)
-
-
-def name_of(prefix: AnyPath) -> str:
-    """What a user would write for a model."""
-    return next((word for word, path in PRETRAINED.items() if path == prefix), str(prefix))
+    return PRETRAINED[word] if (word := as_word(name)) else files.path_of(name)
 
 
 def kind_of(path: AnyPath) -> Kind:

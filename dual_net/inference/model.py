@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dual_net.directories import path_kinds
@@ -42,6 +42,7 @@ class Model:
     loss: Mapping[str, Any] = field(default_factory=dict)  # The settings of the loss it learned by.
     inherited_samples: int = 0  # What the source of its run's warm start had been trained on.
     counts_area: bool = False  # Its own value and score do not suit its board yet.
+    word: str | None = None  # The word by which the user asked for a pretrained model.
 
     @property
     def all_samples(self) -> int:
@@ -50,6 +51,11 @@ class Model:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def label(self) -> str:
+        """What messages call it, which is also what a user would write for it."""
+        return self.word or str(self.path)
 
     @property
     def is_minigo(self) -> bool:
@@ -81,7 +87,7 @@ def load_exported(name: files.PathLike) -> Model:
     path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
     if kind is path_kinds.Kind.MODEL:
-        return read(path_kinds.prefix_of(path))
+        return replace(read(path_kinds.prefix_of(path)), word=path_kinds.as_word(name))
     playing = newest_playing(path_kinds.models_folder(path)) if file_system.is_dir(path) else None
     if playing is None:
         raise UserError(_why_no_model(path))

@@ -50,6 +50,6 @@ def _refuse_fixed_size(model: Model, network: NetworkSettings) -> None:
     else:
         return
     raise UserError(
-        f"{model.path} plays {model.network.spec.describe()} only, and not "
+        f"{model.label} plays {model.network.spec.describe()} only, and not "
         f"{network.spec.describe()}: {reason}."
     )

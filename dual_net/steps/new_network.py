@@ -72,7 +72,7 @@ def derive_settings(
     old = source.snapshot.network
     if already_set.get("game", old.game) != old.game:
         raise UserError(
-            f"{source.prefix} plays {old.game}, and cannot start a network for "
+            f"{source.label} plays {old.game}, and cannot start a network for "
             f"{settings.network.game}. Give a model of that game, or leave out --warm_start_from."
         )
     defaults = board_defaults(with_defaults(old.as_dict()).network.spec)
@@ -92,7 +92,7 @@ def _check_warm_start(source: StoredWeights, settings: EstimatorSettings) -> Non
     if unfit:
         has, asked = (" ".join(f"--{n} {getattr(s, n)}" for n in unfit) for s in (old, network))
         raise UserError(
-            f"{source.prefix} has {has}, and cannot start a network with {asked}. "
+            f"{source.label} has {has}, and cannot start a network with {asked}. "
             "Leave those flags out to take its architecture."
         )
     if network.network == old.network:  # Otherwise the source gives weights only, and no code.
@@ -130,11 +130,11 @@ def _list_inheritance(source: StoredWeights, network: NetworkSettings) -> None:
     taken = [n for n, v in wanted.items() if growth.can_inherit(weights.get(n), v.shape, network)]
     if not taken:
         raise UserError(
-            f"No variable of {source.prefix} fits the network {network.network}. "
+            f"No variable of {source.label} fits the network {network.network}. "
             "Leave out --warm_start_from, or give a model of that network."
         )
     layers = dict.fromkeys(name.rpartition("/")[0] or name for name in taken)
     log.info(
         "The warm start takes %d of %d variables from %s, in: %s.",
-        *(len(taken), len(wanted), source.prefix, ", ".join(layers)),
+        *(len(taken), len(wanted), source.label, ", ".join(layers)),
     )

@@ -17,6 +17,7 @@ from kosumi_support.file_system import AnyPath
 @dataclasses.dataclass(frozen=True)
 class StoredWeights:
     prefix: AnyPath  # Of the TensorFlow checkpoint.
+    label: str  # What messages call it.
     snapshot: Snapshot
     work: WorkingDir | None  # None for an exported model.
     settings: Mapping[str, Any]  # The network's, and at least those of the loss that it learned by.
@@ -41,7 +42,8 @@ def read(
     values = checkpoints.read(exported.path, model.EXPORT_AGAIN)
     snapshot = dataclasses.replace(Snapshot.of(values, exported.network), samples=exported.samples)
     settings = {**exported.network.as_dict(), **exported.loss}
-    return StoredWeights(exported.path, snapshot, None, settings, exported.inherited_samples)
+    inherited = exported.inherited_samples
+    return StoredWeights(exported.path, exported.label, snapshot, None, settings, inherited)
 
 
 def from_working_dir(
@@ -55,4 +57,5 @@ def from_working_dir(
         if checkpoints.non_finite(values):
             raise UserError(f"{prefix} holds NaN or infinity. Choose an earlier checkpoint.")
     snapshot = Snapshot.of(values, work.network)
-    return StoredWeights(prefix, snapshot, work, work.params, work.training.inherited_samples)
+    inherited = work.training.inherited_samples
+    return StoredWeights(prefix, str(prefix), snapshot, work, work.params, inherited)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from dual_net.directories import path_kinds
 from dual_net.inference.model import Model
 from dual_net.rules import Rules
 from dual_net.settings import GO
@@ -107,7 +106,7 @@ class BrowserGame:
     def state(self) -> dict[str, Any]:
         current, ending = self.current, self._ending()
         state = {
-            "model": path_kinds.name_of(self._model.path),
+            "model": self._model.label,
             "game": self.game.name,
             "look": self._look._asdict(),
             "terms": current.terms(),

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from dual_net.directories import path_kinds
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
 from dual_net.settings import GO
@@ -73,7 +72,7 @@ def parse_player(player: Player, readouts: int, seconds: float = UCI_MOVE_SECOND
             case _ if re.search(r"\.py(:\w+)?$", player):
                 raise UserError(f"{player} is no model. A bot is given as python:FILE:FUNCTION.")
     model = load_model(player)
-    return PlayerSpec(path_kinds.name_of(model.path), model, readouts)
+    return PlayerSpec(model.label, model, readouts)
 
 
 def gnugo_command(level: str) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 import pytest
 
 import main
-from dual_net.directories.path_kinds import PRETRAINED, PRETRAINED_DIR, name_of
+from dual_net.directories.path_kinds import PRETRAINED, PRETRAINED_DIR
 from dual_net.loading.load import load_model
+from kosumi_support.errors import UserError
 from selfplay import Predictor
 from tests.helpers import planned
 
@@ -14,7 +15,13 @@ def test_each_model_is_small_and_its_word_wins_over_a_path(word, tmp_path, monke
     files = list(PRETRAINED_DIR.glob(f"{PRETRAINED[word].name}.*"))
     assert 0 < sum(path.stat().st_size for path in files) < 5_000_000
     assert main.inspect(word)["int8"]
-    assert name_of(load_model(word).path) == word
+    assert load_model(word).label == word
+    assert load_model(PRETRAINED[word]).label == str(PRETRAINED[word])
+
+
+def test_a_refusal_calls_a_model_by_its_word():
+    with pytest.raises(UserError, match=r"^pretrained has --channels 48, and cannot start"):
+        planned("pretrained", channels=16)
 
 
 def test_the_model_of_go_plays_well():

@@ -33,7 +33,7 @@ def serve(model: files.PathLike, game: files.PathLike | None, settings: GtpSetti
             commands = GoCommands(engine, requests.waiting)
         else:
             commands = GameCommands(player, game, settings.engine, seed, gpu, cores)
-        log.info("%s plays %s, with seed %d.", player.path, player.network.spec.describe(), seed)
+        log.info("%s plays %s, with seed %d.", player.label, player.network.spec.describe(), seed)
         Server(commands, requests, output).serve()
 
 

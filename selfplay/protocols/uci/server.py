@@ -53,7 +53,7 @@ class Server:
         self._position: Position | None = Position.first(self._game)
 
     def serve(self) -> None:
-        log.info("%s plays chess, with seed %d.", self._model.path, self._seed)
+        log.info("%s plays chess, with seed %d.", self._model.label, self._seed)
         while request := self._put_off.popleft() if self._put_off else self._requests.next():
             try:
                 match request.command:
