@@ -15,8 +15,8 @@ from selfplay.game.interface import Game
 from selfplay.settings import PlaySettings
 
 # Self-play with few moves to choose from soon repeats a few lines, and learns only those. So its
-# random openings go on until there are so many, or until this share of a random game is played.
-OPENINGS, LONGEST_OPENING_SHARE = 1e9, 0.6
+# random openings go on until there are so many. In a tiny game, they thus reach every position.
+OPENINGS = 1e9
 MEASURED_GAMES = 16
 # With dice, two moves often differ by less than the errors of their values. A policy that settles
 # on one never tries the other again, and so never corrects those errors. This keeps it unsettled.
@@ -46,7 +46,7 @@ def measured_defaults(game: Game) -> dict[str, Any]:
 
 def _opening_length(game: Game) -> int:
     draw, lengths = random.Random(0), []
-    longest = min(int(LONGEST_OPENING_SHARE * game.spec.game_length), int(math.log2(OPENINGS)))
+    longest = int(math.log2(OPENINGS))  # Forced moves add no lines, and must not draw it out.
     for _ in range(MEASURED_GAMES):
         state, lines, length = game.start(), 1, 0
         for move in contract.random_game(game, draw, longest, to_the_end=True)[1]:

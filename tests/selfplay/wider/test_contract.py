@@ -103,7 +103,12 @@ def test_the_defaults_follow_from_the_game_unless_it_has_its_own(tmp_path):
     assert defaults_for(choice.new_game("hex"))["random_moves"] == 5  # 81 * ... * 77 > 10**9
     with_dice = {"outcome_share": 0, "td_lambda": 0.92, "policy_temperature": 1.5}
     assert defaults_for(game_of(tmp_path, "race")) == with_dice
-    assert defaults_for(game_of(tmp_path, "purses"))["random_moves"] == 1
+
+
+def test_the_openings_of_a_tiny_game_last_as_long_as_a_random_game(tmp_path):
+    tic_tac_toe = choice.new_game(written(tmp_path, "tic_tac_toe", TIC_TAC_TOE))
+    assert defaults_for(tic_tac_toe)["random_moves"] == 8  # A random game has 7.6 moves.
+    assert defaults_for(game_of(tmp_path, "purses"))["random_moves"] == 3
 
 
 @pytest.mark.slow
