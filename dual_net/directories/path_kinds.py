@@ -17,8 +17,11 @@ MINIGO_ENDINGS = (".pb", ".minigo")
 PRETRAINED_DIR = Path(__file__).parent.parent / "pretrained"
 PRETRAINED = {
     "pretrained": PRETRAINED_DIR / "kosumi-9x9",
+    "pretrained-9x9": PRETRAINED_DIR / "kosumi-9x9",
     "pretrained-chess": PRETRAINED_DIR / "kosumi-chess",
 }
+# From this size of the board on, the word `pretrained` means another model, which judges it better.
+LARGE_BOARD, FOR_LARGE_BOARDS = 14, PRETRAINED_DIR / "kosumi-stand-in"
 
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"
@@ -51,8 +54,10 @@ def as_word(name: files.PathLike) -> str | None:
     return name if isinstance(name, str) and name in PRETRAINED else None
 
 
-def path_named(name: files.PathLike) -> AnyPath:
-    """The path that a user means by a MODEL."""
+def path_named(name: files.PathLike, board_size: int | None = None) -> AnyPath:
+    """The path that a user means by a MODEL, if it is to play on a board of that size."""
+    if name == "pretrained" and board_size and board_size >= LARGE_BOARD:
+        return FOR_LARGE_BOARDS
     return PRETRAINED[word] if (word := as_word(name)) else files.path_of(name)
 
 

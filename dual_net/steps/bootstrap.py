@@ -43,7 +43,7 @@ def bootstrap(
     Either may be None. The result names the model, or else the checkpoint.
     """
     asked = StepSettings.from_user(settings, flags)
-    source = None if warm_start_from is None else stored_weights.read(warm_start_from)
+    source = stored_weights.for_warm_start(warm_start_from, asked)
     return write_new_network(working_dir, model_save_path, asked, source)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from dual_net.directories import path_kinds
 from dual_net.directories.working_dir import WorkingDir
 from dual_net.inference import model
+from dual_net.settings import EstimatorSettings
 from dual_net.training import checkpoints
 from dual_net.training.checkpoints import Snapshot
 from kosumi_support import files
@@ -25,7 +26,9 @@ class StoredWeights:
 
 
 def read(
-    name: files.PathLike, checkpoint_name: files.PathLike | int | None = None
+    name: files.PathLike,
+    checkpoint_name: files.PathLike | int | None = None,
+    board_size: int | None = None,
 ) -> StoredWeights:
     path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
@@ -38,12 +41,16 @@ def read(
         path, checkpoint_name = path.parent, path.name
     if kind is path_kinds.Kind.WORKING_DIR or checkpoint_name is not None:
         return from_working_dir(WorkingDir.open(path), checkpoint_name)
-    exported = model.load_exported(name)
+    exported = model.load_exported(name, board_size)
     values = checkpoints.read(exported.path, model.EXPORT_AGAIN)
     snapshot = dataclasses.replace(Snapshot.of(values, exported.network), samples=exported.samples)
     settings = {**exported.network.as_dict(), **exported.loss}
     inherited = exported.inherited_samples
     return StoredWeights(exported.path, exported.label, snapshot, None, settings, inherited)
+
+
+def for_warm_start(name: files.PathLike | None, asked: EstimatorSettings) -> StoredWeights | None:
+    return None if name is None else read(name, board_size=asked.given.get("board_size"))
 
 
 def from_working_dir(

@@ -24,7 +24,7 @@ def for_new_network(
     """A new network's game, `asked` with what follows from that game, and the warm start."""
     from dual_net.steps import stored_weights
 
-    source = None if warm_start_from is None else stored_weights.read(warm_start_from)
+    source = stored_weights.for_warm_start(warm_start_from, asked)
     game = choice.for_new_network(asked.given, source.snapshot.network if source else None)
     refuse_unknown(game.default_settings, RunSettings.names(), " in DEFAULTS")
     defaults = defaults_for(game)

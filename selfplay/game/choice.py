@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dual_net.inference.model import Model
+from dual_net.directories import path_kinds
+from dual_net.inference.model import Model, load_exported
 from dual_net.rules import Rules, as_flags
 from dual_net.settings import GO, NetworkSettings, unused_by
 from dual_net.spec import GameSpec
@@ -97,9 +98,17 @@ def common_rules(rules_by_player: Mapping[str, Rules], given: Rules) -> Rules:
 
 
 def on_board(model: Model, board_size: int | None, asked: PathLike | None = None) -> Model:
-    """The model for another size of its game's board, or as it is if none is given."""
+    """The model for another size of its game's board, or as it is if none is given.
+
+    The word for a pretrained model may mean another model on that board.
+    """
+    if board_size is None:
+        return model
+    checks.checked("board_size", board_size, int)
+    if model.word and path_kinds.path_named(model.word, board_size) != model.path:
+        model = load_exported(model.word, board_size)
     network = model.network
-    if board_size is None or checks.checked("board_size", board_size, int) == network.board_size:
+    if board_size == network.board_size:
         return model
     from dual_net.inference import resizing  # It needs ONNX, which --help does not.
 

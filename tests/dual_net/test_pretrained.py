@@ -1,10 +1,13 @@
 import pytest
 
 import main
-from dual_net.directories.path_kinds import PRETRAINED, PRETRAINED_DIR
+from dual_net.directories.path_kinds import FOR_LARGE_BOARDS, PRETRAINED, PRETRAINED_DIR
 from dual_net.loading.load import load_model
 from kosumi_support.errors import UserError
+from rl_loop.run import creation
+from rl_loop.settings import RunSettings
 from selfplay import Predictor
+from selfplay.game.choice import on_board
 from tests.helpers import planned
 
 
@@ -28,6 +31,17 @@ def test_the_model_of_go_plays_well():
     assert main.inspect("pretrained")["board_size"] == 9
     match = main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1)
     assert (match.player_a, match.wins) == ("pretrained", 6)
+
+
+@pytest.mark.parametrize("size", [5, 9, 13, 14, 19])
+def test_the_word_pretrained_chooses_a_model_by_the_board(size):
+    nine = PRETRAINED["pretrained-9x9"]
+    wanted = FOR_LARGE_BOARDS if size > 13 else nine
+    assert on_board(load_model("pretrained"), size).path == wanted
+    assert on_board(on_board(load_model("pretrained"), 19), size).path == wanted
+    assert creation.plan(RunSettings.of({"board_size": size}), "pretrained").source.prefix == wanted
+    for name in ("pretrained-9x9", nine):
+        assert on_board(load_model(name), size).path == nine
 
 
 def test_it_starts_a_larger_board():

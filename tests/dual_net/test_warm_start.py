@@ -25,7 +25,7 @@ def training_of(source, **flags):
 
 @pytest.mark.parametrize("size", [7, 9, 19])
 def test_on_any_board_it_rises_slowly_to_the_rate_that_its_source_had_reached(size):
-    source, heir = load_model("pretrained"), training_of("pretrained", board_size=size)
+    source, heir = load_model("pretrained-9x9"), training_of("pretrained-9x9", board_size=size)
     reached = float(optimizer.learning_rate(source.step, source.samples, TrainSettings()))
     assert float(optimizer.learning_rate(heir.warm_up_steps, 0, heir)) == pytest.approx(
         reached, rel=1e-4
