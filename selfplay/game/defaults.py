@@ -46,7 +46,7 @@ def measured_defaults(game: Game) -> dict[str, Any]:
 
 def _opening_length(game: Game) -> int:
     draw, lengths = random.Random(0), []
-    longest = int(math.log2(OPENINGS))  # Forced moves add no lines, and must not draw it out.
+    longest = int(math.log2(OPENINGS))  # A choice of two at each move needs this many.
     for _ in range(MEASURED_GAMES):
         state, lines, length = game.start(), 1, 0
         for move in contract.random_game(game, draw, longest, to_the_end=True)[1]:
