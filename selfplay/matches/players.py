@@ -11,6 +11,8 @@ from selfplay.game.interface import Game, State
 from selfplay.game.position import Position
 from selfplay.matches.bots import Bot
 from selfplay.search.batch import SearchBatch
+from selfplay.search.tree import ROOT
+from selfplay.search.variations import variations
 
 
 class Player(ABC):
@@ -60,7 +62,32 @@ class NetworkPlayer(Player):
             yield slot, self._choice(slot)
 
     def _choice(self, slot: int) -> int:
-        return self._searches.chosen_move(slot)
+        """A side that expects to win does not pass while that would lose the game as it stands.
+
+        A network learns little of such games, whose dead stones a good opponent would not leave,
+        and a short search does not see the danger.
+        """
+        chosen = self._searches.chosen_move(slot)
+        if not self._is_losing_pass(slot, chosen):
+            return chosen
+        tree, (moves, priors) = self._searches.tree(slot), self._searches.options_at(slot, ROOT)
+        if tree.nodes[ROOT].value <= 0:
+            return chosen
+        searched = [line.moves[0] for line in variations(tree) if line.moves[0] != chosen]
+        likeliest = int(moves[priors.argmax()]) if priors.any() else chosen
+        return searched[0] if searched else likeliest
+
+    def _is_losing_pass(self, slot: int, move: int) -> bool:
+        """Whether the move is a pass, and loses at once or if the opponent passes too."""
+        game = self._searches.game
+        if not game.ends_by_agreement or move < game.spec.moves - game.spec.extra_moves:
+            return False
+        state = game.copy(self._searches.states[slot])
+        mover = int(state.to_play)
+        game.play(state, move)
+        if not game.is_over(state) and move in game.legal_moves(state):
+            game.play(state, move)
+        return game.is_over(state) and mover * game.result(state) < 0
 
 
 class PromptPlayer(Player):

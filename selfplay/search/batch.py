@@ -71,7 +71,7 @@ class SearchBatch:
         constants["score_share"] *= spec.has_score
         width = spec.width if spec.has_grid else spec.game_length**0.5  # As Go's would be.
         constants["score_scale"] = SCORE_SCALE * width
-        self._game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
+        self.game, self._grid, self._moves = game, (spec.height, spec.width), spec.moves
         self._most_readouts = readouts
         self._leaves = self._new_leaves(self.trees.random)
         self._any_takes_wins = False
@@ -79,16 +79,16 @@ class SearchBatch:
 
     def _new_leaves(self, random: Array) -> Leaves:
         """One for each of these generators."""
-        spec, count, capacity = self._game.spec, len(random), self.trees.nodes.shape[1]
+        spec, count, capacity = self.game.spec, len(random), self.trees.nodes.shape[1]
         return Leaves(
             by_slot=np.zeros(count, LEAF),
             paths=np.zeros((count, capacity), np.int32),
             random=random,
             planes=np.zeros((count, spec.points, spec.planes), spec.plane_type),
-            options=np.zeros((count, self._game.most_options), np.int32),
-            probabilities=np.zeros((count, self._game.most_outcomes), np.float32),
+            options=np.zeros((count, self.game.most_options), np.int32),
+            probabilities=np.zeros((count, self.game.most_outcomes), np.float32),
             orders=spec.views.points,
-            room=self._game.new_room(),
+            room=self.game.new_room(),
         )
 
     def set_state(
@@ -101,7 +101,7 @@ class SearchBatch:
     ) -> None:
         """Starts a new tree. `moves` are those that have led to `state`."""
         # Kernels check no index, so the state has to fit the arrays.
-        game = self._game
+        game = self.game
         if game.has_pieces and (grid := game.pieces(state).shape) != self._grid:
             raise ValueError(f"A board of {grid} met a search for {self._grid}.")
         self.states[slot], self.trees.random[slot] = game.copy(state), seed
@@ -125,9 +125,9 @@ class SearchBatch:
     def play(self, slot: int, move: int) -> None:
         """Plays a move, keeps the tree below it, and leaves the slot idle."""
         is_known = 0 <= slot < self.slots and move >= 0
-        if not (is_known and (move < self._moves or self._game.is_chance(self.states[slot]))):
+        if not (is_known and (move < self._moves or self.game.is_chance(self.states[slot]))):
             raise ValueError(f"There is no move {move} in slot {slot}.")
-        self._game.play(self.states[slot], move)
+        self.game.play(self.states[slot], move)
         _descend(self.trees, slot, move)
         if 0 < self._leaves_of(slot)["wins_within"][0] < NEVER:
             self.stop(slot)  # The nodes that it would keep were too deep to be tried for wins.
@@ -157,7 +157,7 @@ class SearchBatch:
 
     def step(self, evaluate: Callable[[Array], Evaluation]) -> None:
         """One batch for the searches under way. `evaluate` gets planes [B, H, W, P]."""
-        with contract.explaining_faults(self._game, self._lines_in_use):
+        with contract.explaining_faults(self.game, self._lines_in_use):
             self._visit_leaves(evaluate)
             if self._any_takes_wins:
                 self._find_ways_out()
@@ -178,7 +178,7 @@ class SearchBatch:
         while (slot := _next_cornered(self.trees, slot + 1)) < self.slots:
             search, (moves, priors) = self.trees.search[slot], self.options_at(slot, ROOT)
             moves_left = int(search.move_limit - search.move_number)
-            drop_losing_moves = self._game.kernels.drop_losing_moves
+            drop_losing_moves = self.game.kernels.drop_losing_moves
             drop_losing_moves(self.states, slot, moves_left, moves, priors, self._leaves.room)
             if priors.any():
                 search.readouts = self.trees.nodes[slot, ROOT].visits
@@ -200,7 +200,7 @@ class SearchBatch:
         shapes = [output.shape for output in answers]
         if shapes != [(count, self._moves), (count,), (count,)]:
             raise ValueError(f"The network answered {count} positions with shapes {shapes}.")
-        places = self._game.spec.views.move_places
+        places = self.game.spec.views.move_places
         return Answers(leaves.options, leaves.probabilities, places, *answers)
 
     def _encode_leaves(self) -> int:
@@ -208,7 +208,7 @@ class SearchBatch:
         leaves, count, any_decided = self._leaves, 0, True
         while any_decided:
             _select_leaves(self.trees, leaves.by_slot, leaves.paths)
-            count, any_decided = self._game.kernels.visit_leaves(self.states, leaves, count)
+            count, any_decided = self.game.kernels.visit_leaves(self.states, leaves, count)
         return count
 
 

@@ -95,7 +95,7 @@ class ParallelSearch(SearchBatch):
 
     def _visit(self, leaves: Leaves, evaluate: Callable[[Array], Evaluation]) -> Answers | None:
         """Both the game's kernel and the network release the GIL."""
-        rows, _ = self._game.kernels.visit_leaves(self._roots, leaves, 0)
+        rows, _ = self.game.kernels.visit_leaves(self._roots, leaves, 0)
         return self._evaluate(leaves, rows, evaluate) if rows else None
 
 

@@ -29,7 +29,7 @@ def test_a_refusal_calls_a_model_by_its_word():
 
 def test_the_model_of_go_plays_well():
     assert main.inspect("pretrained")["board_size"] == 9
-    match = main.evaluate("pretrained", "random", games=6, readouts=8, seed=1, workers=1)
+    match = main.evaluate("pretrained", "random", games=6, readouts=1, seed=1, workers=1)
     assert (match.player_a, match.wins) == ("pretrained", 6)
 
 
