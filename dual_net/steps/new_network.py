@@ -118,9 +118,11 @@ def _schedules_after(source: StoredWeights, settings: EstimatorSettings) -> dict
 
 
 def _is_a_stage(network: NetworkSettings) -> bool:
+    """Whether default growth passes this size, from random weights or from a network of 9x9."""
     blocks, channels = board_defaults(network.spec)["blocks"], NetworkSettings().channels
     full = replace(network, blocks=blocks, channels=channels, network=None)
-    return network in growth.stages(full, TrainSettings())
+    own, of_9x9 = (growth.stages(sized, TrainSettings()) for sized in (full, NetworkSettings()))
+    return any(network == growth.larger(stage, start) for stage in own for start in of_9x9)
 
 
 def _list_inheritance(source: StoredWeights, network: NetworkSettings) -> None:

@@ -117,3 +117,12 @@ def test_a_checkpoint_counts_as_its_working_directory_says_even_when_cached(work
         )
         counts.append(load_model(work).counts_area)
     assert counts == [True, False, True]
+
+
+@pytest.mark.parametrize(("blocks", "channels", "full"), [(3, 32, (10, 48)), (1, 16, (1, 16))])
+def test_a_stage_of_9x9_grows_on_after_it_has_moved_to_another_board(
+    tmp_path, blocks, channels, full
+):
+    main.bootstrap(tmp_path / "work", board_size=11, blocks=blocks, channels=channels)
+    heir = planned(tmp_path / "work").network
+    assert (heir.blocks, heir.channels) == full
