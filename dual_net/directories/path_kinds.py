@@ -15,13 +15,14 @@ MINIGO_ENDINGS = (".pb", ".minigo")
 
 # The models that come with Kosumi: the prefix for each word that a user may give in its place.
 PRETRAINED_DIR = Path(__file__).parent.parent / "pretrained"
+FOR_ANY_BOARD, FOR_LARGE_BOARDS = "pretrained", "pretrained-stand-in"
 PRETRAINED = {
-    "pretrained": PRETRAINED_DIR / "kosumi-9x9",
+    FOR_ANY_BOARD: PRETRAINED_DIR / "kosumi-9x9",
     "pretrained-9x9": PRETRAINED_DIR / "kosumi-9x9",
+    FOR_LARGE_BOARDS: PRETRAINED_DIR / "kosumi-stand-in",
     "pretrained-chess": PRETRAINED_DIR / "kosumi-chess",
 }
-# From this size of the board on, the word `pretrained` means another model, which judges it better.
-LARGE_BOARD, FOR_LARGE_BOARDS = 14, PRETRAINED_DIR / "kosumi-stand-in"
+LARGE_BOARD = 14  # From this size on, the model for large boards judges positions better.
 
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"
@@ -54,10 +55,14 @@ def as_word(name: files.PathLike) -> str | None:
     return name if isinstance(name, str) and name in PRETRAINED else None
 
 
-def path_named(name: files.PathLike, board_size: int | None = None) -> AnyPath:
-    """The path that a user means by a MODEL, if it is to play on a board of that size."""
-    if name == "pretrained" and board_size and board_size >= LARGE_BOARD:
-        return FOR_LARGE_BOARDS
+def name_on_board(name: files.PathLike, board_size: int | None) -> files.PathLike:
+    """What a MODEL means on a board of that size. Only the word `pretrained` depends on it."""
+    is_large = board_size is not None and board_size >= LARGE_BOARD
+    return FOR_LARGE_BOARDS if name == FOR_ANY_BOARD and is_large else name
+
+
+def path_named(name: files.PathLike) -> AnyPath:
+    """The path that a user means by a MODEL."""
     return PRETRAINED[word] if (word := as_word(name)) else files.path_of(name)
 
 

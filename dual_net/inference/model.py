@@ -82,9 +82,9 @@ class Model:
         }
 
 
-def load_exported(name: files.PathLike, board_size: int | None = None) -> Model:
+def load_exported(name: files.PathLike) -> Model:
     """A pretrained model, that at a prefix or any of its files, or the one that plays for a run."""
-    path = path_kinds.path_named(name, board_size)
+    path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
     if kind is path_kinds.Kind.MODEL:
         return replace(read(path_kinds.prefix_of(path)), word=path_kinds.as_word(name))

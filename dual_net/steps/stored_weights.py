@@ -26,9 +26,7 @@ class StoredWeights:
 
 
 def read(
-    name: files.PathLike,
-    checkpoint_name: files.PathLike | int | None = None,
-    board_size: int | None = None,
+    name: files.PathLike, checkpoint_name: files.PathLike | int | None = None
 ) -> StoredWeights:
     path = path_kinds.path_named(name)
     kind = path_kinds.kind_of(path)
@@ -41,7 +39,7 @@ def read(
         path, checkpoint_name = path.parent, path.name
     if kind is path_kinds.Kind.WORKING_DIR or checkpoint_name is not None:
         return from_working_dir(WorkingDir.open(path), checkpoint_name)
-    exported = model.load_exported(name, board_size)
+    exported = model.load_exported(name)
     values = checkpoints.read(exported.path, model.EXPORT_AGAIN)
     snapshot = dataclasses.replace(Snapshot.of(values, exported.network), samples=exported.samples)
     settings = {**exported.network.as_dict(), **exported.loss}
@@ -50,7 +48,9 @@ def read(
 
 
 def for_warm_start(name: files.PathLike | None, asked: EstimatorSettings) -> StoredWeights | None:
-    return None if name is None else read(name, board_size=asked.given.get("board_size"))
+    if name is None:
+        return None
+    return read(path_kinds.name_on_board(name, asked.given.get("board_size")))
 
 
 def from_working_dir(

@@ -87,6 +87,8 @@ def evaluate(
 
     players = [enter(player_a, "readouts_a", readouts_a)]
     players += [] if player_b is None else [enter(player_b, "readouts_b", readouts_b)]
+    models = [player.model for player in players if player.model]
+    players = [player_spec.among(player, models) for player in players]
     played = player_spec.common_game(players, game, board_size)
     if played.spec.has_one_player:
         if bounds:

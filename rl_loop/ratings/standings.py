@@ -105,7 +105,10 @@ def _league(
     seed: int,
 ) -> League:
     readouts, workers, process = settings.match.readouts, settings.workers, settings.process
-    outsiders = [player_spec.parse_player(anchor, readouts) for anchor in anchors]
+    rated = [model for one in series for model in one.models]
+    outsiders = [
+        player_spec.among(player_spec.parse_player(anchor, readouts), rated) for anchor in anchors
+    ]
     present, homes = {identity(spec): spec for spec in outsiders}, dict[str, Path]()
     for home, models, *_ in series:
         for model in models:

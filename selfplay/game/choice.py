@@ -100,13 +100,13 @@ def common_rules(rules_by_player: Mapping[str, Rules], given: Rules) -> Rules:
 def on_board(model: Model, board_size: int | None, asked: PathLike | None = None) -> Model:
     """The model for another size of its game's board, or as it is if none is given.
 
-    The word for a pretrained model may mean another model on that board.
+    The word `pretrained` may mean another model on that board.
     """
     if board_size is None:
         return model
     checks.checked("board_size", board_size, int)
-    if model.word and path_kinds.path_named(model.word, board_size) != model.path:
-        model = load_exported(model.word, board_size)
+    if model.word and (word := path_kinds.name_on_board(model.word, board_size)) != model.word:
+        model = load_exported(word)
     network = model.network
     if board_size == network.board_size:
         return model

@@ -5,9 +5,10 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
+from dual_net.directories.path_kinds import FOR_ANY_BOARD
 from dual_net.inference.model import Model
 from dual_net.loading.load import load_model
 from dual_net.settings import GO
@@ -110,6 +111,14 @@ def _command(line: str, example: str) -> tuple[str, ...]:
             "Install it, or give its full path."
         )
     return program, *words[1:]
+
+
+def among(player: PlayerSpec, models: Sequence[Model]) -> PlayerSpec:
+    """The player for games against these models. `pretrained` takes the board of those of Go."""
+    networks = [m.network for m in models if m.network.game == GO and m.word != FOR_ANY_BOARD]
+    if networks and player.model and player.model.word == FOR_ANY_BOARD:
+        return replace(player, model=choice.on_board(player.model, networks[0].board_size))
+    return player
 
 
 def common_game(

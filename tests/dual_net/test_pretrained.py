@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 import main
-from dual_net.directories.path_kinds import FOR_LARGE_BOARDS, PRETRAINED, PRETRAINED_DIR
+from dual_net.directories.path_kinds import PRETRAINED, PRETRAINED_DIR
 from dual_net.loading.load import load_model
 from kosumi_support.errors import UserError
 from rl_loop.run import creation
@@ -36,12 +38,20 @@ def test_the_model_of_go_plays_well():
 @pytest.mark.parametrize("size", [5, 9, 13, 14, 19])
 def test_the_word_pretrained_chooses_a_model_by_the_board(size):
     nine = PRETRAINED["pretrained-9x9"]
-    wanted = FOR_LARGE_BOARDS if size > 13 else nine
+    wanted = PRETRAINED["pretrained-stand-in"] if size > 13 else nine
     assert on_board(load_model("pretrained"), size).path == wanted
-    assert on_board(on_board(load_model("pretrained"), 19), size).path == wanted
     assert creation.plan(RunSettings.of({"board_size": size}), "pretrained").source.prefix == wanted
     for name in ("pretrained-9x9", nine):
         assert on_board(load_model(name), size).path == nine
+
+
+def test_the_word_pretrained_takes_the_board_of_the_models_that_it_meets(tiny, tmp_path):
+    quick = {"games": 4, "readouts": 2, "workers": 1, "seed": 1}
+    assert main.evaluate(tiny.second, "pretrained", **quick).losses == 4
+    models = shutil.copytree(tiny.second.parent, tmp_path / "models")
+    assert main.rate(models, anchors="pretrained", **quick).ratings[0].player == "pretrained"
+    with pytest.raises(UserError, match="plays 5x5, but pretrained-9x9 plays 9x9"):
+        main.evaluate(tiny.second, "pretrained-9x9")
 
 
 def test_it_starts_a_larger_board():
