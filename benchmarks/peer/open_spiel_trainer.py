@@ -13,14 +13,17 @@ import numpy as np
 import pyspiel
 from open_spiel.python.algorithms.alpha_zero import alpha_zero, model_linen
 
-# The defaults of OpenSpiel's own example, but for a network and a buffer that suit one core.
+PLANES, ROWS, COLUMNS = 3, 6, 7
+
+# The defaults of OpenSpiel's own example, but for a network and a buffer that suit one core, and
+# for the learning rate, which did best in five short trials.
 SETTINGS = {
     "game": "connect_four",
     "nn_api_version": "linen",
     "nn_model": "resnet",
     "nn_width": 32,
     "nn_depth": 2,
-    "learning_rate": 1e-3,
+    "learning_rate": 3e-3,
     "weight_decay": 1e-4,
     "decouple_weight_decay": False,
     "train_batch_size": 128,
@@ -56,7 +59,20 @@ def compiled_inference(model, observation, legal):
     return value, policy / policy.sum()
 
 
+class PlanesLast(model_linen.AlphaZeroModel):
+    """Has the planes as its channels, where the library's own network has the board's columns."""
+
+    def __post_init__(self):
+        self.input_shape = ROWS, COLUMNS, PLANES
+        super().__post_init__()
+
+    def __call__(self, observations, training):
+        planes = observations.reshape(PLANES, ROWS, COLUMNS)
+        return super().__call__(planes.transpose(1, 2, 0), training)
+
+
 # Its actors import this file anew, and so get these too. A new model would compile again.
+model_linen.AlphaZeroModel = PlanesLast
 model_linen.Model.inference = compiled_inference
 jax.clear_caches = lambda: None
 
@@ -69,7 +85,7 @@ def train(config: alpha_zero.Config, minutes: float) -> None:
 
 def chosen_columns(config: alpha_zero.Config, games: list[str]) -> list[int]:
     game = pyspiel.load_game(config.game)
-    shapes = {"observation_shape": game.observation_tensor_shape(), "output_size": 7}
+    shapes = {"observation_shape": game.observation_tensor_shape(), "output_size": COLUMNS}
     model = alpha_zero._init_model_from_config(config.replace(**shapes))
     last_line = (Path(config.path) / "learner.jsonl").read_text().splitlines()[-1]
     model.load_checkpoint(json.loads(last_line)["step"])
