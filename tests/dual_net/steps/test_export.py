@@ -20,6 +20,7 @@ from dual_net.inference import int8
 from dual_net.inference.evaluator import Evaluator
 from dual_net.loading.load import load_model
 from dual_net.steps import export
+from dual_net.trunk.arithmetic import integers
 from dual_net.trunk.playing.rounding import round_keeping_sums
 from kosumi_support.tf import tf, tf1
 from selfplay.games.go.spec import go_spec
@@ -69,9 +70,12 @@ def test_every_format_gives_the_checkpoints_answers_to_a_stranger(tiny, work, tm
         assert found == pytest.approx(wanted, abs=1e-4)
 
 
-def test_int8_runs_in_integers_and_stays_close(learned):
+@pytest.mark.parametrize("fast_trunk", [False, True])
+def test_int8_runs_in_integers_and_stays_close(learned, fast_trunk):
+    if fast_trunk and not integers.IS_AVAILABLE:
+        pytest.skip("Without VNNI, the fast trunk plays in float32.")
     model, x = load_model(learned), planes_in(learned / "data" / "holdout")
-    exact, rounded = Evaluator(model, int8=False)(x), Evaluator(model)(x)
+    exact, rounded = Evaluator(model, int8=False)(x), Evaluator(model, fast_trunk=fast_trunk)(x)
     assert b"QuantizeLinear" in int8.quantize(model.graph, model.int8_ranges)
     assert 0 < np.abs(exact.value - rounded.value).mean() < 0.04
     assert np.abs(exact.policy - rounded.policy).sum(axis=1).mean() < 0.15
