@@ -56,8 +56,9 @@ def existing_in_place_of(word):
 
 @pytest.fixture
 def desk(command_line, tmp_path, monkeypatch):
-    """An empty directory but for the examples, and the files that the pages have a reader write."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    """A directory with only the files that the pages name, or have a reader write."""
+    for folder in ("examples", "benchmarks/games"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     Path("chomp.py").write_text(python_in(ROOT / "README.md"))
     for name in ("snort.py", "my_game.py"):
         Path(name).write_text(python_in(ROOT / "docs/games.md"))
