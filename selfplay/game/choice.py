@@ -105,8 +105,10 @@ def on_board(model: Model, board_size: int | None, asked: PathLike | None = None
     if board_size is None:
         return model
     checks.checked("board_size", board_size, int)
-    if model.word and (word := path_kinds.name_on_board(model.word, board_size)) != model.word:
-        model = load_exported(word)
+    chosen = model.word and path_kinds.name_on_board(model.word, board_size)
+    if chosen and path_kinds.path_named(chosen) != model.path:
+        # It keeps the user's word, which may have to choose again on a later board.
+        model = dataclasses.replace(load_exported(chosen), word=model.word)
     network = model.network
     if board_size == network.board_size:
         return model

@@ -40,6 +40,7 @@ def test_the_word_pretrained_chooses_a_model_by_the_board(size):
     nine = PRETRAINED["pretrained-9x9"]
     wanted = PRETRAINED["pretrained-stand-in"] if size > 13 else nine
     assert on_board(load_model("pretrained"), size).path == wanted
+    assert on_board(on_board(load_model("pretrained"), 19), size).path == wanted
     assert creation.plan(RunSettings.of({"board_size": size}), "pretrained").source.prefix == wanted
     for name in ("pretrained-9x9", nine):
         assert on_board(load_model(name), size).path == nine
