@@ -60,7 +60,7 @@ def compiled_inference(model, observation, legal):
 
 
 class PlanesLast(model_linen.AlphaZeroModel):
-    """Has the planes as its channels, where the library's own network has the board's columns."""
+    """Moves the planes last, since the library's network takes the last axis for its channels."""
 
     def __post_init__(self):
         self.input_shape = ROWS, COLUMNS, PLANES

@@ -114,7 +114,7 @@ def _command(line: str, example: str) -> tuple[str, ...]:
 
 
 def among(player: PlayerSpec, models: Sequence[Model]) -> PlayerSpec:
-    """The player for games against these models. `pretrained` takes the board of those of Go."""
+    """The player as it meets these models: `pretrained` moves to their board, if they play Go."""
     networks = [m.network for m in models if m.network.game == GO and m.word != FOR_ANY_BOARD]
     if networks and player.model and player.model.word == FOR_ANY_BOARD:
         return replace(player, model=choice.on_board(player.model, networks[0].board_size))
