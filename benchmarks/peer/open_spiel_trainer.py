@@ -1,22 +1,26 @@
-"""Trains OpenSpiel's AlphaZero on Connect Four, and prints its move in each position.
+"""Trains OpenSpiel's AlphaZero on Connect Four, and prints a line of JSON for each checkpoint.
 
-This runs in a Python of its own, which has the packages of requirements.txt and no Kosumi.
+The line has its age and its move in each position. This runs in a Python of its own, which has the
+packages of requirements.txt and no Kosumi.
 """
 
 import argparse
+import functools
 import json
 import signal
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pyspiel
 from open_spiel.python.algorithms.alpha_zero import alpha_zero, model_linen
 
 PLANES, ROWS, COLUMNS = 3, 6, 7
 
-# The defaults of OpenSpiel's own example, but for a network and a buffer that suit one core, and
-# for the learning rate, which did best in five short trials.
+# These are the defaults of OpenSpiel's own example, with three changes. The width and the processes
+# suit one core, moves are sampled for longer than in its tic-tac-toe, and the learning rate did
+# best in trials.
 SETTINGS = {
     "game": "connect_four",
     "nn_api_version": "linen",
@@ -48,31 +52,44 @@ SETTINGS = {
 }
 
 
+def weights_of(model):
+    return {"params": model._state.params, "batch_stats": model._state.batch_stats}
+
+
 def compiled_inference(model, observation, legal):
     """The same answer as the library's own method, which runs uncompiled and is far slower."""
-    state = model._state
     if not hasattr(model, "compiled"):
-        model.compiled = jax.jit(lambda weights, x: state.apply_fn(weights, x, training=False))
-    weights = {"params": state.params, "batch_stats": state.batch_stats}
-    logits, value = map(np.asarray, model.compiled(weights, observation.astype(np.float32)))
+        model.compiled = jax.jit(functools.partial(model._state.apply_fn, training=False))
+    outputs = model.compiled(weights_of(model), observation.astype(np.float32))
+    logits, value = map(np.asarray, outputs)
     policy = np.where(legal, np.exp(logits - logits.max()), 0)
     return value, policy / policy.sum()
 
 
-class PlanesLast(model_linen.AlphaZeroModel):
-    """Moves the planes last, since the library's network takes the last axis for its channels."""
+class MoversView(model_linen.AlphaZeroModel):
+    """Shows the network the board as the player to move sees it, which is how Kosumi's sees it.
+
+    The library's planes and value are the first player's, so its network would have to count the
+    discs to know whose turn it is. It also takes the last axis for its channels, not the first.
+    """
 
     def __post_init__(self):
         self.input_shape = ROWS, COLUMNS, PLANES
         super().__post_init__()
 
     def __call__(self, observations, training):
-        planes = observations.reshape(PLANES, ROWS, COLUMNS)
-        return super().__call__(planes.transpose(1, 2, 0), training)
+        first, second, empty = observations.reshape(PLANES, ROWS, COLUMNS)
+        first_to_move = first.sum() == second.sum()
+        own, other = (
+            jnp.where(first_to_move, first, second),
+            jnp.where(first_to_move, second, first),
+        )
+        logits, value = super().__call__(jnp.stack([own, other, empty], -1), training)
+        return logits, jnp.where(first_to_move, value, -value)
 
 
 # Its actors import this file anew, and so get these too. A new model would compile again.
-model_linen.AlphaZeroModel = PlanesLast
+model_linen.AlphaZeroModel = MoversView
 model_linen.Model.inference = compiled_inference
 jax.clear_caches = lambda: None
 
@@ -83,22 +100,26 @@ def train(config: alpha_zero.Config, minutes: float) -> None:
     alpha_zero.alpha_zero(config)
 
 
-def chosen_columns(config: alpha_zero.Config, games: list[str]) -> list[int]:
+def inputs_after(game: pyspiel.Game, moves: str) -> tuple[np.ndarray, list[int]]:
+    state = game.new_initial_state()
+    for column in moves:
+        state.apply_action(int(column) - 1)
+    return np.array(state.observation_tensor()), state.legal_actions_mask()
+
+
+def print_chosen_columns(config: alpha_zero.Config, games: list[str]) -> None:
     game = pyspiel.load_game(config.game)
     shapes = {"observation_shape": game.observation_tensor_shape(), "output_size": COLUMNS}
     model = alpha_zero._init_model_from_config(config.replace(**shapes))
-    last_line = (Path(config.path) / "learner.jsonl").read_text().splitlines()[-1]
-    model.load_checkpoint(json.loads(last_line)["step"])
-    columns = []
-    for moves in games:
-        state = game.new_initial_state()
-        for column in moves:
-            state.apply_action(int(column) - 1)
-        _, policy = model.inference(
-            np.array(state.observation_tensor()), state.legal_actions_mask()
-        )
-        columns.append(int(policy.argmax()) + 1)
-    return columns
+    inputs = (inputs_after(game, moves) for moves in games)
+    observations, legal = map(np.array, zip(*inputs, strict=True))
+    apply = functools.partial(model._state.apply_fn, training=False)
+    apply_to_all = jax.jit(jax.vmap(apply, in_axes=(None, 0)))
+    for line in map(json.loads, (Path(config.path) / "learner.jsonl").read_text().splitlines()):
+        model.load_checkpoint(line["step"])
+        logits, _ = apply_to_all(weights_of(model), observations)
+        columns = np.where(legal, logits, -np.inf).argmax(1) + 1
+        print(json.dumps({"seconds": line["time_rel"], "columns": columns.tolist()}))
 
 
 def main() -> None:
@@ -112,7 +133,7 @@ def main() -> None:
     if not options.run_dir.exists():
         train(config, options.minutes)
     games = [json.loads(line)["moves"] for line in options.positions.read_text().splitlines()]
-    print(json.dumps(chosen_columns(config, games)))
+    print_chosen_columns(config, games)
 
 
 if __name__ == "__main__":
