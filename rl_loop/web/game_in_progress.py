@@ -133,9 +133,13 @@ class GameInProgress:
         """
         seed, settings = self._draw.getrandbits(32), EngineSettings()
         searcher = Searcher(self.game, self._evaluator, settings, readouts, seed, self._cores)
-        searcher.start(self.state, self.move_numbers)
+        searcher.start(self.searched_state(), self.move_numbers)
         searcher.search(readouts)
         return searcher.variations()
+
+    def searched_state(self) -> State:
+        """The position as the network and the search are shown it."""
+        return self.state
 
     def choose(self, readouts: int, may_resign: bool) -> int:
         """The engine's move or RESIGN. It is not played yet."""
@@ -145,7 +149,7 @@ class GameInProgress:
 
     def ownership(self) -> list[float]:
         """The network's guess at who will own each point, +1 for the first player."""
-        seen = self._evaluator.ownership(self.game.planes(self.state)[None])[0]
+        seen = self._evaluator.ownership(self.game.planes(self.searched_state())[None])[0]
         for_mover = self.game.on_board(self.state, seen)
         return [round(self.to_play * owner, 2) for owner in for_mover.tolist()]
 

@@ -7,12 +7,13 @@ from dual_net.rules import Rules
 from kosumi_support.errors import UserError
 from kosumi_support.types import Array
 from rl_loop.web.game_in_progress import Ending, GameInProgress, Option, PlayedMove
-from selfplay.game.interface import Game
+from selfplay.game.interface import Game, State
 from selfplay.games.go import handicap as handicaps
 from selfplay.games.go import rules
 from selfplay.games.go.rules import BLACK, WHITE
 from selfplay.games.go.scoring import area
 from selfplay.games.go.scoring.ending import Ending as JudgedPosition
+from selfplay.games.go.scoring.ending import without_early_pass
 from selfplay.games.go.sgf import writer
 from selfplay.protocols.gtp.engine import Engine
 from selfplay.settings import EngineSettings
@@ -66,6 +67,9 @@ class GoInProgress(GameInProgress):
             ),
         }
         return reasons[rules.judge(self.state, move)]
+
+    def searched_state(self) -> State:
+        return without_early_pass(self.state)
 
     def choose(self, readouts: int, may_resign: bool) -> int:
         """Against many handicap stones the engine sees no hope, and would pass from the start.

@@ -13,7 +13,7 @@ from selfplay.game.interface import RESIGN, Game
 from selfplay.games.go import handicap, rules
 from selfplay.games.go.history import History
 from selfplay.games.go.rules import BLACK, EMPTY, WHITE, Board
-from selfplay.games.go.scoring.ending import Ending, is_wide_open
+from selfplay.games.go.scoring.ending import Ending, is_wide_open, without_early_pass
 from selfplay.games.go.sgf.reader import SgfGame
 from selfplay.protocols.gtp.restrictions import Restriction, restrict
 from selfplay.search.searcher import Restrict, Searcher
@@ -227,9 +227,14 @@ class Engine:
 
     def _get_ready(self, colour: int, restrictions: Sequence[Restriction]) -> Restrict | None:
         """Brings the tree to the board, and returns what keeps its search to the restrictions."""
-        has_tree = self._searched is self.board and self.searches.states[0].to_play == colour
+        root, searched = without_early_pass(self._board_for(colour)), self.searches.states[0]
+        has_tree = (
+            self._searched is self.board
+            and searched.to_play == root.to_play
+            and searched.passes == root.passes
+        )
         if restrictions or not has_tree:
-            self._searcher.start(self._board_for(colour))
+            self._searcher.start(root)
         # A tree with moves left out is of no use to the next search.
         self._searched = None if restrictions else self.board
         if not restrictions:

@@ -39,6 +39,16 @@ def test_the_engine_does_not_answer_a_large_handicap_by_passing():
     assert game.current.moves[0].text != "pass"
 
 
+def test_the_hints_after_an_early_pass_are_those_of_the_board_without_it():
+    passed, skipped = (BrowserGame(load_model("pretrained"), seed=1) for _ in range(2))
+    for game in (passed, skipped):
+        game.new(readouts=1, colour=SECOND)
+    skipped.current.state.to_play = SECOND
+    shown, wanted = set_up(passed, "pass").state(), skipped.state()
+    for key in ("candidates", "black_wins", "ownership"):
+        assert shown[key] == wanted[key]
+
+
 @pytest.mark.parametrize(
     ("name", "size", "moves", "point", "message"),
     [

@@ -44,6 +44,25 @@ def test_it_never_passes_into_a_loss_that_playing_on_avoids():
     assert Client()("play b e5", "play w pass", "genmove b") != "pass"
 
 
+@pytest.mark.parametrize("size", [9, 19])
+@pytest.mark.parametrize("has_searched", [False, True])
+def test_a_pass_far_from_the_end_is_answered_as_if_it_had_not_been_played(size, has_searched):
+    passed, skipped = (Client(model=load_model("pretrained")) for _ in range(2))
+    for client in (passed, skipped):
+        assert client(f"boardsize {size}") == ""
+    if has_searched:
+        passed.engine.search(BLACK, 8)
+    assert passed("play b pass", "genmove w") == skipped("genmove w")
+    assert not np.any(np.reshape(passed.stones, (size, size))[[0, -1]])
+
+
+def test_a_pass_near_the_end_is_seen_by_the_search():
+    client = Client().set_up(SEKI)
+    client("play b pass")
+    client.engine.search(WHITE, 8)
+    assert client.engine.searches.states[0].passes == 1
+
+
 def test_it_resigns_a_lost_game_unless_told_not_to(learned):
     lost = "XXXXX X.X.X XXXXX X.X.X XXXXX"
     assert Client(model=load_model(learned)).set_up(lost)("genmove w") == "resign"

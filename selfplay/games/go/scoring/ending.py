@@ -22,6 +22,18 @@ def is_wide_open(board: Board) -> bool:
     return bool(np.abs(playouts.rough_ownership(board)).mean() < NEARLY_OVER - ROUGH_MARGIN)
 
 
+def without_early_pass(board: Board) -> Board:
+    """The board as it is searched against a person, who may pass far from the end.
+
+    In self-play, a pass comes only near the end. So the network would answer an earlier one with a
+    move of the endgame, and the search would count the open board as a finished game.
+    """
+    board = board.copy()
+    if board.passes and is_wide_open(board):
+        board.passes = 0
+    return board
+
+
 class Ending:
     """A position, judged by what is unconditionally alive and by playouts of the rest."""
 
