@@ -15,14 +15,14 @@ MINIGO_ENDINGS = (".pb", ".minigo")
 
 # The models that come with Kosumi: the prefix for each word that a user may give in its place.
 PRETRAINED_DIR = Path(__file__).parent.parent / "pretrained"
-FOR_ANY_BOARD, FOR_LARGE_BOARDS = "pretrained", "pretrained-stand-in"
+FOR_ANY_BOARD, FOR_LARGE_BOARDS = "pretrained", "pretrained-19x19"
 PRETRAINED = {
     FOR_ANY_BOARD: PRETRAINED_DIR / "kosumi-9x9",
     "pretrained-9x9": PRETRAINED_DIR / "kosumi-9x9",
-    FOR_LARGE_BOARDS: PRETRAINED_DIR / "kosumi-stand-in",
+    FOR_LARGE_BOARDS: PRETRAINED_DIR / "kosumi-19x19",
     "pretrained-chess": PRETRAINED_DIR / "kosumi-chess",
 }
-LARGE_BOARD = 14  # From this size on, the model for large boards judges positions better.
+LARGE_BOARD = 14  # From this size on, the model of 19x19 won more of their games.
 
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"

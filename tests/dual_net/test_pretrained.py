@@ -35,10 +35,20 @@ def test_the_model_of_go_plays_well():
     assert (match.player_a, match.wins) == ("pretrained", 6)
 
 
+def test_the_model_for_19x19_sees_an_even_start_and_the_cost_of_wasted_moves():
+    assert main.inspect("pretrained-19x19")["board_size"] == 19
+    predictor = Predictor("pretrained", board_size=19)
+    assert abs(predictor.predict().value) < 0.3
+    black_in_the_corners = "A1 Q16 T1 D4 A19 Q4 T19 D16 B1 R10 S1 C10 B19 K17 S19 K3 A2 K10 T2 O17"
+    assert predictor.predict(black_in_the_corners).value < -0.5
+    for early_pass in ("pass", "D4 pass", "Q16 D4 Q4 D16 pass"):
+        assert abs(predictor.predict(early_pass).score) < 19 * 19
+
+
 @pytest.mark.parametrize("size", [5, 9, 13, 14, 19])
 def test_the_word_pretrained_chooses_a_model_by_the_board(size):
     nine = PRETRAINED["pretrained-9x9"]
-    wanted = PRETRAINED["pretrained-stand-in"] if size > 13 else nine
+    wanted = PRETRAINED["pretrained-19x19"] if size > 13 else nine
     assert on_board(load_model("pretrained"), size).path == wanted
     assert on_board(on_board(load_model("pretrained"), 19), size).path == wanted
     assert creation.plan(RunSettings.of({"board_size": size}), "pretrained").source.prefix == wanted

@@ -84,7 +84,8 @@ def test_a_model_without_the_count_has_inherited_nothing(tiny, tmp_path):
 
 def test_it_counts_by_ownership_at_first_only_on_another_go_board():
     assert training_of("pretrained").area_count_samples == 0
-    small, large = (training_of("pretrained", board_size=size) for size in (13, 19))
+    assert training_of("pretrained", board_size=19).area_count_samples == 0
+    small, large = (training_of("pretrained-9x9", board_size=size) for size in (13, 19))
     assert 0 < small.area_count_samples < large.area_count_samples
     assert training_of("pretrained", board_size=13, area_count_samples=0).area_count_samples == 0
 

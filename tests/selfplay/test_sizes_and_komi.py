@@ -75,7 +75,7 @@ def test_a_resized_model_answers_as_the_same_weights_exported_for_that_board(
 
 @pytest.mark.parametrize(("moves", "side"), [("D4 Q16", 1), ("D4 Q16 Q4", -1)])
 def test_on_another_board_the_score_is_the_ownership_less_the_komi(moves, side):
-    predictor = Predictor("pretrained", board_size=19)
+    predictor = Predictor("pretrained", board_size=17)
     for komi in (-60, 60.5):
         answer = predictor.predict(moves, komi)
         assert answer.score == pytest.approx(answer.ownership.sum() - side * komi, abs=1e-3)
