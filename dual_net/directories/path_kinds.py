@@ -22,7 +22,7 @@ PRETRAINED = {
     FOR_LARGE_BOARDS: PRETRAINED_DIR / "kosumi-19x19",
     "pretrained-chess": PRETRAINED_DIR / "kosumi-chess",
 }
-LARGE_BOARD = 14  # From this size on, the model of 19x19 won more of their games.
+LARGE_BOARD = 14  # The smallest board on which the model of 19x19 outscored that of 9x9.
 
 # In a working directory.
 WORK_SETTINGS = "estimator.toml"
